@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.26)
+project(fastsplit LANGUAGES C)
+
+option(FASTSPLIT_WERROR "Treat warnings in the C core as errors" OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# None of these changes a result. Contraction would, by instruction set, so it is off.
+set(core_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wshadow
+               -Wno-missing-field-initializers $<$<BOOL:${FASTSPLIT_WERROR}>:-Werror>)
+
+file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c)
+add_library(fastsplit STATIC ${core_sources})
+target_include_directories(fastsplit PUBLIC csrc/include)
+target_compile_options(fastsplit PRIVATE ${core_flags})
+target_link_libraries(fastsplit PRIVATE $<$<BOOL:${UNIX}>:m>)
+
+function(add_kernels isa)
+  add_library(kernels_${isa} OBJECT csrc/kernels/kernels.c)
+  target_include_directories(kernels_${isa} PRIVATE csrc/include)
+  target_compile_definitions(kernels_${isa} PRIVATE FS_ISA_${isa} FS_KERNELS=fs_kernels_${isa})
+  target_compile_options(kernels_${isa} PRIVATE ${core_flags} ${ARGN})
+  target_sources(fastsplit PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
+  string(TOUPPER ${isa} name)
+  target_compile_definitions(fastsplit PRIVATE FS_HAS_${name})
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mbmi2)
+  add_kernels(avx2 ${avx2_flags})
+  add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
+  add_kernels(neon)
+endif()
+
+if(SKBUILD)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  set(binding ${CMAKE_CURRENT_SOURCE_DIR}/src/fastsplit/_core.pyx)
+  file(GLOB declarations src/fastsplit/*.pxd src/fastsplit/*.pxi)
+  add_custom_command(
+    OUTPUT _core.c
+    COMMAND Python::Interpreter -m cython -3 -I ${CMAKE_CURRENT_SOURCE_DIR}/src ${binding} -o _core.c
+    DEPENDS ${binding} ${declarations})
+  python_add_library(_core MODULE WITH_SOABI _core.c)
+  target_link_libraries(_core PRIVATE fastsplit)
+  install(TARGETS _core DESTINATION fastsplit)
+endif()

@@ -1,0 +1,209 @@
+/* fastsplit: exact split search for decision trees.
+ *
+ * Glossary
+ *   table      The feature matrix, as typed and strided columns.
+ *   objective  What a split should achieve: criterion, targets, weights and leaf limits.
+ *   node       Some rows of a table under an objective, and the scratch space to search them.
+ *   split      A feature and a rule that sends each row left or right.
+ *
+ * Outline
+ *   fs_table_new    describe the columns
+ *   fs_node_set     choose the rows; their summary is then known
+ *   fs_node_search  find the split that a sorted sweep of every column would find
+ *   fs_partition    divide the rows, and set the node to either part
+ *
+ * The library has no global mutable state, starts no threads and never aborts. A table may be
+ * shared between threads; a node serves one call at a time. Structs that begin with `size` must
+ * have it set to their sizeof, and every field that is not wanted set to zero.
+ */
+#ifndef FASTSPLIT_H
+#define FASTSPLIT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define FS_MAX_ROWS INT32_MAX
+
+typedef enum {
+    FS_OK,
+    FS_NO_MEMORY,
+    FS_CANCELLED,
+    FS_BAD_ARGUMENT,
+    FS_BAD_ROW,
+    FS_BAD_FEATURE,
+    FS_BAD_WEIGHT,
+    FS_NO_WEIGHT,
+    FS_BAD_TARGET,
+    FS_SCATTERED_LABELS
+} fs_status;
+
+/* A static sentence that explains `status`. */
+const char *fs_status_message(fs_status status);
+
+/* ---- Instruction sets. Every one gives the same bits. ---- */
+
+typedef enum { FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512 } fs_isa;
+
+/* The widest instruction set up to `cap` that this build and this CPU can run. */
+fs_isa fs_usable_isa(fs_isa cap);
+
+/* ---- Tables ---- */
+
+typedef enum {
+    FS_BOOL,
+    FS_INT8,
+    FS_UINT8,
+    FS_INT16,
+    FS_UINT16,
+    FS_INT32,
+    FS_UINT32,
+    FS_INT64,
+    FS_UINT64,
+    FS_FLOAT16,
+    FS_FLOAT32,
+    FS_FLOAT64
+} fs_type;
+
+/* One value per row. NaN is missing. The data needs no alignment. */
+typedef struct {
+    const void *data;
+    int64_t stride; /* bytes from one row to the next, of either sign */
+    fs_type type;
+    int32_t swapped; /* nonzero if the byte order is not the machine's */
+} fs_column;
+
+typedef struct fs_table fs_table;
+
+/* Copies the column descriptions, but not their data, which must outlive the table. */
+fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
+                       fs_table **table);
+
+/* Accepts NULL. */
+void fs_table_free(fs_table *table);
+
+/* ---- Threads and cancellation, both lent by the caller ---- */
+
+typedef void (*fs_task)(void *argument, int32_t index);
+
+typedef struct {
+    void *context;
+    /* The most tasks that `run` is given at once. Below 2, `run` is never called. */
+    int32_t n_threads;
+    /* Calls task(argument, i) for each i below n_tasks, on any threads, and waits for all. */
+    void (*run)(void *context, fs_task task, void *argument, int32_t n_tasks);
+    /* Optional. Asked every few milliseconds, from any of those threads; nonzero stops the call. */
+    int (*cancelled)(void *context);
+} fs_host;
+
+/* ---- Nodes ---- */
+
+typedef enum { FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR } fs_criterion;
+
+typedef struct {
+    size_t size;
+    fs_criterion criterion;
+    int64_t n_rows; /* the length of the targets and weights, and of the table */
+    /* Class criteria take one column of integer labels. The others take columns of numbers. */
+    const fs_column *targets;
+    int32_t n_targets;
+    /* If positive, labels are codes below this. If 0, labels are any integers that lie close
+     * together; FS_SCATTERED_LABELS asks for codes instead. */
+    int32_t n_classes;
+    const fs_column *weights; /* NULL for all 1. A row of weight 0 does not exist. */
+    int64_t min_rows_leaf;
+    double min_weight_leaf;
+} fs_objective;
+
+typedef struct {
+    int64_t n_rows;
+    double weight;
+    double impurity;
+    int32_t pure;     /* nonzero if all rows have the same target */
+    int32_t n_values; /* the classes present, or the targets */
+    /* Class shares or fitted targets, and for classes their labels in rising order. The node owns
+     * both, until it is set again. */
+    const double *values;
+    const int64_t *labels;
+} fs_summary;
+
+typedef struct fs_node fs_node;
+
+/* A node that uses fs_usable_isa(cap), or NULL without memory. Reuse it: it keeps its scratch. */
+fs_node *fs_node_new(fs_isa cap);
+
+/* Accepts NULL. */
+void fs_node_free(fs_node *node);
+
+/* Makes `node` stand for `n_rows` row indices, which may repeat, or for every row if `rows` is
+ * NULL. `rows` and all that `objective` points to must stay as they are while the node is used. */
+fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                      int64_t n_rows, fs_summary *summary);
+
+/* ---- Splits ---- */
+
+typedef enum {
+    FS_NO_SPLIT,
+    FS_THRESHOLD,         /* x <= threshold goes left */
+    FS_INTEGER_THRESHOLD, /* x <= lower goes left: no double separates the neighbours */
+    FS_PRESENT            /* present goes left and missing goes right; threshold is infinite */
+} fs_rule;
+
+/* A cell: `real` for float columns, `natural` for FS_UINT64, and `integer` for the rest. */
+typedef union {
+    double real;
+    int64_t integer;
+    uint64_t natural;
+} fs_value;
+
+typedef struct {
+    fs_rule rule;
+    int32_t feature;
+    int32_t missing_left;
+    double threshold;
+    fs_value lower, upper; /* the node's values on either side of the threshold */
+    double gain;
+} fs_split;
+
+/* How a column reaches the sweep. Every route gives the same bits; forcing one is for tests. */
+typedef enum { FS_ANY_ROUTE, FS_SORT_ROUTE, FS_PAIR_ROUTE, FS_BUCKET_ROUTE } fs_route;
+
+typedef struct {
+    size_t size;
+    const int32_t *features; /* the columns to search, earliest winning ties; NULL for all */
+    int32_t n_features;
+    fs_route route;
+    fs_host host;
+} fs_search;
+
+/* Finds the best split. Its rule is FS_NO_SPLIT if the node is pure or no cut is allowed. */
+fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                         fs_split *split);
+
+/* Finds the best split of each feature searched. `splits` has room for one per feature. */
+fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                              fs_split *splits);
+
+/* Summarises the left and right child of split number `index` of the last search (0 after
+ * fs_node_search). Their values are written to `values`, which has room for twice the node's
+ * n_values, and follow the node's own labels. */
+fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
+                           fs_summary children[2], double *values);
+
+/* Calls `visit` for every allowed threshold of the one feature in `search`, in rising order, each
+ * with missing values on its better side. */
+fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                        void (*visit)(void *context, const fs_split *split), void *context);
+
+/* Reorders `rows` so that the `*n_left` which go left come first. Each side keeps its order. */
+fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                       int64_t n_rows, int64_t *n_left);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

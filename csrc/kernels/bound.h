@@ -1,0 +1,85 @@
+/* Upper bounds on the gain of any cut inside a run of buckets.
+ *
+ * Whatever the order of the rows inside, the left side's statistics stay within a polygon that the
+ * run's own statistics fix. A gain is convex, so it is greatest at a corner. */
+#ifndef FS_BOUND_H
+#define FS_BOUND_H
+
+#include "screen.h"
+
+/* Two classes: the corners are "all of one class, none of the other", and the two ends. */
+INLINE vf bound_two_classes(const screen *sc, formula f, const vi *before, const vi *through,
+                            int64_t stride) {
+    vi first[2] = {through[0], before[stride]}, second[2] = {before[0], through[stride]};
+    return greater(gain_at(sc, f, first, 1), gain_at(sc, f, second, 1));
+}
+
+/* More classes: each term takes its own best corner, as one class against the rest. */
+INLINE vf bound_class(const screen *sc, formula f, int32_t c, vi weight_before, vi weight_through,
+                      const vi *before, const vi *through, int64_t stride) {
+    vi own = through[c * stride] - before[c * stride];
+    sides only = weigh_group(sc, f, weight_before + own);
+    sides all_but = weigh_group(sc, f, weight_through - own);
+    return greater(term_of_group(sc, f, c, &only, through, stride),
+                   term_of_group(sc, f, c, &all_but, before, stride));
+}
+
+/* A target: the sum can rise by the positive part or fall by the negative part, and either takes
+ * at least its size over the node's reach in weight. That leaves a hexagon. */
+INLINE vf bound_target(const screen *sc, formula f, int32_t t, const vi *before, const vi *through,
+                       int64_t stride) {
+    int64_t up = (1 + 2 * t) * stride, down = up + stride;
+    int32_t total = sc->total[1 + 2 * t] - sc->total[2 + 2 * t];
+    vf left = to_float(before[0]), right = to_float(sc->weight - through[0]);
+    vf weights[2] = {to_float(through[up] - before[up]) * sc->per_reach,
+                     to_float(through[down] - before[down]) * sc->per_reach};
+    vf idle = greater(to_float(through[0] - before[0]) - weights[0] - weights[1], splat(0));
+    vi sums[2] = {through[up] - before[down], before[up] - through[down]};
+    vf bound = {0};
+    for (int way = 0; way < 2; way++) {
+        vf near = left + weights[way], far = right + weights[!way];
+        sides early = weigh(sc, f, near, far + idle), late = weigh(sc, f, near + idle, far);
+        vf sum = to_float(sums[way]), rest = to_float(total - sums[way]);
+        bound = greater(bound, greater(term(sc, f, t, &early, sum, rest), term(sc, f, t, &late, sum, rest)));
+    }
+    return bound;
+}
+
+INLINE vf bound_between(const screen *sc, formula f, const vi *before, const vi *through,
+                        int64_t stride) {
+    if (is_binary(f)) return bound_two_classes(sc, f, before, through, stride);
+    if (f == SQUARES_1) return bound_target(sc, f, 0, before, through, stride);
+    if (f == MISCLASSIFICATION) return majority_gain(sc, before, through, stride);
+    vi weight_before = weight_of(sc, f, before, stride);
+    vi weight_through = weight_of(sc, f, through, stride);
+    sides start = weigh_group(sc, f, weight_before), end = weigh_group(sc, f, weight_through);
+    vf bound = {0};
+    for (int32_t t = 0; t < sc->n_terms; t++) {
+        vf ends = greater(term_of_group(sc, f, t, &start, before, stride),
+                          term_of_group(sc, f, t, &end, through, stride));
+        bound += greater(ends, f == SQUARES ? bound_target(sc, f, t, before, through, stride)
+                                            : bound_class(sc, f, t, weight_before, weight_through,
+                                                          before, through, stride));
+    }
+    return bound;
+}
+
+/* With the estimates at its two ends, bounds every cut from `before` to `through`. */
+INLINE vf bound_inside(const screen *sc, formula f, const vi *before, const vi *through,
+                       const vi *missing, int64_t stride) {
+    vf bound = bound_between(sc, f, before, through, stride);
+    if (!missing) return bound;
+    return greater(bound, bound_between(sc, f, with_missing(sc, 0, before, missing, stride),
+                                        with_missing(sc, 1, through, missing, stride), 1));
+}
+
+/* The lanes where the limits may allow some cut from `before` to `through`. */
+INLINE vi may_allow_between(const screen *sc, formula f, const vi *before, const vi *through,
+                            const vi *missing, int64_t stride) {
+    vi allowed = is_allowed(sc, f, before, through, stride, false);
+    if (!missing) return allowed;
+    return allowed | is_allowed(sc, f, with_missing(sc, 0, before, missing, stride),
+                                with_missing(sc, 1, through, missing, stride), 1, false);
+}
+
+#endif

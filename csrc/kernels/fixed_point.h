@@ -1,0 +1,153 @@
+/* Real weights and sums as integers: scaling them, and cutting them into limbs. */
+#ifndef FS_FIXED_POINT_H
+#define FS_FIXED_POINT_H
+
+#include "../node.h"
+
+/* The most that quantising may move a gain, as a share of the parent's cost. */
+#define QUANTISING_ALLOWANCE (0.4 * TIE_TOLERANCE)
+
+/* Weights lighter than this beside the heaviest count as this, so that nothing underflows. */
+#define LIGHTEST_WEIGHT 0x1p-900
+
+/* Sums that carry their rounding error along. Their result is the true sum rounded once, in all
+ * but freak cases, so it does not depend on the order of the rows. */
+enum { SUM_LANES = 4 };
+typedef double quad __attribute__((vector_size(8 * SUM_LANES), may_alias));
+typedef struct {
+    quad sum, error;
+} careful_sum;
+
+#define TWO_SUM(type, sum, error, addend)                                                          \
+    do {                                                                                           \
+        type x_ = (addend), new_ = (sum) + x_, taken_ = new_ - (sum);                              \
+        (error) += ((sum) - (new_ - taken_)) + (x_ - taken_);                                      \
+        (sum) = new_;                                                                              \
+    } while (0)
+
+#define ADD_CAREFULLY(s, addend) TWO_SUM(quad, (s).sum, (s).error, addend)
+
+INLINE double careful_total(const careful_sum *s) {
+    double sum = s->sum[0], error = (s->error[0] + s->error[1]) + (s->error[2] + s->error[3]);
+    for (int i = 1; i < SUM_LANES; i++) TWO_SUM(double, sum, error, s->sum[i]);
+    return sum + error;
+}
+
+/* Per-row arrays are padded to whole quads. */
+INLINE int64_t padded(int64_t n) { return (n + SUM_LANES - 1) / SUM_LANES * SUM_LANES; }
+
+/* Per-row doubles turn into amounts where they lie. */
+typedef union {
+    double real;
+    int64_t amount;
+} cell;
+
+typedef struct {
+    double low, high;
+    bool finite;
+} range;
+
+/* Reads a column into doubles. */
+static range read_numbers(const fs_column *column, row_set rows, cell *out) {
+    FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
+    /* As keys, the extremes are an integer reduction, which the compiler can vectorise. */
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t key = (int64_t)(value_to_key((fs_value){.real = out[i].real}, FS_FLOAT64) ^ KEY_SIGN);
+        low = MIN(low, key);
+        high = MAX(high, key);
+    }
+    range r = {key_to_value((uint64_t)low ^ KEY_SIGN, FS_FLOAT64).real,
+               key_to_value((uint64_t)high ^ KEY_SIGN, FS_FLOAT64).real, false};
+    r.finite = isfinite(r.low) && isfinite(r.high);
+    return r;
+}
+
+/* The power of two that brings `total` into [2^61, 2^62). */
+INLINE double fixed_scale(double total) { return power_of_two(61 - exponent_of(total)); }
+
+INLINE int limb_bits(int64_t n_rows) { return 61 - exponent_of((double)n_rows); }
+
+/* How many limbs bring an error, given for one limb, within what is allowed. */
+static int32_t limbs_needed(double error, double allowed, int64_t n_rows) {
+    int32_t n_limbs = 1;
+    for (int bits = limb_bits(n_rows); error > allowed && n_limbs * bits < 1000; n_limbs++)
+        error *= power_of_two(-bits);
+    return n_limbs;
+}
+
+/* Turns `values`, already scaled, into amounts. Limbs after the first go to `rest`, `n` apiece,
+ * and share its sign. No amount is smaller than `least`. Returns whether anything was rounded. */
+static bool quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
+    int64_t rounded = 0;
+    if (n_limbs == 1) {
+        for (int64_t i = 0; i < n; i++) {
+            double x = values[i].real, whole = __builtin_rint(MAX(x, least));
+            rounded |= whole != x;
+            values[i].amount = (int64_t)whole;
+        }
+        return rounded;
+    }
+    double step = power_of_two(limb_bits(n));
+    for (int64_t i = 0; i < n; i++) {
+        double x = values[i].real, whole = trunc(x);
+        bool nothing = whole == 0;
+        values[i].amount = (int64_t)whole;
+        for (int32_t limb = 1; limb < n_limbs; limb++) {
+            x = (x - whole) * step;
+            whole = limb + 1 < n_limbs ? trunc(x) : rint(nothing ? MAX(x, least) : x);
+            nothing &= whole == 0;
+            rest[(limb - 1) * n + i] = (int64_t)whole;
+        }
+        rounded |= whole != x;
+    }
+    return rounded;
+}
+
+/* Sizes the slots and channels. The caller then adds `per_limb` channels for each limb. */
+static fs_status lay_out(fs_node *node, int32_t n_main_slots, int32_t n_limbs, int32_t per_limb) {
+    statistics *stats = &node->stats;
+    bool counts_rows = stats->weighted && stats->min_rows > 1;
+    stats->rows_slot = counts_rows ? n_main_slots : -1;
+    stats->limb_size = n_main_slots + counts_rows;
+    stats->n_limbs = n_limbs;
+    stats->n_slots = n_limbs * stats->limb_size;
+    stats->limb_step = power_of_two(-limb_bits(stats->rows.count));
+    stats->channels = RESERVE(node->scratch.channels, channel, n_limbs * per_limb + 1);
+    stats->total = RESERVE(node->scratch.total, int64_t, stats->n_slots);
+    stats->sums = RESERVE(node->scratch.sums, double, stats->n_terms);
+    if (!stats->channels || !stats->total || !stats->sums) return FS_NO_MEMORY;
+    memset(stats->total, 0, (size_t)stats->n_slots * sizeof *stats->total);
+    stats->n_channels = 0;
+    return FS_OK;
+}
+
+/* Adds a channel, and its rows to the node's total. */
+static void add_channel(statistics *stats, channel c) {
+    int64_t *total = stats->total + c.base, n = stats->rows.count;
+    stats->channels[stats->n_channels++] = c;
+    if (c.slots && stats->n_terms > 2) {
+        for (int64_t i = 0; i < n; i++) total[c.slots[i]] += c.amounts[i];
+    } else if (c.amounts) {
+        int64_t all = 0, second = 0;
+        for (int64_t i = 0; i < n; i++) {
+            all += c.amounts[i];
+            second += (c.slots ? c.slots[i] : c.amounts[i] < 0) ? c.amounts[i] : 0;
+        }
+        total[0] += all - second;
+        if (second) total[1] += second;
+    } else {
+        total[0] += n * FIXED_ONE;
+    }
+}
+
+/* Adds the channels of quantised `values`, one for each limb. */
+static void add_limbs(statistics *stats, const int32_t *slots, int32_t base, const cell *values,
+                      const int64_t *rest) {
+    for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
+        const int64_t *amounts = limb ? rest + (limb - 1) * stats->rows.count : &values->amount;
+        add_channel(stats, (channel){slots, amounts, base + limb * stats->limb_size});
+    }
+}
+
+#endif

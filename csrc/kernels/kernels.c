@@ -1,0 +1,17 @@
+/* The code that gains from vector instructions. The build compiles this file once per instruction
+ * set, with FS_ISA_<name> defined and FS_KERNELS as the name of its table. */
+#include "buckets.h"
+#include "measure.h"
+#include "pairs.h"
+
+static fs_status search(worker *w, int32_t first, int32_t count) {
+    switch (choose_route(w->query)) {
+    case FS_PAIR_ROUTE: return search_pairs(w, first, count);
+    case FS_BUCKET_ROUTE: return search_buckets(w, first, count);
+    default:
+        for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_sorted_column(w, first + i));
+        return FS_OK;
+    }
+}
+
+const kernels FS_KERNELS = {measure, search};

@@ -1,0 +1,100 @@
+/* From targets and weights to a node's statistics and summary. */
+#ifndef FS_MEASURE_H
+#define FS_MEASURE_H
+
+#include "../criteria.h"
+#include "fixed_point.h"
+
+/* The weights of the rows that have any, scaled to a total in [2^61, 2^62). */
+typedef struct {
+    cell *values; /* NULL if all are equal, and then each counts as one unit */
+    double total, lightest;
+} weights;
+
+static fs_status read_weights(fs_node *node, row_set rows, weights *out) {
+    statistics *stats = &node->stats;
+    stats->rows = rows;
+    stats->weight_unit = 1;
+    *out = (weights){0};
+    if (!node->objective.weights) return FS_OK;
+
+    cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count));
+    if (!w) return FS_NO_MEMORY;
+    range r = read_numbers(node->objective.weights, rows, w);
+    if (!r.finite || r.low < 0) return FS_BAD_WEIGHT;
+    if (r.high == 0) return FS_NO_WEIGHT;
+    int64_t n = rows.count;
+    if (r.low == 0) {
+        uint32_t *kept = RESERVE(node->scratch.kept_rows, uint32_t, rows.count);
+        if (!kept) return FS_NO_MEMORY;
+        r.low = r.high;
+        n = 0;
+        for (int64_t i = 0; i < rows.count; i++) {
+            double weight = w[i].real, positive = weight > 0 ? weight : r.high;
+            kept[n] = (uint32_t)row_at(rows, i);
+            w[n].real = weight;
+            r.low = MIN(r.low, positive);
+            n += weight > 0;
+        }
+        stats->rows = (row_set){kept, 0, n};
+    }
+    stats->weight_unit = r.high;
+    if (r.low == r.high) return FS_OK;
+
+    /* Scaling takes two steps, since the sum of the given weights may overflow. */
+    double shrink = power_of_two(-exponent_of(r.high));
+    careful_sum sum = {0};
+    for (int64_t i = n; i < padded(n); i++) w[i].real = 0;
+    for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(quad *)&w[i] * shrink);
+    double total = careful_total(&sum), scale = fixed_scale(total);
+    for (int64_t i = 0; i < n; i++) w[i].real = MAX(w[i].real * shrink, LIGHTEST_WEIGHT) * scale;
+    *out = (weights){w, total * scale, MAX(r.low * shrink, LIGHTEST_WEIGHT) * scale};
+    stats->weighted = true;
+    stats->weight_unit = FIXED_ONE / scale / shrink;
+    node->summary.weight = total / shrink;
+    return FS_OK;
+}
+
+/* The most that rounding the weights to one limb moves a gain, over the parent's cost (which is
+ * in raw amounts here). `sensitivity` is the most that a cost moves per amount of weight. */
+static double weight_rounding_error(const fs_node *node, weights w, double sensitivity,
+                                    double cost) {
+    double per_row = w.lightest < 1 ? 1 : 0.5, in_all = per_row * (double)node->stats.rows.count;
+    /* Changing each weight by a share changes each cost by no more than that share. */
+    double relative = per_row / w.lightest;
+    double limit = node->objective.min_weight_leaf / node->stats.weight_unit * FIXED_ONE;
+    return MIN(relative, MAX(in_all * sensitivity / cost, limit > 0 ? in_all / limit : 0));
+}
+
+#include "measure_classes.h"
+#include "measure_numbers.h"
+
+static fs_status measure(fs_node *node, row_set rows, bool summary_only) {
+    const fs_objective *objective = &node->objective;
+    statistics *stats = &node->stats;
+    if (rows.count < 1) return FS_BAD_ARGUMENT;
+    stats->criterion = objective->criterion;
+    stats->weighted = stats->counting = false;
+    stats->min_rows = MAX(objective->min_rows_leaf, 1);
+    weights w;
+    TRY(read_weights(node, rows, &w));
+    node->summary.n_rows = stats->rows.count;
+    if (!stats->weighted) node->summary.weight = (double)stats->rows.count * stats->weight_unit;
+
+    if (is_class_criterion(stats->criterion))
+        TRY(measure_classes(node, w));
+    else
+        TRY(measure_numbers(node, w, summary_only));
+    node->summary.pure = stats->pure;
+    node->summary.n_values = stats->n_terms;
+    node->summary.values = node->scratch.values.data;
+    if (summary_only) return FS_OK;
+
+    if (stats->rows_slot >= 0) add_channel(stats, (channel){.base = stats->rows_slot});
+    /* The slack lets three weights of 0.1 meet a limit of 0.3. */
+    double limit = objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
+    stats->min_weight = MAX(limit, stats->weighted ? 0x1p-1022 : (double)stats->min_rows);
+    return FS_OK;
+}
+
+#endif

@@ -1,0 +1,120 @@
+/* Class labels as statistics. Part of measure.h. */
+
+enum { FEW_LABELS = 8 };
+
+/* Reads each label's distance from the least into `slots`. */
+static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int64_t *span) {
+    const fs_objective *objective = &node->objective;
+    row_set rows = node->stats.rows;
+    int64_t first = read_cell(objective->targets, row_at(rows, 0)).integer;
+    if (first > INT64_MAX / 2 || first < (objective->targets->type == FS_UINT64 ? 0 : INT64_MIN / 2))
+        return objective->n_classes ? FS_BAD_TARGET : FS_SCATTERED_LABELS;
+    uint64_t far = 0;
+    FOR_EACH_CELL(objective->targets, rows, {
+        uint64_t distance = value.natural - (uint64_t)first;
+        far |= (distance + (1u << 30)) >> 31 | (type == FS_UINT64 && value.integer < 0);
+        slots[i] = (int32_t)distance;
+    });
+    int32_t low = 0, high = 0;
+    for (int64_t i = 0; i < rows.count; i++) {
+        low = MIN(low, slots[i]);
+        high = MAX(high, slots[i]);
+    }
+    *least = first + low;
+    *span = (int64_t)high - low + 1;
+    if (objective->n_classes) {
+        if (far || *least < 0 || *least + *span > objective->n_classes) return FS_BAD_TARGET;
+    } else if (far || *span > 1024 + 2 * rows.count) {
+        return FS_SCATTERED_LABELS;
+    }
+    for (int64_t i = 0; low && i < rows.count; i++) slots[i] -= low;
+    return FS_OK;
+}
+
+static void count_labels(const int32_t *slots, int64_t n, int32_t *census, int64_t span) {
+    if (span > FEW_LABELS) {
+        memset(census, 0, (size_t)span * sizeof *census);
+        for (int64_t i = 0; i < n; i++) census[slots[i]]++;
+        return;
+    }
+    /* Vector compares beat a chain of increments to the same few counters. */
+    census[0] = (int32_t)n;
+    for (int32_t label = 1; label < span; label++) {
+        int32_t count = 0;
+        for (int64_t i = 0; i < n; i++) count += slots[i] == label;
+        census[label] = count;
+        census[0] -= count;
+    }
+}
+
+/* Numbers the classes present from 0, and leaves their sizes in `scratch.values`. */
+static fs_status number_classes(fs_node *node, int32_t *slots) {
+    int64_t n = node->stats.rows.count, least, span;
+    TRY(read_labels(node, slots, &least, &span));
+    int32_t *census = RESERVE(node->scratch.census, int32_t, span), n_classes = 0;
+    int64_t *labels = RESERVE(node->scratch.labels, int64_t, MIN(span, n) + 1);
+    double *sizes = RESERVE(node->scratch.values, double, MIN(span, n) + 1);
+    if (!census || !labels || !sizes) return FS_NO_MEMORY;
+    count_labels(slots, n, census, span);
+    for (int64_t label = 0; label < span; label++) {
+        int32_t size = census[label];
+        labels[n_classes] = least + label;
+        sizes[n_classes] = size;
+        census[label] = n_classes;
+        n_classes += size > 0;
+    }
+    for (int64_t i = 0; n_classes < span && i < n; i++) slots[i] = census[slots[i]];
+    node->stats.n_terms = n_classes;
+    node->summary.labels = labels;
+    return FS_OK;
+}
+
+static void find_class_cost(statistics *stats) {
+    side parent = {.sums = stats->sums};
+    fold(stats, stats->total, &parent);
+    stats->weight = parent.weight;
+    stats->cost = class_cost(stats->criterion, stats->n_terms, parent);
+}
+
+/* The precision needed depends on the parent's cost, so this tries one limb first. */
+static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
+    statistics *stats = &node->stats;
+    int64_t n = stats->rows.count;
+    for (int32_t n_limbs = 1;;) {
+        int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
+        if (!rest) return FS_NO_MEMORY;
+        TRY(lay_out(node, stats->n_terms, n_limbs, 1));
+        bool rounded = quantise(w.values, n, n_limbs, rest, 1);
+        add_limbs(stats, slots, 0, w.values, rest);
+        find_class_cost(stats);
+        if (!rounded || stats->pure) return FS_OK;
+        double sensitivity = stats->criterion == FS_ENTROPY ? 8 : 2;
+        double error = weight_rounding_error(node, w, sensitivity, stats->cost * FIXED_ONE);
+        int32_t needed = limbs_needed(error, QUANTISING_ALLOWANCE, n);
+        if (needed <= n_limbs) return FS_OK;
+        n_limbs = needed;
+        TRY(read_weights(node, stats->rows, &w));
+        if (!w.values || stats->rows.count != n) return FS_BAD_WEIGHT; /* changed meanwhile */
+    }
+}
+
+static fs_status measure_classes(fs_node *node, weights w) {
+    statistics *stats = &node->stats;
+    int32_t *slots = RESERVE(node->per_row.slots, int32_t, stats->rows.count);
+    if (!slots) return FS_NO_MEMORY;
+    TRY(number_classes(node, slots));
+    double *values = node->scratch.values.data;
+    stats->pure = stats->n_terms == 1;
+    stats->counting = !stats->weighted;
+    if (stats->weighted) {
+        TRY(weigh_classes(node, slots, w));
+    } else {
+        TRY(lay_out(node, stats->n_terms, 1, 1));
+        stats->channels[stats->n_channels++] = (channel){.slots = slots};
+        for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = (int64_t)values[c];
+        find_class_cost(stats);
+    }
+    for (int32_t c = 0; c < stats->n_terms; c++) values[c] = stats->sums[c] / stats->weight;
+    node->summary.impurity = reported(stats, stats->cost);
+    return FS_OK;
+}

@@ -1,0 +1,140 @@
+/* Numeric targets as statistics. Part of measure.h.
+ *
+ * A target y is used as z = (y - centre) * scale, with the centre the double nearest the mean and
+ * the scale a power of two that all targets share. So neither an offset nor a size matters. */
+
+typedef struct {
+    range range;
+    double centre;
+    double squares; /* sum of w (z - mean z)^2 */
+    double mass;    /* sum of w |z| */
+} spread;
+
+/* Differences are taken after `halve`, which is 1 unless they could overflow. */
+typedef struct {
+    double halve, scale;
+} target_scale;
+
+#define DISTANCE(y, centre, s) (((y) * (s).halve - (centre) * (s).halve) * (s).scale)
+
+/* Sums w z, and if `fully` also w z^2 and w |z|. */
+INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out, bool fully) {
+    typedef int64_t quad_bits __attribute__((vector_size(sizeof(quad))));
+    careful_sum first = {0}, second = {0}, mass = {0};
+    double centre = out->centre;
+    for (int64_t i = n; i < padded(n); i++) y[i].real = centre;
+    for (int64_t i = 0; i < n; i += SUM_LANES) {
+        quad z = DISTANCE(*(quad *)&y[i], centre, s), wz = z;
+ if (w.values) wz *= *(quad *)&w.values[i];
+        ADD_CAREFULLY(first, wz);
+        if (!fully) continue;
+        ADD_CAREFULLY(second, wz * z);
+        ADD_CAREFULLY(mass, (quad)((quad_bits)wz & INT64_MAX));
+    }
+    if (fully) {
+        out->squares = careful_total(&second);
+        out->mass = careful_total(&mass);
+    }
+    return careful_total(&first);
+}
+
+/* Fills `out` and returns the mean. */
+static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
+    range r = out->range;
+    double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
+    *out = (spread){r, r.low == r.high ? r.low : r.low / 2 + r.high / 2, 0, 0};
+    if (r.low == r.high) return r.low;
+    double offset = sum_distances(y, n, w, s, out, false) / weight;
+    for (bool centred = false;;) {
+        double mean = CLAMP(out->centre + offset * per_z / s.halve, r.low, r.high);
+        if (centred) return mean;
+        bool moved = mean != out->centre;
+        out->centre = mean;
+        offset = sum_distances(y, n, w, s, out, true) / weight;
+        /* A centre far from the mean, for the spread, would make this subtraction cancel. */
+        double excess = offset * offset * weight;
+        centred = !moved || !(excess > 0.75 * out->squares);
+        out->squares = MAX(out->squares - excess, 0);
+    }
+}
+
+/* Reads every target, and finds their spreads and means. */
+static fs_status read_targets(fs_node *node, weights w, cell *all, spread *spreads,
+                              target_scale *s) {
+    statistics *stats = &node->stats;
+    int64_t n = stats->rows.count;
+    double *means = RESERVE(node->scratch.values, double, stats->n_terms), widest = 0;
+    if (!means) return FS_NO_MEMORY;
+    *s = (target_scale){1, 1};
+    for (int32_t t = 0; t < stats->n_terms; t++) {
+        range r = read_numbers(&node->objective.targets[t], stats->rows, all + t * padded(n));
+        if (!r.finite) return FS_BAD_TARGET;
+        spreads[t].range = r;
+        widest = MAX(widest, r.high - r.low);
+    }
+    stats->pure = widest == 0;
+    if (isinf(widest)) s->halve = 0.5;
+    s->scale = power_of_two(-exponent_of(widest));
+    for (int32_t t = 0; t < stats->n_terms; t++)
+        means[t] = find_spread(all + t * padded(n), n, w, *s, &spreads[t]);
+    return FS_OK;
+}
+
+static fs_status measure_numbers(fs_node *node, weights w, bool summary_only) {
+    statistics *stats = &node->stats;
+    int64_t n = stats->rows.count;
+    int32_t n_targets = stats->n_terms = node->objective.n_targets;
+    cell *all = RESERVE(node->per_row.targets, cell, n_targets * padded(n));
+    spread *spreads = RESERVE(node->scratch.spreads, spread, n_targets);
+    if (!all || !spreads) return FS_NO_MEMORY;
+    target_scale s;
+    TRY(read_targets(node, w, all, spreads, &s));
+
+    double squares = 0, mass = 0, reach = 0, weight = w.values ? w.total : (double)n;
+    for (const spread *t = spreads; t < spreads + n_targets; t++) {
+        squares += t->squares;
+        mass = MAX(mass, t->mass);
+        reach = MAX(reach, MAX(DISTANCE(t->range.high, t->centre, s),
+                               -DISTANCE(t->range.low, t->centre, s)));
+    }
+    double per_z = 1 / s.scale;
+    node->summary.labels = NULL;
+    node->summary.impurity = squares / weight / n_targets * per_z * per_z / (s.halve * s.halve);
+    if (summary_only) return FS_OK;
+
+    /* Rounding a sum by d moves a gain by at most 2 d times that side's mean. */
+    double scale = fixed_scale(MAX(mass, 0x1p-950)), lightest = w.values ? w.lightest : 1;
+    double error = n_targets * MIN(mass / lightest, (double)n * reach) / scale / squares;
+    if (w.values) error += weight_rounding_error(node, w, n_targets * reach * reach, squares);
+    int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
+    int64_t rest_size = (n_limbs - 1) * n;
+    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);
+    if (!rest) return FS_NO_MEMORY;
+    TRY(lay_out(node, 1 + 2 * n_targets, n_limbs, n_targets + 1));
+
+    for (int32_t t = 0; t < n_targets; t++, rest += rest_size) {
+        cell *y = all + t * padded(n);
+        double centre = spreads[t].centre;
+        for (int64_t i = 0; i < n; i++) {
+            double z = DISTANCE(y[i].real, centre, s);
+            y[i].real = (w.values ? w.values[i].real * z : z) * scale;
+        }
+        quantise(y, n, n_limbs, rest, -INFINITY);
+        add_limbs(stats, NULL, 1 + 2 * t, y, rest);
+    }
+    if (w.values) {
+        quantise(w.values, n, n_limbs, rest, 1);
+        add_limbs(stats, NULL, 0, w.values, rest);
+    } else {
+        add_channel(stats, (channel){0});
+    }
+
+    side parent = {.sums = stats->sums};
+    fold(stats, stats->total, &parent);
+    double z_in_units = w.values ? scale : scale / FIXED_ONE;
+    stats->weight = parent.weight;
+    stats->cost = squares * z_in_units * (scale / FIXED_ONE);
+    stats->reach = reach * z_in_units;
+    stats->value_unit = per_z / z_in_units / s.halve;
+    return FS_OK;
+}

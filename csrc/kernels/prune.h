@@ -1,0 +1,99 @@
+/* The bucket route's middle step: from the tables alone, finds the buckets that may hold or touch
+ * the best cut. Edges between buckets are real cuts, and give a gain to beat. Runs of buckets are
+ * bounded first, and single buckets only within the runs that are left. */
+#ifndef FS_PRUNE_H
+#define FS_PRUNE_H
+
+#include "bound.h"
+#include "count.h"
+
+enum { RUN_BUCKETS = 8 };
+
+typedef struct {
+    vf gain; /* no cut in the bucket or at its edges has a higher estimate; -1 for none */
+    int32_t bucket;
+} bucket_bound;
+
+INLINE int32_t count_runs(const histogram *h) {
+    return (h->map.n_buckets + RUN_BUCKETS - 1) / RUN_BUCKETS;
+}
+
+/* Estimates the edge before each run, and the last edge. */
+INLINE void screen_runs(const screen *given, formula f, histogram *h, vf *edges) {
+    const screen sc = *given;
+    vf best = {0};
+    for (int32_t run = 0, n = count_runs(h); run <= n; run++) {
+        const vi *left = h->units + MIN(run * RUN_BUCKETS, h->map.n_buckets);
+        edges[run] = screen_cut(&sc, f, left, h->missing, h->stride, &best);
+    }
+    h->best = best;
+}
+
+/* Bounds the buckets of the runs that reach the cutoffs, and writes those that do too. */
+INLINE int64_t bound_buckets(const screen *given, formula f, histogram *h, const vf *edges,
+                             vf cutoffs, bucket_bound *out) {
+    const screen local = *given, *sc = &local;
+    const vi *units = h->units, *missing = h->missing;
+    const int64_t stride = h->stride;
+    /* Truncated weights can hide a row. Counts cannot, and show where a bucket has just one. */
+    const vi counted = splat_int(-!sc->stats->weighted);
+    vf best = h->best;
+    int64_t n = 0;
+    for (int32_t run = 0, n_runs = count_runs(h); run < n_runs; run++) {
+        int32_t start = run * RUN_BUCKETS, end = MIN(start + RUN_BUCKETS, h->map.n_buckets);
+        vi weight = weight_of(sc, f, units + start, stride);
+        vi open = h->panel.used & ~(counted & (weight == weight_of(sc, f, units + end, stride)));
+        open &= may_allow_between(sc, f, units + start, units + end, missing, stride);
+        if (!any(open)) continue;
+        vf bound = bound_inside(sc, f, units + start, units + end, missing, stride);
+        open &= ~(greater(greater(edges[run], edges[run + 1]), bound) < cutoffs);
+        if (!any(open)) continue;
+
+        vf edge = edges[run];
+        for (int32_t b = start + 1; b <= end; b++) {
+            vi size = weight_of(sc, f, units + b, stride) - weight;
+            vi live = open & ~(counted & (size == 0));
+            vi mixed = live & ~(counted & (size == 1)) & ~holds_one_value(&h->map, &h->panel, b);
+            vf next = screen_cut(sc, f, units + b, missing, stride, &best);
+            bound = greater(edge, next);
+            if (any(mixed))
+                bound = greater(keep(mixed, bound_inside(sc, f, units + b - 1, units + b, missing, stride)), bound);
+            live &= ~(bound < cutoffs) & may_allow_between(sc, f, units + b - 1, units + b, missing, stride);
+            out[n] = (bucket_bound){choose(live, bound, splat(-1)), b};
+            n += any(live);
+            weight += size;
+            edge = next;
+        }
+    }
+    h->best = best;
+    return n;
+}
+
+/* Leaves each histogram's bounds in `scratch.bounds`. */
+static fs_status prune_batch(const batch *b) {
+    worker *w = b->worker;
+    const screen *sc = b->screen;
+    histogram *end = b->histograms + b->n_histograms;
+    int64_t n_edges = 0, n_bounds = 0;
+    for (histogram *h = b->histograms; h < end; h++) n_edges += count_runs(h) + 1;
+    vf *edges = RESERVE(w->scratch.edges, vf, n_edges), *own = edges, best = {0};
+    if (!edges) return FS_NO_MEMORY;
+    for (histogram *h = b->histograms; h < end; own += count_runs(h++) + 1) {
+        WITH_FORMULA(sc->formula, screen_runs(sc, f, h, own));
+        best = greater(h->best, best);
+    }
+    own = edges;
+    for (histogram *h = b->histograms; h < end; own += count_runs(h++) + 1) {
+        vf cutoffs = raise_cutoffs(w, sc, w->query->each ? h->best : best);
+        bucket_bound *bounds = EXTEND(w->scratch.bounds, bucket_bound, n_bounds + h->map.n_buckets, n_bounds);
+        if (!bounds) return FS_NO_MEMORY;
+        WITH_FORMULA(sc->formula, h->n_bounds = bound_buckets(sc, f, h, own, cutoffs, bounds + n_bounds));
+        h->first_bound = n_bounds;
+        n_bounds += h->n_bounds;
+        best = greater(h->best, best);
+    }
+    if (!w->query->each) raise_cutoffs(w, sc, best);
+    return FS_OK;
+}
+
+#endif

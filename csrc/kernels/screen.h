@@ -1,0 +1,233 @@
+/* The criteria in float vectors, for screening cuts. Nothing here decides anything: it estimates
+ * gains, and knows how wrong it can be, so that the sweep may skip what surely loses.
+ *
+ * Statistics arrive as whole units, one `vi` per slot of the first limb, `stride` vectors apart.
+ * A negative sum arrives as its size. */
+#ifndef FS_SCREEN_H
+#define FS_SCREEN_H
+
+#include "../sweep.h"
+#include "simd.h"
+
+/* The criteria as the vector code specialises them. */
+typedef enum { GINI_2, GINI, ENTROPY_2, ENTROPY, MISCLASSIFICATION, SQUARES_1, SQUARES } formula;
+
+/* Runs the statement with `f` a constant formula. */
+#define WITH_FORMULA(given, ...)                                                                   \
+    switch (given) {                                                                               \
+        FORMULA_CASE(GINI_2, __VA_ARGS__)                                                          \
+        FORMULA_CASE(GINI, __VA_ARGS__)                                                            \
+        FORMULA_CASE(ENTROPY_2, __VA_ARGS__)                                                       \
+        FORMULA_CASE(ENTROPY, __VA_ARGS__)                                                         \
+        FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                               \
+        FORMULA_CASE(SQUARES_1, __VA_ARGS__)                                                       \
+        FORMULA_CASE(SQUARES, __VA_ARGS__)                                                         \
+    }
+#define FORMULA_CASE(constant, ...)                                                                \
+    case constant: {                                                                               \
+        const formula f = constant;                                                                \
+        __VA_ARGS__;                                                                               \
+    } break;
+
+typedef struct {
+    const statistics *stats;
+    formula formula;
+    int32_t n_terms, n_slots, rows_slot;
+    int32_t *total; /* per slot */
+    float *shares;  /* per class: its share of the node, then the inverse of that */
+    vi *spare;      /* room for two groups */
+    int32_t weight, commonest;
+    int32_t sure_weight, maybe_weight; /* a side this heavy surely, or maybe, meets the limits */
+    int32_t min_rows;
+    float per_weight, per_reach;
+    float lightest;            /* stands in for an empty side's weight */
+    double root_error, error; /* an estimate g is within (sqrt(g) +- root_error)^2 +- error */
+} screen;
+
+INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2; }
+INLINE bool is_squares(formula f) { return f == SQUARES_1 || f == SQUARES; }
+INLINE int32_t terms_of(const screen *sc, formula f) {
+    return is_binary(f) ? 2 : f == SQUARES_1 ? 1 : sc->n_terms;
+}
+
+static formula formula_for(const statistics *stats) {
+    switch (stats->criterion) {
+    case FS_GINI: return stats->n_terms == 2 ? GINI_2 : GINI;
+    case FS_ENTROPY: return stats->n_terms == 2 ? ENTROPY_2 : ENTROPY;
+    case FS_MISCLASSIFICATION: return MISCLASSIFICATION;
+    default: return stats->n_terms == 1 ? SQUARES_1 : SQUARES;
+    }
+}
+
+INLINE int32_t whole_units(const statistics *stats, int64_t amount) {
+    return (int32_t)(stats->counting ? amount : (amount < 0 ? -amount : amount) >> 32);
+}
+
+/* Starts a screen whose `total` the caller then fills, before `finish_screen`. */
+static fs_status start_screen(screen *sc, worker *w) {
+    const statistics *stats = w->query->stats;
+    int32_t n = stats->limb_size;
+    vi *room = RESERVE(w->scratch.screen, vi, 3 * n);
+    if (!room) return FS_NO_MEMORY;
+    *sc = (screen){stats, formula_for(stats), stats->n_terms, n, stats->rows_slot, .spare = room};
+    sc->total = (int32_t *)(room + 2 * n);
+    sc->shares = (float *)(sc->total + n);
+    return FS_OK;
+}
+
+/* `slack` is how many units truncation may have taken from any slot. */
+static void finish_screen(screen *sc, double slack) {
+    const statistics *stats = sc->stats;
+    bool classes = is_class_criterion(stats->criterion);
+    int32_t k = sc->n_terms;
+    for (int32_t s = 0; s < (classes ? k : 1); s++) {
+        sc->weight += sc->total[s];
+        sc->commonest = MAX(sc->commonest, sc->total[s]);
+    }
+    sc->per_weight = 1 / (float)sc->weight;
+    for (int32_t c = 0; stats->criterion == FS_ENTROPY && c < k; c++) {
+        sc->shares[2 * c] = (float)MAX(sc->total[c], 1) * sc->per_weight;
+        sc->shares[2 * c + 1] = 1 / sc->shares[2 * c];
+    }
+    double doubt = !stats->weighted ? 0 : 2 * slack * (classes ? k : 1);
+    sc->sure_weight = (int32_t)MIN(ceil(stats->min_weight + doubt), INT32_MAX);
+    sc->maybe_weight = (int32_t)CLAMP(stats->min_weight - doubt, 0, INT32_MAX);
+    sc->min_rows = (int32_t)MIN(stats->min_rows, INT32_MAX);
+    sc->lightest = classes || stats->weighted ? 1 : 1e-9f;
+    sc->per_reach = classes ? 0 : (float)(0.999 / stats->reach);
+
+    /* A gain is nearly a squared length, so float rounding moves its root by a share of the root
+     * of the sum of squares. Truncation moves it by the slack times its slope. */
+    sc->root_error = (4e-6 + 1e-7 * k) * sqrt(classes ? stats->weight : stats->cost);
+    double slope = classes ? (stats->criterion == FS_ENTROPY ? 128 : 8)
+                           : 16 * (stats->reach + 1) * (stats->weighted ? stats->reach + 1 : 1);
+    sc->error = stats->counting ? 0 : slack * k * slope;
+}
+
+/* The least that a true gain can be, given its estimate; and the other way round. */
+static inline double at_least(const screen *sc, double gain) {
+    double root = sqrt(MAX(gain - sc->error, 0)) - sc->root_error;
+    return root > 0 ? root * root - sc->error : 0;
+}
+
+/* The estimate that a cut needs, to matter beside one that has `reached` a gain. */
+static inline float cutoff_for(const screen *sc, double reached) {
+    return (float)MAX(at_least(sc, least_useful_gain(sc->stats, reached)), 0);
+}
+
+/* The weights of a cut's two sides, and what all terms make of them. */
+typedef struct {
+    vf left, right;
+    vf for_left, for_right, factor;
+} sides;
+
+INLINE sides weigh(const screen *sc, formula f, vf left, vf right) {
+    sides s = {.left = greater(left, splat(sc->lightest)), .right = greater(right, splat(sc->lightest))};
+    if (f == ENTROPY || f == ENTROPY_2) {
+        s.for_left = 1 / s.left;
+        s.for_right = 1 / s.right;
+    } else {
+        s.for_left = right * sc->per_weight;
+        s.for_right = left * sc->per_weight;
+        s.factor = (float)sc->weight / (s.left * s.right);
+    }
+    return s;
+}
+
+/* r ln r - (r - 1) */
+INLINE vf ratio_divergence(vf ratio) {
+    return fused(ratio, logarithm(greater(ratio, splat(1e-30f))), 1 - ratio);
+}
+
+/* One class's or target's part of the gain. It is convex in the left side's weight and sum. */
+INLINE vf term(const screen *sc, formula f, int32_t t, const sides *s, vf left, vf right) {
+    if (f == ENTROPY || f == ENTROPY_2) {
+        float share = sc->shares[2 * t], inverse = sc->shares[2 * t + 1];
+        return share * fused(s->left, ratio_divergence(left * s->for_left * inverse),
+                             s->right * ratio_divergence(right * s->for_right * inverse));
+    }
+    vf gap = fused(left, s->for_left, -(right * s->for_right));
+    return gap * gap * s->factor;
+}
+
+INLINE vi weight_of(const screen *sc, formula f, const vi *group, int64_t stride) {
+    vi weight = group[0];
+    for (int32_t c = 1; !is_squares(f) && c < terms_of(sc, f); c++) weight += group[c * stride];
+    return weight;
+}
+
+INLINE sides weigh_group(const screen *sc, formula f, vi weight) {
+    return weigh(sc, f, to_float(weight), to_float(sc->weight - weight));
+}
+
+/* Term `t` of the cut that has `group` on its left. */
+INLINE vf term_of_group(const screen *sc, formula f, int32_t t, const sides *s, const vi *group,
+                        int64_t stride) {
+    int32_t slot = is_squares(f) ? 1 + 2 * t : t, total = sc->total[slot];
+vi left = group[slot * stride];
+if (is_squares(f)) { left -= group[(slot + 1) * stride]; total -= sc->total[slot + 1]; }
+    return term(sc, f, t, s, to_float(left), to_float(total - left));
+}
+
+/* The misclassification gain if the left side were `most` and the right side all but `least`. */
+INLINE vf majority_gain(const screen *sc, const vi *least, const vi *most, int64_t stride) {
+    vi left = {0}, right = {0};
+    for (int32_t c = 0; c < sc->n_terms; c++) {
+        left = greater_int(left, most[c * stride]);
+        right = greater_int(right, sc->total[c] - least[c * stride]);
+    }
+    return to_float(left - sc->commonest + right);
+}
+
+INLINE vf gain_at(const screen *sc, formula f, const vi *left, int64_t stride) {
+    if (f == MISCLASSIFICATION) return majority_gain(sc, left, left, stride);
+    sides s = weigh_group(sc, f, weight_of(sc, f, left, stride));
+    if (f == GINI_2) return 2 * term_of_group(sc, f, 1, &s, left, stride);
+    vf gain = {0};
+    for (int32_t t = 0; t < terms_of(sc, f); t++) gain += term_of_group(sc, f, t, &s, left, stride);
+    return magnitude(gain);
+}
+
+/* The lanes where the leaf limits allow a left side of `most` and a right side of all but `least`:
+ * surely, or else maybe. */
+INLINE vi is_allowed(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride,
+                     bool surely) {
+    vi lighter = lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
+    vi allowed = lighter >= (surely ? sc->sure_weight : sc->maybe_weight);
+    if (sc->rows_slot < 0) return allowed;
+    int64_t at = sc->rows_slot * stride;
+    return allowed & (lesser_int(most[at], sc->total[sc->rows_slot] - least[at]) >= sc->min_rows);
+}
+
+/* Writes `group` plus the missing rows to spare group number `which`, and returns that. */
+INLINE const vi *with_missing(const screen *sc, int which, const vi *group, const vi *missing,
+                              int64_t stride) {
+    vi *sum = sc->spare + which * sc->n_slots;
+    for (int32_t s = 0; s < sc->n_slots; s++) sum[s] = group[s * stride] + missing[s * stride];
+    return sum;
+}
+
+/* Estimates the cut after `left`, with the `missing` rows (or NULL) on their better side. Raises
+ * `best` where the limits surely allow the cut; the value returned ignores them. */
+INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *missing, int64_t stride,
+                     vf *best) {
+    vf gain = gain_at(sc, f, left, stride);
+    *best = greater(keep(is_allowed(sc, f, left, left, stride, true), gain), *best);
+    if (!missing) return gain;
+    const vi *joined = with_missing(sc, 0, left, missing, stride);
+    vf other = gain_at(sc, f, joined, 1);
+    *best = greater(keep(is_allowed(sc, f, joined, joined, 1, true), other), *best);
+    return greater(gain, other);
+}
+
+/* Lets the worker's `reached` and each lane's cutoff profit from a panel's best estimates. */
+static inline vf raise_cutoffs(worker *w, const screen *sc, vf best) {
+    if (!w->query->each) {
+        w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest(best)));
+        return splat(cutoff_for(sc, w->sweep.reached));
+    }
+    FOR_LANES(lane) best[lane] = cutoff_for(sc, at_least(sc, best[lane]));
+    return best;
+}
+
+#endif

@@ -1,0 +1,16 @@
+/* Ordering cells by key. */
+#ifndef FS_SORT_H
+#define FS_SORT_H
+
+#include "common.h"
+
+typedef struct {
+    uint64_t key;
+    uint32_t position; /* of the row, within the node */
+    uint32_t tag;      /* the caller's */
+} item;
+
+/* Sorts by key. `spare` has room for `n` items. */
+void sort_items(item *items, item *spare, int64_t n);
+
+#endif

@@ -1,0 +1,83 @@
+/* A cut in the caller's terms: its threshold, and the rows that it sends either way. */
+#include "criteria.h"
+#include "node.h"
+
+static double round_to_type(double x, fs_type type) {
+    if (type == FS_FLOAT32) return (float)x;
+    if (type != FS_FLOAT16 || !isfinite(x)) return x;
+    double step = power_of_two(MAX(exponent_of(x), -14) - 10);
+    return nearbyint(x / step) * step;
+}
+
+static double float_threshold(double lower, double upper, fs_type type) {
+    double sum = lower + upper;
+    double middle = round_to_type(isfinite(sum) ? sum / 2 : lower / 2 + upper / 2, type);
+    return middle < upper ? middle + 0.0 : lower;
+}
+
+/* Whether the double `threshold` is at least the integer `value`, exactly. */
+static bool covers(double threshold, fs_value value, fs_type type) {
+    if (type == FS_UINT64) return threshold >= 0x1p64 || (uint64_t)threshold >= value.natural;
+    return threshold >= 0x1p63 || (int64_t)floor(threshold) >= value.integer;
+}
+
+fs_split split_from_cut(const query *q, int32_t feature, cut c) {
+    fs_split split = {FS_PRESENT, feature, c.missing_left, INFINITY,
+                      .gain = reported(q->stats, c.gain)};
+    if (c.present) return split;
+    fs_type type = q->table->columns[feature].cells.type;
+    split.rule = FS_THRESHOLD;
+    split.lower = key_to_value(c.lower, type);
+    split.upper = key_to_value(c.upper, type);
+    double lower = value_to_double(split.lower, type), upper = value_to_double(split.upper, type);
+    if (is_float_type(type)) {
+        split.threshold = float_threshold(lower, upper, type);
+        return split;
+    }
+    /* Integers past 2^53 are rounded when compared with a double. The threshold must separate
+     * them both so and exactly. */
+    uint64_t gap = c.upper - c.lower;
+    split.threshold = value_to_double(key_to_value(c.lower + gap / 2, type), type) + 0.5 * (gap & 1);
+    if (split.threshold >= upper || !covers(split.threshold, split.lower, type))
+        split.rule = FS_INTEGER_THRESHOLD;
+    return split;
+}
+
+INLINE bool goes_left(const fs_split *split, uint64_t lower_key, fs_value value, fs_type type) {
+    if (!is_float_type(type) && split->rule == FS_INTEGER_THRESHOLD)
+        return value_to_key(value, type) <= lower_key;
+    double x = value_to_double(value, type);
+    return split->missing_left ? !(x > split->threshold) : x <= split->threshold;
+}
+
+fs_status divide_rows(const fs_table *table, const fs_split *given, row_set rows, uint32_t *out,
+                      row_set sides[2]) {
+    if (!table || !given || given->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (given->feature < 0 || given->feature >= table->n_columns) return FS_BAD_FEATURE;
+    const fs_split split = *given;
+    const fs_column *column = &table->columns[split.feature].cells;
+    uint64_t lower_key = value_to_key(split.lower, column->type);
+    /* Each row is written to both ends, and only one end moves on: no branch to mispredict. */
+    int64_t n_left = 0, last = rows.count - 1;
+    FOR_EACH_CELL(column, rows, {
+        out[n_left] = out[last - i + n_left] = (uint32_t)row_at(rows, i);
+        n_left += goes_left(&split, lower_key, value, type);
+    });
+    sides[0] = (row_set){out, 0, n_left};
+    sides[1] = (row_set){out, n_left, rows.count - n_left};
+    return FS_OK;
+}
+
+fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                       int64_t n_rows, int64_t *n_left) {
+    if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
+    if (!are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+    uint32_t *divided = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
+    if (!divided) return FS_NO_MEMORY;
+    row_set sides[2];
+    TRY(divide_rows(table, split, (row_set){rows, 0, n_rows}, divided, sides));
+    *n_left = sides[0].count;
+    memcpy(rows, divided, (size_t)*n_left * sizeof *rows);
+    for (int64_t i = 0, n = *n_left; n + i < n_rows; i++) rows[n + i] = divided[n_rows - 1 - i];
+    return FS_OK;
+}

@@ -1,0 +1,80 @@
+/* A node's targets, as additive integer statistics.
+ *
+ * Any group of rows is described by one integer per *slot*. Integers add up to the same sum in any
+ * order, so every route, thread count and instruction set sees the same statistics.
+ *
+ *   classes   one slot per class present: its rows, or its weight
+ *   numbers   the weight; then, per target, the positive and the negative sum of weight times the
+ *             distance from the mean (the two signs apart give the bounds)
+ *
+ * Real amounts are fixed point, scaled so that the node's total fills 62 bits. Where that could
+ * disturb a gain by a visible part of the tie tolerance, further *limbs* of slots hold the bits
+ * that follow. */
+#ifndef FS_STATISTICS_H
+#define FS_STATISTICS_H
+
+#include "common.h"
+
+/* Gains closer than this share of the parent's impurity are tied. */
+#define TIE_TOLERANCE 1e-12
+
+/* In fixed point, the upper 32 bits count whole *units*, in which all arithmetic is done. */
+#define FIXED_ONE ((int64_t)1 << 32)
+
+/* One addition per row: `amounts[i]` (or one unit) into slot `base + slots[i]`. Without `slots`,
+ * negative amounts go to slot `base + 1` and the rest to `base`. */
+typedef struct {
+    const int32_t *slots;
+    const int64_t *amounts;
+    int32_t base;
+} channel;
+
+typedef struct {
+    fs_criterion criterion;
+    row_set rows; /* those with weight */
+    bool weighted;
+    bool counting; /* unweighted classes: a slot is a plain count, not fixed point */
+    bool pure;
+
+    int32_t n_terms;   /* classes or targets */
+    int32_t limb_size; /* slots per limb */
+    int32_t n_limbs;
+    int32_t n_slots;
+    int32_t rows_slot; /* counts rows, where weights do not and a limit needs it; else -1 */
+    double limb_step;  /* what a limb is worth beside the one before it */
+    int32_t n_channels;
+    channel *channels;
+    int64_t *total; /* per slot */
+    double *sums;   /* per term: the class's weight, or the target's sum */
+
+    /* In units: */
+    double weight;
+    double cost;  /* weight times impurity */
+    double reach; /* the largest distance of a target from its mean */
+    double min_weight;
+    int64_t min_rows;
+    double weight_unit; /* the caller's weight per unit */
+    double value_unit;  /* the caller's target per unit of sum over weight */
+} statistics;
+
+static inline bool is_class_criterion(fs_criterion criterion) {
+    return criterion <= FS_MISCLASSIFICATION;
+}
+
+static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }
+
+static inline int64_t channel_amount(const statistics *stats, const channel *c, int64_t i) {
+    return c->amounts ? c->amounts[i] : one_row(stats);
+}
+
+static inline int32_t channel_slot(const channel *c, int64_t i) {
+    return c->base + (c->slots ? c->slots[i] : c->amounts && c->amounts[i] < 0);
+}
+
+/* Adds (sign 1) or removes (sign -1) the row at position `i` of the node. */
+INLINE void add_row(const statistics *stats, int64_t *group, int64_t i, int sign) {
+    for (const channel *c = stats->channels, *end = c + stats->n_channels; c < end; c++)
+        group[channel_slot(c, i)] += sign * channel_amount(stats, c, i);
+}
+
+#endif

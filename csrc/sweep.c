@@ -1,0 +1,212 @@
+#include "sweep.h"
+
+#include "criteria.h"
+#include "tally.h"
+
+enum {
+    MAX_KEPT_CLASSES = 256 /* past this, keeping each finalist's counts would take real memory */
+};
+
+fs_status sweep_prepare(worker *w, const query *q) {
+    size_t n = (size_t)q->stats->n_slots;
+    int64_t *groups = RESERVE(w->scratch.groups, int64_t, 8 * n);
+    if (!groups) return FS_NO_MEMORY;
+    w->query = q;
+    w->status = FS_OK;
+    w->n_helpers = 1;
+    w->n_finalists = 0;
+    w->n_kept_counts = 0;
+    w->sweep = (sweep){.best.gain = -1,
+                       .left = groups,
+                       .missing = groups + n,
+                       .best_left = groups + 2 * n,
+                       .group = groups + 3 * n,
+ .spare = groups + 4 * n,
+                       .sums = (double *)(groups + 6 * n)};
+    return FS_OK;
+}
+
+void sweep_begin(worker *w, int32_t position) {
+    sweep *s = &w->sweep;
+    s->position = position;
+    s->best.gain = -1;
+    s->has_missing = s->has_last = false;
+    if (w->query->each) s->reached = 0;
+    memset(s->left, 0, 2 * (size_t)w->query->stats->n_slots * sizeof *s->left); /* and missing */
+}
+
+/* Scores one candidate, and makes it the column's best if it is allowed and wins. */
+static void judge(worker *w, cut candidate) {
+    const statistics *stats = w->query->stats;
+    sweep *s = &w->sweep;
+    int32_t n = stats->n_slots;
+    int64_t *on_left = s->spare, *on_right = s->spare + n;
+    for (int32_t i = 0; i < n; i++) {
+        on_left[i] = s->left[i] + (candidate.missing_left ? s->missing[i] : 0);
+        on_right[i] = stats->total[i] - on_left[i];
+    }
+    if (stats->rows_slot >= 0 &&
+        MIN(on_left[stats->rows_slot], on_right[stats->rows_slot]) / FIXED_ONE < stats->min_rows)
+        return;
+    side left = {.sums = s->sums}, right = {.sums = s->sums + stats->n_terms};
+    fold(stats, on_left, &left);
+    fold(stats, on_right, &right);
+    if (!(MIN(left.weight, right.weight) >= stats->min_weight)) return;
+
+    double gain = stats->pure ? 0 : gain_of(stats, left, right);
+    candidate.gain = gain > 0 ? gain : 0;
+    s->reached = MAX(s->reached, candidate.gain);
+    if (!beats(stats, candidate.gain, s->best)) return;
+    if (!s->has_missing) candidate.missing_left = left.weight > right.weight * (1 + TIE_TOLERANCE);
+    s->best = candidate;
+    for (int32_t i = 0; stats->counting && i < n; i++) s->best_left[i] = on_left[i];
+}
+
+/* For a curve, each threshold is a contest of its own. */
+static void report_to_curve(worker *w) {
+    const query *q = w->query;
+    sweep *s = &w->sweep;
+    if (!q->visit || s->best.gain < 0) return;
+    fs_split split = split_from_cut(q, feature_at(q, s->position), s->best);
+    q->visit(q->context, &split);
+    s->best.gain = -1;
+}
+
+void sweep_judge(worker *w, uint64_t lower, uint64_t upper) {
+    judge(w, (cut){.lower = lower, .upper = upper});
+    if (w->sweep.has_missing) judge(w, (cut){.lower = lower, .upper = upper, .missing_left = true});
+    report_to_curve(w);
+}
+
+static void arrive_at(worker *w, uint64_t key) {
+    sweep *s = &w->sweep;
+    if (s->has_last && key != s->last) sweep_judge(w, s->last, key);
+    s->has_last = true;
+    s->last = key;
+}
+
+/* Judges only the cuts that the running tallies nominate. A scouting walk judges none: it returns
+ * the most that a cut might gain, and raises `reached`, so that the real walk passes a long climb
+ * to the best cut without judging each step. */
+INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind kind, bool scout) {
+    const statistics *stats = w->query->stats;
+    const channel *classes = stats->channels;
+    sweep *s = &w->sweep;
+    tallies t = start_tallies(w, kind, n);
+    double most = -INFINITY;
+    for (int64_t i = 0;; i++) {
+        uint32_t row = items[i].position;
+        int32_t slot = classes->slots[row];
+        int64_t amount = channel_amount(stats, classes, row);
+        move_left(&t, kind, s, slot, amount);
+        s->left[slot] += amount;
+        if (stats->rows_slot >= 0) s->left[stats->rows_slot] += FIXED_ONE;
+        if (i + 1 == n) return most;
+        if (items[i].key == items[i + 1].key) continue;
+        double floor = least_useful_gain(stats, s->reached);
+        estimate e = estimate_gain(&t, kind, s, floor);
+        if (scout) {
+            most = MAX(most, e.at_most);
+            s->reached = MAX(s->reached, e.at_least);
+        } else if (e.at_most >= floor && beats(stats, e.at_most, s->best)) {
+            sweep_judge(w, items[i].key, items[i + 1].key);
+        }
+    }
+}
+
+INLINE fs_status pass_tallied(worker *w, const item *items, int64_t n, tally_kind kind) {
+    const statistics *stats = w->query->stats;
+    sweep *s = &w->sweep;
+    if (n > 64) {
+        size_t bytes = (size_t)stats->n_slots * sizeof *s->left;
+        memcpy(s->spare, s->left, bytes);
+        if (walk_tallied(w, items, n, kind, true) < least_useful_gain(stats, s->reached))
+            return FS_OK;
+        memcpy(s->left, s->spare, bytes);
+    }
+    walk_tallied(w, items, n, kind, false);
+    return FS_OK;
+}
+
+fs_status sweep_rows(worker *w, const item *items, int64_t n) {
+    const statistics *stats = w->query->stats;
+    bool tallied = n > 3 && stats->n_limbs == 1 && !w->query->visit &&
+                   (stats->criterion == FS_GINI || stats->criterion == FS_ENTROPY);
+    if (!tallied) {
+        for (int64_t i = 0; i < n; i++) {
+            arrive_at(w, items[i].key);
+            add_row(stats, w->sweep.left, items[i].position, 1);
+            TRY(check_in(w, 8 * (int64_t)stats->n_slots));
+        }
+        return FS_OK;
+    }
+    arrive_at(w, items[0].key);
+    w->sweep.last = items[n - 1].key;
+    TRY(check_in(w, 16 * n));
+    if (stats->criterion == FS_GINI) return pass_tallied(w, items, n, TALLY_SQUARES);
+    TRY(tabulate_logs(w, n));
+    return pass_tallied(w, items, n, TALLY_LOGS);
+}
+
+void sweep_group(worker *w, uint64_t key, const int64_t *through) {
+    arrive_at(w, key);
+    for (int32_t i = 0; i < w->query->stats->n_slots; i++) w->sweep.left[i] = through[i];
+}
+
+void sweep_skip(worker *w, const int64_t *through) {
+    sweep *s = &w->sweep;
+    for (int32_t i = 0; i < w->query->stats->n_slots; i++) {
+        s->has_last &= s->left[i] == through[i];
+        s->left[i] = through[i];
+    }
+}
+
+void sweep_judge_present(worker *w) {
+    const statistics *stats = w->query->stats;
+    const sweep *s = &w->sweep;
+    if (!s->has_missing) return;
+    for (int32_t i = 0; i < stats->n_slots; i++)
+        if (s->left[i] + s->missing[i] != stats->total[i]) return;
+    judge(w, (cut){.present = true});
+    report_to_curve(w);
+}
+
+fs_status sweep_end(worker *w) {
+    const statistics *stats = w->query->stats;
+    const sweep *s = &w->sweep;
+    if (s->best.gain < MAX(least_useful_gain(stats, s->reached), 0)) return FS_OK;
+    finalist *all = EXTEND(w->scratch.finalists, finalist, w->n_finalists + 1, w->n_finalists);
+    if (!all) return FS_NO_MEMORY;
+    finalist *added = &all[w->n_finalists++];
+    *added = (finalist){s->best, s->position, feature_at(w->query, s->position), -1};
+    if (stats->counting && stats->n_slots <= MAX_KEPT_CLASSES) {
+        int64_t at = w->n_kept_counts;
+        int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);
+        if (!counts) return FS_NO_MEMORY;
+        for (int32_t i = 0; i < stats->n_slots; i++) counts[at + i] = s->best_left[i];
+        added->counts_at = at;
+        w->n_kept_counts += stats->n_slots;
+    }
+    return FS_OK;
+}
+
+fs_status sweep_sorted_column(worker *w, int32_t position) {
+    const statistics *stats = w->query->stats;
+    sweep *s = &w->sweep;
+    item *items = RESERVE(w->scratch.items, item, stats->rows.count);
+    item *spare = RESERVE(w->scratch.spare_items, item, stats->rows.count);
+    if (!items || !spare) return FS_NO_MEMORY;
+    sweep_begin(w, position);
+    int64_t n = 0;
+    FOR_EACH_CELL(column_at(w->query, position), stats->rows, {
+        if (value_is_missing(value, type))
+            add_row(stats, s->missing, i, 1);
+        else
+            items[n++] = (item){value_to_key(value, type), (uint32_t)i, 0};
+    });
+    s->has_missing = n < stats->rows.count;
+    sort_items(items, spare, n);
+    TRY(sweep_rows(w, items, n));
+    sweep_judge_present(w);
+    return sweep_end(w);
+}

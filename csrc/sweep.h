@@ -1,0 +1,54 @@
+/* The one sweep. A route hands it a column in rising order, as rows and as whole groups; it moves
+ * them to the left side, and judges each cut that it passes. */
+#ifndef FS_SWEEP_H
+#define FS_SWEEP_H
+
+#include "node.h"
+#include "sort.h"
+
+/* Readies a worker for a query. */
+fs_status sweep_prepare(worker *w, const query *q);
+
+/* Starts a column with nothing on the left and nothing missing. */
+void sweep_begin(worker *w, int32_t position);
+
+/* Judges the cut between two keys, given `left`, with missing rows on either side. */
+void sweep_judge(worker *w, uint64_t lower, uint64_t upper);
+
+/* Passes rows that are sorted by key. */
+fs_status sweep_rows(worker *w, const item *items, int64_t n);
+
+/* Passes a group whose rows all have `key`. `through` describes it and all before it. */
+void sweep_group(worker *w, uint64_t key, const int64_t *through);
+
+/* Jumps over rows that cannot hold the best cut, if `through` is more than what was passed. */
+void sweep_skip(worker *w, const int64_t *through);
+
+/* Judges present against missing, if all present rows are on the left. */
+void sweep_judge_present(worker *w);
+
+/* Ends a column, and keeps its best cut if that may be the answer. */
+fs_status sweep_end(worker *w);
+
+/* The sort route: orders a whole column and sweeps it. */
+fs_status sweep_sorted_column(worker *w, int32_t position);
+
+static inline double tie_tolerance(const statistics *stats) { return TIE_TOLERANCE * stats->cost; }
+
+/* The tie rule: candidates come in order of preference, and a later one must be clearly better. */
+static inline bool beats(const statistics *stats, double gain, cut incumbent) {
+    return incumbent.gain < 0 || gain > incumbent.gain + tie_tolerance(stats);
+}
+
+/* Cuts below this can neither win nor change which of several near ties does. */
+static inline double least_useful_gain(const statistics *stats, double reached) {
+    return reached - 64 * tie_tolerance(stats);
+}
+
+/* A column has left both children pure, so no later one can win. */
+static inline bool is_settled(const worker *w) {
+    const statistics *stats = w->query->stats;
+    return !w->query->each && w->sweep.best.gain > stats->cost - tie_tolerance(stats) / 2;
+}
+
+#endif

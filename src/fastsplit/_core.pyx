@@ -1,0 +1,63 @@
+# cython: boundscheck=False, wraparound=False, auto_pickle=False
+"""The binding to the C core. It converts and checks nothing that Python or C already does."""
+
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.bytes cimport PyBytes_FromStringAndSize
+from cpython.exc cimport PyErr_CheckSignals
+from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memset
+
+from fastsplit cimport capi as c
+
+import sys
+from time import sleep
+
+MAX_ROWS = c.FS_MAX_ROWS
+
+cdef c.fs_isa isa = c.FS_AVX512
+cdef c.fs_route route = c.FS_ANY_ROUTE
+
+
+def cap_isa(int cap):
+    """Use no instruction set past `cap` from now on, and return the one that leaves."""
+    global isa
+    isa = c.fs_usable_isa(<c.fs_isa>cap)
+    return <int>isa
+
+
+def force_route(int forced):
+    """For tests: send every column by one route."""
+    global route
+    route = <c.fs_route>forced
+
+
+class ScatteredLabels(Exception):
+    """The labels must be turned into codes first."""
+
+
+class BadTarget(ValueError):
+    """A target is not finite."""
+
+
+cdef int check(c.fs_status status) except -1:
+    if status == c.FS_OK:
+        return 0
+    if status == c.FS_NO_MEMORY:
+        raise MemoryError()
+    if status == c.FS_SCATTERED_LABELS:
+        raise ScatteredLabels()
+    message = c.fs_status_message(status).decode()
+    raise BadTarget(message) if status == c.FS_BAD_TARGET else ValueError(message)
+
+
+cdef void *allocate(size_t count, size_t size) except NULL:
+    cdef void *memory = PyMem_Calloc(count, size)
+    if not memory:
+        raise MemoryError()
+    return memory
+
+
+include "_core_columns.pxi"
+include "_core_host.pxi"
+include "_core_node.pxi"

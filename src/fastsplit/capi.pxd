@@ -1,0 +1,110 @@
+# The C interface. fastsplit.h documents it.
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+
+
+cdef extern from "fastsplit.h" nogil:
+    enum: FS_MAX_ROWS
+
+    ctypedef enum fs_status:
+        FS_OK, FS_NO_MEMORY, FS_CANCELLED, FS_BAD_ARGUMENT, FS_BAD_ROW, FS_BAD_FEATURE
+        FS_BAD_WEIGHT, FS_NO_WEIGHT, FS_BAD_TARGET, FS_SCATTERED_LABELS
+
+    const char *fs_status_message(fs_status status)
+
+    ctypedef enum fs_isa:
+        FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512
+
+    fs_isa fs_usable_isa(fs_isa cap)
+
+    ctypedef enum fs_type:
+        FS_BOOL, FS_INT8, FS_UINT8, FS_INT16, FS_UINT16, FS_INT32, FS_UINT32, FS_INT64, FS_UINT64
+        FS_FLOAT16, FS_FLOAT32, FS_FLOAT64
+
+    ctypedef struct fs_column:
+        const void *data
+        int64_t stride
+        fs_type type
+        int32_t swapped
+
+    ctypedef struct fs_table
+
+    fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
+                           fs_table **table)
+    void fs_table_free(fs_table *table)
+
+    ctypedef void (*fs_task)(void *argument, int32_t index) noexcept nogil
+
+    ctypedef struct fs_host:
+        void *context
+        int32_t n_threads
+        void (*run)(void *context, fs_task task, void *argument, int32_t n_tasks) noexcept nogil
+        int (*cancelled)(void *context) noexcept nogil
+
+    ctypedef enum fs_criterion:
+        FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR
+
+    ctypedef struct fs_objective:
+        size_t size
+        fs_criterion criterion
+        int64_t n_rows
+        const fs_column *targets
+        int32_t n_targets
+        int32_t n_classes
+        const fs_column *weights
+        int64_t min_rows_leaf
+        double min_weight_leaf
+
+    ctypedef struct fs_summary:
+        int64_t n_rows
+        double weight
+        double impurity
+        int32_t pure
+        int32_t n_values
+        const double *values
+        const int64_t *labels
+
+    ctypedef struct fs_node
+
+    fs_node *fs_node_new(fs_isa cap)
+    void fs_node_free(fs_node *node)
+    fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                          int64_t n_rows, fs_summary *summary)
+
+    ctypedef enum fs_rule:
+        FS_NO_SPLIT, FS_THRESHOLD, FS_INTEGER_THRESHOLD, FS_PRESENT
+
+    ctypedef union fs_value:
+        double real
+        int64_t integer
+        uint64_t natural
+
+    ctypedef struct fs_split:
+        fs_rule rule
+        int32_t feature
+        int32_t missing_left
+        double threshold
+        fs_value lower
+        fs_value upper
+        double gain
+
+    ctypedef enum fs_route:
+        FS_ANY_ROUTE, FS_SORT_ROUTE, FS_PAIR_ROUTE, FS_BUCKET_ROUTE
+
+    ctypedef struct fs_search:
+        size_t size
+        const int32_t *features
+        int32_t n_features
+        fs_route route
+        fs_host host
+
+    fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                             fs_split *split)
+    fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                                  fs_split *splits)
+    fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
+                               fs_summary *children, double *values)
+    fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                            void (*visit)(void *context, const fs_split *split) noexcept nogil,
+                            void *context)
+    fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
+                           uint32_t *rows, int64_t n_rows, int64_t *n_left)
