@@ -14,7 +14,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(core_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wshadow
                -Wno-missing-field-initializers $<$<BOOL:${FASTSPLIT_WERROR}>:-Werror>)
 
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c)
+file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c csrc/tree/*.c)
 add_library(fastsplit STATIC ${core_sources})
 target_include_directories(fastsplit PUBLIC csrc/include)
 target_compile_options(fastsplit PRIVATE ${core_flags})
@@ -48,6 +48,7 @@ if(SKBUILD)
     COMMAND Python::Interpreter -m cython -3 -I ${CMAKE_CURRENT_SOURCE_DIR}/src ${binding} -o _core.c
     DEPENDS ${binding} ${declarations})
   python_add_library(_core MODULE WITH_SOABI _core.c)
+  target_include_directories(_core PRIVATE csrc)
   target_link_libraries(_core PRIVATE fastsplit)
   install(TARGETS _core DESTINATION fastsplit)
 endif()

@@ -15,6 +15,9 @@ static inline int type_size(fs_type type) {
     return sizes[type];
 }
 
+/* A type with values that float32 cannot hold. */
+static inline bool is_wide_type(fs_type type) { return type_size(type) > 2 && type != FS_FLOAT32; }
+
 static inline const char *cell_address(const fs_column *column, int64_t row) {
     return (const char *)column->data + row * column->stride;
 }

@@ -15,6 +15,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
 
+#include <stdlib.h>
+#define KNOB(i, d) ({ static double v_ = -1; if (v_ < 0) v_ = getenv("K" #i) ? atof(getenv("K" #i)) : (d); v_; })
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         fs_status status_ = (call);                                                                \
@@ -25,6 +27,7 @@
 typedef struct {
     const uint32_t *list;
     int64_t first, count;
+ int64_t beyond; /* how many more follow, for prefetching */
 } row_set;
 
 static inline int64_t row_at(row_set rows, int64_t i) {
@@ -33,12 +36,33 @@ static inline int64_t row_at(row_set rows, int64_t i) {
 
 /* Up to `count` rows from position `start` on. */
 static inline row_set some_rows(row_set rows, int64_t start, int64_t count) {
-    return (row_set){rows.list, rows.first + start, MIN(count, rows.count - start)};
+    count = MIN(count, rows.count - start);
+return (row_set){rows.list, rows.first + start, count, rows.count - start - count};
 }
 
 /* Where part `index` starts when `count` things are shared evenly among `n_parts`. */
 static inline int64_t share_start(int64_t count, int64_t index, int64_t n_parts) {
     return count * index / n_parts;
+}
+
+/* How many of the host's threads are worth using on some work. */
+static inline int32_t threads_for(const fs_host *host, int64_t work, int64_t least_per_thread) {
+    return host->run ? (int32_t)MAX(MIN(host->n_threads, work / least_per_thread), 1) : 1;
+}
+
+static inline void run_tasks(const fs_host *host, fs_task task, void *argument, int32_t n_tasks) {
+    if (n_tasks > 1)
+        host->run(host->context, task, argument, n_tasks);
+    else
+        task(argument, 0);
+}
+
+/* Adds `cells` to the work done since the host was last asked whether to stop, and asks it every
+ * few milliseconds' worth. */
+static inline fs_status ask_host(const fs_host *host, int64_t *work, int64_t cells) {
+    if ((*work += cells) < 1 << 23) return FS_OK;
+    *work = 0;
+    return host->cancelled && host->cancelled(host->context) ? FS_CANCELLED : FS_OK;
 }
 
 /* The e with 2^e <= x < 2^(e+1), for normal x. */

@@ -33,6 +33,7 @@ typedef struct {
     fs_host host;
     void (*visit)(void *context, const fs_split *split); /* wants every threshold */
     void *context;
+ _Atomic double *reached; /* what the workers that share the columns have told each other */
 } query;
 
 /* The sweep's place in one column. */
@@ -140,26 +141,16 @@ static inline fs_route choose_route(const query *q) {
     int64_t n = stats->rows.count;
     if (q->route == FS_SORT_ROUTE || stats->n_slots > MAX_BUCKET_SLOTS) return FS_SORT_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
-    int64_t pair_rows = q->route == FS_PAIR_ROUTE ? MAX_PAIR_ROWS : 48;
+    int64_t pair_rows = q->route == FS_PAIR_ROUTE ? MAX_PAIR_ROWS : KNOB(2, 48);
     if (n <= pair_rows) return FS_PAIR_ROUTE;
     return stats->n_slots > 256 && n < 16 * stats->n_slots ? FS_SORT_ROUTE : FS_BUCKET_ROUTE;
 }
 
-/* Notes that `cells` were read, and now and then asks the host whether to stop. */
-static inline fs_status check_in(worker *w, int64_t cells) {
-    const fs_host *host = &w->query->host;
-    if ((w->work += cells) < (1 << 23)) return FS_OK;
-    w->work = 0;
-    return host->cancelled && host->cancelled(host->context) ? FS_CANCELLED : FS_OK;
-}
+static inline fs_status check_in(worker *w, int64_t cells) { return ask_host(&w->query->host, &w->work, cells); }
 
 /* Runs `task` for the first `n` workers from `w` on, and gives the first failure. */
 static inline fs_status run_workers(worker *w, int32_t n, fs_task task, void *argument) {
-    const fs_host *host = &w->query->host;
-    if (n > 1)
-        host->run(host->context, task, argument, n);
-    else
-        task(argument, 0);
+run_tasks(&w->query->host, task, argument, n);
     for (int32_t i = 0; i < n; i++) TRY(w[i].status);
     return FS_OK;
 }

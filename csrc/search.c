@@ -56,7 +56,7 @@ static void search_share(void *argument, int32_t index) {
 static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_shares) {
     int64_t cells = q->stats->rows.count * q->n_features;
     int32_t n_threads =
-        q->host.run ? (int32_t)MAX(MIN(q->host.n_threads, cells / MIN_CELLS_PER_THREAD), 1) : 1;
+        threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
     bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n_threads &&
                       choose_route(q) == FS_BUCKET_ROUTE;
     TRY(hire_workers(node, q, n_threads));
@@ -76,7 +76,9 @@ static fs_status find_splits(fs_node *node, const fs_table *table, const fs_sear
     query q;
     if (!splits) return FS_BAD_ARGUMENT;
     TRY(start_query(node, table, search, &q));
-    q.each = each;
+    _Atomic double reached = 0;
+q.each = each;
+q.reached = &reached;
     int32_t n_results = each ? q.n_features : 1, n_shares = 0;
     result *results = RESERVE(node->scratch.results, result, n_results);
     if (!results) return FS_NO_MEMORY;

@@ -21,14 +21,23 @@ static bool covers(double threshold, fs_value value, fs_type type) {
     return threshold >= 0x1p63 || (int64_t)floor(threshold) >= value.integer;
 }
 
+/* The caller's own cell for a key of the cells that were searched. */
+static fs_value source_value(const table_column *column, uint64_t key) {
+    fs_value value = key_to_value(key, column->cells.type);
+    if (column->row_of_rank) return read_cell(&column->source, column->row_of_rank[(int64_t)value.real]);
+    if (column->source.type == column->cells.type || is_float_type(column->source.type)) return value;
+    return (fs_value){.integer = (int64_t)value.real};
+}
+
 fs_split split_from_cut(const query *q, int32_t feature, cut c) {
     fs_split split = {FS_PRESENT, feature, c.missing_left, INFINITY,
                       .gain = reported(q->stats, c.gain)};
     if (c.present) return split;
-    fs_type type = q->table->columns[feature].cells.type;
+    const table_column *column = &q->table->columns[feature];
+fs_type type = column->source.type;
     split.rule = FS_THRESHOLD;
-    split.lower = key_to_value(c.lower, type);
-    split.upper = key_to_value(c.upper, type);
+    split.lower = source_value(column, c.lower);
+ split.upper = source_value(column, c.upper);
     double lower = value_to_double(split.lower, type), upper = value_to_double(split.upper, type);
     if (is_float_type(type)) {
         split.threshold = float_threshold(lower, upper, type);
@@ -36,8 +45,8 @@ fs_split split_from_cut(const query *q, int32_t feature, cut c) {
     }
     /* Integers past 2^53 are rounded when compared with a double. The threshold must separate
      * them both so and exactly. */
-    uint64_t gap = c.upper - c.lower;
-    split.threshold = value_to_double(key_to_value(c.lower + gap / 2, type), type) + 0.5 * (gap & 1);
+    uint64_t gap = split.upper.natural - split.lower.natural;
+    split.threshold = value_to_double((fs_value){.natural = split.lower.natural + gap / 2}, type) + 0.5 * (gap & 1);
     if (split.threshold >= upper || !covers(split.threshold, split.lower, type))
         split.rule = FS_INTEGER_THRESHOLD;
     return split;
@@ -55,7 +64,8 @@ fs_status divide_rows(const fs_table *table, const fs_split *given, row_set rows
     if (!table || !given || given->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
     if (given->feature < 0 || given->feature >= table->n_columns) return FS_BAD_FEATURE;
     const fs_split split = *given;
-    const fs_column *column = &table->columns[split.feature].cells;
+    const table_column *both = &table->columns[split.feature];
+const fs_column *column = both->row_of_rank ? &both->source : &both->cells;
     uint64_t lower_key = value_to_key(split.lower, column->type);
     /* Each row is written to both ends, and only one end moves on: no branch to mispredict. */
     int64_t n_left = 0, last = rows.count - 1;

@@ -78,7 +78,7 @@ void sweep_judge(worker *w, uint64_t lower, uint64_t upper) {
     report_to_curve(w);
 }
 
-static void arrive_at(worker *w, uint64_t key) {
+void sweep_arrive(worker *w, uint64_t key) {
     sweep *s = &w->sweep;
     if (s->has_last && key != s->last) sweep_judge(w, s->last, key);
     s->has_last = true;
@@ -117,7 +117,7 @@ INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind k
 INLINE fs_status pass_tallied(worker *w, const item *items, int64_t n, tally_kind kind) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
-    if (n > 64) {
+    if (n * stats->n_terms > 2048) {
         size_t bytes = (size_t)stats->n_slots * sizeof *s->left;
         memcpy(s->spare, s->left, bytes);
         if (walk_tallied(w, items, n, kind, true) < least_useful_gain(stats, s->reached))
@@ -134,13 +134,13 @@ fs_status sweep_rows(worker *w, const item *items, int64_t n) {
                    (stats->criterion == FS_GINI || stats->criterion == FS_ENTROPY);
     if (!tallied) {
         for (int64_t i = 0; i < n; i++) {
-            arrive_at(w, items[i].key);
+            sweep_arrive(w, items[i].key);
             add_row(stats, w->sweep.left, items[i].position, 1);
             TRY(check_in(w, 8 * (int64_t)stats->n_slots));
         }
         return FS_OK;
     }
-    arrive_at(w, items[0].key);
+    sweep_arrive(w, items[0].key);
     w->sweep.last = items[n - 1].key;
     TRY(check_in(w, 16 * n));
     if (stats->criterion == FS_GINI) return pass_tallied(w, items, n, TALLY_SQUARES);
@@ -149,7 +149,7 @@ fs_status sweep_rows(worker *w, const item *items, int64_t n) {
 }
 
 void sweep_group(worker *w, uint64_t key, const int64_t *through) {
-    arrive_at(w, key);
+    sweep_arrive(w, key);
     for (int32_t i = 0; i < w->query->stats->n_slots; i++) w->sweep.left[i] = through[i];
 }
 

@@ -3,6 +3,8 @@
 #ifndef FS_SWEEP_H
 #define FS_SWEEP_H
 
+#include <stdatomic.h>
+
 #include "node.h"
 #include "sort.h"
 
@@ -14,6 +16,9 @@ void sweep_begin(worker *w, int32_t position);
 
 /* Judges the cut between two keys, given `left`, with missing rows on either side. */
 void sweep_judge(worker *w, uint64_t lower, uint64_t upper);
+
+/* Judges the cut before `key`, if there is one, and takes that as the last key. */
+void sweep_arrive(worker *w, uint64_t key);
 
 /* Passes rows that are sorted by key. */
 fs_status sweep_rows(worker *w, const item *items, int64_t n);
@@ -43,6 +48,16 @@ static inline bool beats(const statistics *stats, double gain, cut incumbent) {
 /* Cuts below this can neither win nor change which of several near ties does. */
 static inline double least_useful_gain(const statistics *stats, double reached) {
     return reached - 64 * tie_tolerance(stats);
+}
+
+/* Lets workers prune by each other's gains. A lost update only prunes less. */
+static inline void exchange_reached(worker *w) {
+    double known = atomic_load_explicit(w->query->reached, memory_order_relaxed);
+    if (w->query->each) return;
+    if (w->sweep.reached > known)
+        atomic_store_explicit(w->query->reached, w->sweep.reached, memory_order_relaxed);
+    else
+        w->sweep.reached = known;
 }
 
 /* A column has left both children pure, so no later one can win. */

@@ -7,22 +7,42 @@ static bool follows(const fs_column *a, const fs_column *b) {
            (uintptr_t)b->data - (uintptr_t)a->data == (uintptr_t)type_size(a->type);
 }
 
+void link_columns(fs_table *table) {
+    const table_column *next = NULL;
+    for (int32_t j = table->n_columns - 1; j >= 0; j--) {
+        table_column *column = &table->columns[j];
+        const fs_column *cells = &column->cells;
+        bool joined = next && follows(cells, &next->cells);
+        uintptr_t last = (uintptr_t)cell_address(cells, cells->stride < 0 ? 0 : table->n_rows - 1);
+        column->n_adjacent = joined ? next->n_adjacent + 1 : 1;
+        column->end = joined ? next->end : last + (uintptr_t)type_size(cells->type);
+        next = column;
+    }
+}
+
+fs_table *allocate_table(int32_t n_columns, int64_t n_rows) {
+    fs_table *table = malloc(sizeof *table + (size_t)n_columns * sizeof(table_column));
+    if (table) *table = (fs_table){.n_rows = n_rows, .n_columns = n_columns};
+    return table;
+}
+
 fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
                        fs_table **out) {
     if (!out || !columns || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS)
         return FS_BAD_ARGUMENT;
     for (int32_t j = 0; j < n_columns; j++)
         if (!is_valid_column(&columns[j])) return FS_BAD_ARGUMENT;
-    fs_table *table = malloc(sizeof *table + (size_t)n_columns * sizeof(table_column));
+    fs_table *table = allocate_table(n_columns, n_rows);
     if (!table) return FS_NO_MEMORY;
-    *table = (fs_table){.n_rows = n_rows, .n_columns = n_columns};
-    for (int32_t j = n_columns - 1; j >= 0; j--) {
-        bool joined = j + 1 < n_columns && follows(&columns[j], &columns[j + 1]);
-        table->columns[j] =
-            (table_column){columns[j], joined ? table->columns[j + 1].n_adjacent + 1 : 1};
-    }
+    for (int32_t j = 0; j < n_columns; j++) table->columns[j] = (table_column){columns[j], columns[j]};
+    link_columns(table);
     *out = table;
     return FS_OK;
 }
 
-void fs_table_free(fs_table *table) { free(table); }
+void fs_table_free(fs_table *table) {
+    if (!table) return;
+    for (int32_t j = 0; table->copy && j < table->n_columns; j++) free(table->columns[j].row_of_rank);
+    free(table->copy);
+    free(table);
+}

@@ -5,16 +5,27 @@
 #include "cells.h"
 
 typedef struct {
-    fs_column cells;
+    fs_column cells;  /* what searches read */
+    fs_column source; /* the caller's column, of which `cells` may be a copy */
+    uint32_t *row_of_rank; /* if the copy holds ranks: for each, a row of `source` that has it */
     /* How many columns from this one on lie side by side in memory, so one load can take them. */
     int32_t n_adjacent;
+    /* The end of the last row of those columns. A load may run past them, up to here. */
+    uintptr_t end;
 } table_column;
 
 struct fs_table {
     int64_t n_rows;
     int32_t n_columns;
-    table_column columns[];
+ float *copy; /* owned, or NULL */
+ table_column columns[];
 };
+
+/* A table whose columns are still to be filled, or NULL. */
+fs_table *allocate_table(int32_t n_columns, int64_t n_rows);
+
+/* Fills in which columns are adjacent. */
+void link_columns(fs_table *table);
 
 static inline bool is_valid_column(const fs_column *column) {
     return column && column->data && (unsigned)column->type <= FS_FLOAT64;

@@ -51,6 +51,22 @@ typedef enum { FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512 } fs_isa;
 /* The widest instruction set up to `cap` that this build and this CPU can run. */
 fs_isa fs_usable_isa(fs_isa cap);
 
+/* ---- Threads and cancellation, both lent by the caller ---- */
+
+typedef void (*fs_task)(void *argument, int32_t index);
+
+typedef struct {
+    void *context;
+    /* The most tasks that `run` is given at once. Below 2, `run` is never called. */
+    int32_t n_threads;
+    /* Calls task(argument, i) for each i below n_tasks, on any threads, and waits for all. */
+    void (*run)(void *context, fs_task task, void *argument, int32_t n_tasks);
+    /* Optional. Asked every few milliseconds, from any of those threads; nonzero stops the call. */
+    int (*cancelled)(void *context);
+    /* Optional. Sleeps for a moment, in a task that is waiting for work. */
+    void (*pause)(void *context);
+} fs_host;
+
 /* ---- Tables ---- */
 
 typedef enum {
@@ -82,22 +98,12 @@ typedef struct fs_table fs_table;
 fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
                        fs_table **table);
 
+/* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
+ * its rows. It may take up to 8 bytes per cell, and refers to the data of `source`. */
+fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
+
 /* Accepts NULL. */
 void fs_table_free(fs_table *table);
-
-/* ---- Threads and cancellation, both lent by the caller ---- */
-
-typedef void (*fs_task)(void *argument, int32_t index);
-
-typedef struct {
-    void *context;
-    /* The most tasks that `run` is given at once. Below 2, `run` is never called. */
-    int32_t n_threads;
-    /* Calls task(argument, i) for each i below n_tasks, on any threads, and waits for all. */
-    void (*run)(void *context, fs_task task, void *argument, int32_t n_tasks);
-    /* Optional. Asked every few milliseconds, from any of those threads; nonzero stops the call. */
-    int (*cancelled)(void *context);
-} fs_host;
 
 /* ---- Nodes ---- */
 

@@ -6,15 +6,17 @@
 
 #include "collect.h"
 #include "prune.h"
+#include "screen_rows.h"
 
 enum {
-    MAX_BATCH_COLUMNS = 128,
+    MAX_BATCH_COLUMNS = 128, SCOUTING_STEP = 12 * LANES,
     MAX_BATCH_BYTES = 1 << 19, /* of tables, which should stay in the second-level cache */
     MAX_CODE_BYTES = 1 << 19,
 };
 
 /* Passes a survivor's cells. Those with its common key go as one group. */
-static fs_status sweep_survivor(worker *w, const histogram *h, const survivor *s, int64_t *group) {
+static fs_status sweep_survivor(worker *w, const screen *sc, const histogram *h, const survivor *s) {
+int64_t *group = w->sweep.group;
     const statistics *stats = w->query->stats;
     read_group(stats, h, s->lane, s->bucket - 1, group);
     sweep_skip(w, group);
@@ -26,17 +28,17 @@ static fs_status sweep_survivor(worker *w, const histogram *h, const survivor *s
         if (!spare) return FS_NO_MEMORY;
         sort_items(items, spare, n);
         while (n_below < n && items[n_below].key < s->key) n_below++;
-        TRY(sweep_rows(w, items, n_below));
+        TRY(sweep_screened_rows(w, sc, items, n_below));
     }
     if (!s->has_key) return FS_OK;
     read_group(stats, h, s->lane, s->bucket, group);
     for (int64_t i = n_below; i < n; i++) add_row(stats, group, items[i].position, -1);
     sweep_group(w, s->key, group);
-    return n_below < n ? sweep_rows(w, items + n_below, n - n_below) : FS_OK;
+    return n_below < n ? sweep_screened_rows(w, sc, items + n_below, n - n_below) : FS_OK;
 }
 
 /* Sweeps the lanes that have the survivors from `s` to `end`. */
-static fs_status sweep_survivors(worker *w, const histogram *h, const survivor *s, const survivor *end) {
+static fs_status sweep_survivors(worker *w, const screen *sc, const histogram *h, const survivor *s, const survivor *end) {
     const statistics *stats = w->query->stats;
     while (s < end && !is_settled(w)) {
         int lane = s->lane;
@@ -45,7 +47,7 @@ static fs_status sweep_survivors(worker *w, const histogram *h, const survivor *
             read_group(stats, h, lane, h->map.n_buckets + 1, w->sweep.missing);
             for (int32_t i = 0; i < stats->n_slots; i++) w->sweep.has_missing |= w->sweep.missing[i] != 0;
         }
-        for (; s < end && s->lane == lane; s++) TRY(sweep_survivor(w, h, s, w->sweep.group));
+        for (; s < end && s->lane == lane; s++) TRY(sweep_survivor(w, sc, h, s));
         sweep_judge_present(w);
         TRY(sweep_end(w));
     }
@@ -106,7 +108,7 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
         c.lanes |= (unsigned)!s->whole << s->lane;
         n_expected += s->n_expected;
     }
-    if (!c.lanes) return sweep_survivors(w, h, c.survivors, end);
+    if (!c.lanes) return sweep_survivors(w, b->screen, h, c.survivors, end);
 
     size_t n_codes = (size_t)h->stride * LANES;
     if (!(c.numbers = RESERVE(w->scratch.numbers, uint16_t, n_codes))) return FS_NO_MEMORY;
@@ -124,7 +126,7 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
             n_expected += s->n_expected;
         }
         if (c.lanes) TRY(collect_cells(&c, first, s));
-        TRY(sweep_survivors(w, h, first, s));
+        TRY(sweep_survivors(w, b->screen, h, first, s));
     }
     return FS_OK;
 }
@@ -133,8 +135,8 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
 static void size_tables(const statistics *stats, int32_t *wanted, int32_t *most) {
     double n = (double)stats->rows.count, bytes = (double)entry_size(stats) * stats->n_slots;
     double fitting = (1 << 19) / (8 * bytes);
-    *wanted = (int32_t)CLAMP(MIN(MIN(3 * sqrt(n), 4 * n / bytes), fitting), 16, MAX_BUCKETS);
-    *most = (int32_t)CLAMP(MIN(MAX(2 * *wanted, n / bytes), fitting), 32, MAX_BUCKETS);
+    *wanted = (int32_t)CLAMP(MIN(MIN(sqrt((stats->counting ? KNOB(0, 9) : KNOB(3, 4)) * n), KNOB(1, 4) * n / bytes), fitting), 16, MAX_WANTED_BUCKETS);
+    *most = (int32_t)CLAMP(MIN(MAX(MAX(2 * *wanted, MIN(8 * n / bytes, 400)), n / bytes), fitting), 32, MAX_BUCKETS);
 }
 
 /* Opens and plans panels from `first` on, as many as suit one batch. */
@@ -152,6 +154,8 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
         if (h->panel.wide) choose_pivots(&h->panel, sample, t);
         load_images(&h->panel, sample, t);
         plan_buckets(&h->map, t->images, (int32_t)sample.count, h->panel.used, wanted, most);
+        /* Checking costs time, and can only help where a bucket might hold one value. */
+        h->panel.blurred_zero |= h->panel.blurred & ~h->map.common;
         h->stride = (h->map.n_buckets + 2) | 1; /* odd, so that slots do not share cache sets */
         h->start = b->n_entries;
         b->n_entries += stats->n_slots * h->stride * LANES;
@@ -165,7 +169,19 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
     if (n_codes * sizeof(vcode) <= MAX_CODE_BYTES && !(codes = RESERVE(w->scratch.codes, vcode, n_codes)))
         return FS_NO_MEMORY;
     for (int32_t i = 0; i < b->n_histograms; i++)
-        b->histograms[i].codes = codes ? codes + i * stats->rows.count : NULL;
+        b->histograms[i].codes = codes && !b->histograms[i].map.sparse ? codes + i * stats->rows.count : NULL;
+    return FS_OK;
+}
+
+/* Counts a few panels spread over the columns to come, only to find a gain to beat. In a wide
+ * table that spares fetching cells from each column that merely leads so far. */
+static fs_status scout_ahead(worker *w, const screen *sc, int32_t first, int32_t end, row_set sample) {
+    for (first += SCOUTING_STEP / 2; first + LANES <= end; first += SCOUTING_STEP) {
+        batch b = {.worker = w, .screen = sc};
+        TRY(plan_batch(&b, first, LANES, sample));
+        TRY(count_batch(&b));
+        TRY(prune_batch(&b));
+    }
     return FS_OK;
 }
 
@@ -179,11 +195,19 @@ static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
     int64_t n = stats->rows.count;
     row_set sample = sample_rows(stats->rows, n < 1024 ? 16 : n < 16384 ? 32 : MAX_SAMPLE, list);
 
-    for (int32_t end = first + count; first < end && !is_settled(w);) {
+    bool scouted = w->query->each || count < 2 * SCOUTING_STEP;
+for (int32_t end = first + count; first < end && !is_settled(w);) {
         batch b = {.worker = w, .screen = &sc};
         TRY(plan_batch(&b, first, end - first, sample));
         TRY(count_batch(&b));
-        TRY(prune_batch(&b));
+        exchange_reached(w);
+TRY(prune_batch(&b));
+exchange_reached(w);
+if (!scouted && b.needs_cells && w->sweep.reached < stats->cost / 2 && end - first >= 2 * SCOUTING_STEP) {
+  scouted = true;
+  TRY(scout_ahead(w, &sc, first, end, sample));
+  continue;
+}
         for (const histogram *h = b.histograms; h < b.histograms + b.n_histograms; h++) {
             if (h->n_bounds && !is_settled(w)) TRY(finish_panel(&b, h));
             first += h->panel.n_lanes;

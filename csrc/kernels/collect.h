@@ -32,10 +32,12 @@ static inline uint64_t read_key(const fs_column *column, int64_t row) {
 }
 
 static void recode(const histogram *h, row_set rows, tile *t, vcode *codes) {
-    panel p = h->panel; /* copies, as other threads read these too */
-    bucket_map map = h->map;
-    load_images(&p, rows, t);
-    encode_rows(&map, t->images, rows.count, codes, false);
+    panel p = h->panel; /* a copy, as other threads read it too */
+    p.blurred_zero = p.used; /* nothing left to check */
+    const encoder e = encoder_for(&h->map);
+    lines images = read_images(&p, rows, t);
+    for (int64_t i = 0; i < rows.count; i++) { __builtin_prefetch(line_ahead(images, i) + sizeof(vf) - 1);
+codes[i] = to_codes(encode(&e, image_at(images, i))); }
 }
 
 /* Looks for a value that fills much of each survivor. */
@@ -62,6 +64,7 @@ static fs_status collect_share(const collection *c, int32_t index) {
     worker *w = c->worker + index;
     const histogram *h = c->histogram;
     const uint16_t *numbers = c->numbers;
+const survivor *survivors = c->survivors;
     int64_t start, n_items = 0;
     row_set rows = helper_rows(c->worker, index, &start);
     for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
@@ -72,20 +75,21 @@ static fs_status collect_share(const collection *c, int32_t index) {
         FOR_SET_LANES(lane, c->lanes) {
             const fs_column *column = lane_column(&h->panel, (int)lane);
             const uint16_t *own = (const uint16_t *)codes + lane;
-            uint16_t hits[TILE_ROWS];
+            uint32_t hits[TILE_ROWS], hit_rows[TILE_ROWS];
             int64_t n_hits = 0;
-            _Pragma("GCC unroll 4") for (int64_t i = 0; i < some.count; i++) {
-                hits[n_hits] = (uint16_t)i;
+            _Pragma("GCC unroll 4") for (uint32_t i = 0; i < some.count; i++) {
+                hits[n_hits] = i;
                 n_hits += numbers[own[i * LANES]] != 0;
             }
             item *items = EXTEND(w->scratch.spare_items, item, n_items + n_hits, n_items);
             if (!items) return FS_NO_MEMORY;
-            for (int64_t hit = 0; hit < n_hits; hit++) {
-                uint32_t i = hits[hit], tag = numbers[own[i * LANES]] - 1u;
-                uint64_t key = read_key(column, row_at(some, i));
-                items[n_items] = (item){key, (uint32_t)(start + at + i), tag};
-                n_items += !(c->survivors[tag].has_key & (c->survivors[tag].key == key));
-            }
+            for (int64_t i = 0; i < n_hits; i++) hit_rows[i] = (uint32_t)row_at(some, hits[i]);
+            FOR_EACH_CELL(column, ((row_set){hit_rows, 0, n_hits}), {
+                uint32_t tag = numbers[own[hits[i] * LANES]] - 1u;
+                uint64_t key = value_to_key(value, type);
+                items[n_items] = (item){key, (uint32_t)(start + at + hits[i]), tag};
+n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
+            });
         }
         TRY(check_in(w, some.count * LANES));
     }

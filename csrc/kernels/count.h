@@ -5,7 +5,7 @@
 #include "bucket_map.h"
 #include "screen.h"
 
-enum { BLOCK_ROWS = 8 * TILE_ROWS }; /* a block's cells stay in cache from panel to panel */
+enum { BLOCK_BYTES = 1 << 17 }; /* a block of rows stays in cache from panel to panel */
 
 /* A panel and its table of [slot][bucket][lane]: int32 counts, or else int64 amounts. */
 typedef struct {
@@ -27,6 +27,7 @@ typedef struct {
     histogram *histograms;
     int32_t n_histograms;
     int64_t n_entries; /* of all tables */
+ bool needs_cells; /* it seems that some surviving bucket holds several values */
 } batch;
 
 INLINE size_t entry_size(const statistics *stats) { return stats->counting ? 4 : 8; }
@@ -38,35 +39,135 @@ static inline row_set helper_rows(const worker *first, int32_t index, int64_t *s
     return some_rows(rows, *start, share_start(rows.count, index + 1, first->n_helpers) - *start);
 }
 
-INLINE void add_lanes(const statistics *stats, const histogram *h, void *table, const vcode *codes,
-                      int64_t start, int64_t n, int n_lanes) {
-    const int64_t plane = h->stride * LANES;
-    if (stats->counting) {
-        const int32_t *slots = stats->channels->slots + start;
-        for (int64_t i = 0; i < n; i++) {
-            int32_t *counts = (int32_t *)table + slots[i] * plane;
-            const uint16_t *code = (const uint16_t *)&codes[i];
-            _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++) counts[code[lane]]++;
-        }
+/* What one pass over a tile adds for each row. */
+typedef enum { COUNT, ONE_CHANNEL, TWO_CHANNELS } pass;
+
+/* Adds the row at position `i` to the buckets that `codes` names. */
+INLINE void add_codes(const channel *c, int64_t i, const vcode *codes, void *table, int64_t plane,
+                      int n_lanes, pass kind) {
+    const uint16_t *code = (const uint16_t *)codes;
+    if (kind == COUNT) {
+        int32_t *counts = (int32_t *)table + c->slots[i] * plane;
+        _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++) counts[code[lane]]++;
         return;
     }
-    for (int32_t index = 0; index < stats->n_channels; index++) {
+    int64_t *sums[2], amounts[2];
+    for (int k = 0; k <= (kind == TWO_CHANNELS); k++) {
+        sums[k] = (int64_t *)table + channel_slot(&c[k], i) * plane;
+        amounts[k] = c[k].amounts ? c[k].amounts[i] : FIXED_ONE;
+    }
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++)
+        for (int k = 0; k <= (kind == TWO_CHANNELS); k++) sums[k][code[lane]] += amounts[k];
+}
+
+INLINE void encode_line(const encoder *e, lines images, int64_t i, vcode *codes, vi *fractions) {
+    __builtin_prefetch(line_ahead(images, i) + sizeof(vf) - 1);
+    vf x = image_at(images, i);
+    codes[i] = to_codes(encode(e, x));
+    *fractions |= fraction_bits(x);
+}
+
+/* Packs the cells that are off the centre, then encodes and adds only those. `fill_centres` makes
+ * up for the others. */
+static void count_sparse_tile(const statistics *stats, histogram *h, void *table, lines images,
+                              int64_t start) {
+    const int64_t plane = h->stride * LANES;
+    const unsigned used = lane_bits(h->panel.used);
+    const vf centre = h->map.centre;
+    const int32_t *classes = stats->counting ? stats->channels->slots + start : NULL;
+    /* A cell starts as its lane, plus its class's place in the table or else its row << 16. */
+    _Alignas(vi) int32_t cells[(TILE_ROWS + 1) * LANES], values[(TILE_ROWS + 1) * LANES];
+    int32_t n = 0;
+    for (int64_t i = 0; i < images.count; i++) {
+        __builtin_prefetch(line_ahead(images, i) + sizeof(vf) - 1);
+        vf x = image_at(images, i);
+        unsigned chosen = used & lane_bits(x != centre);
+        store_chosen(values + n, (vi)x, chosen);
+        store_chosen(cells + n, lane_numbers() + (int32_t)(classes ? classes[i] * plane : i << 16), chosen);
+        n += __builtin_popcount(chosen);
+    }
+    memset(values + n, 0, sizeof(vi));
+    memset(cells + n, 0, sizeof(vi));
+
+    const encoder own = encoder_for(&h->map);
+    vi watched = h->map.integers & (h->map.fractions == 0);
+    for (int32_t i = 0; i < n; i += LANES) {
+        vi *at = (vi *)(cells + i), lanes = *at & (LANES - 1);
+        vf x = *(vf *)(values + i);
+        const encoder e = encoder_of_lanes(&own, lanes);
+        *at += encode(&e, x) - lanes;
+        FOR_SET_LANES(found, lane_bits(look_up(watched, lanes) & (fraction_bits(x) != 0))) {
+            h->map.fractions[lanes[found]] = 1;
+            watched = h->map.integers & (h->map.fractions == 0);
+        }
+    }
+    for (int32_t i = 0; classes && i < n; i++) ((int32_t *)table)[cells[i]]++;
+    for (int32_t index = 0; !classes && index < stats->n_channels; index++) {
         const channel c = stats->channels[index];
-        for (int64_t i = 0; i < n; i++) {
-            int64_t *sums = (int64_t *)table + channel_slot(&c, start + i) * plane;
-            int64_t amount = c.amounts ? c.amounts[start + i] : FIXED_ONE;
-            const uint16_t *code = (const uint16_t *)&codes[i];
-            _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++) sums[code[lane]] += amount;
+        for (int32_t i = 0; i < n; i++) {
+            int64_t row = start + (cells[i] >> 16);
+            ((int64_t *)table)[channel_slot(&c, row) * plane + (cells[i] & 0xffff)] +=
+                c.amounts ? c.amounts[row] : FIXED_ONE;
         }
     }
 }
 
+/* Gives each lane's centre whatever the other buckets lack of the node's total. */
+static void fill_centres(const statistics *stats, const histogram *h) {
+    int64_t plane = h->stride * LANES;
+    for (int32_t s = 0; s < stats->n_slots; s++) {
+#define FILL(type)                                                                                 \
+    {                                                                                              \
+        type *entries = (type *)h->table + s * plane, sums[LANES] = {0};                           \
+        for (int64_t i = 0; i < plane; i += LANES) FOR_LANES(lane) sums[lane] += entries[i + lane]; \
+        for (int lane = 0; lane < h->panel.n_lanes; lane++)                                        \
+            entries[h->map.middle[lane] * LANES + lane] = (type)stats->total[s] - sums[lane];      \
+    }
+        if (stats->counting) FILL(int32_t) else FILL(int64_t)
+#undef FILL
+    }
+}
+
+/* Encoding is vector work and adding is scalar work. Done in one loop, with the adding a few rows
+ * behind, they use the processor's two halves at once. */
+INLINE void count_lanes(const statistics *stats, histogram *h, void *table, lines images,
+                        vcode *codes, int64_t start, int n_lanes, pass kind) {
+    const encoder e = encoder_for(&h->map);
+    const channel first[2] = {stats->channels[0], stats->channels[kind == TWO_CHANNELS]};
+    const int64_t plane = h->stride * LANES, n = images.count, lag = MIN(n, 8);
+    vi fractions = {0};
+    for (int64_t i = 0; i < lag; i++) encode_line(&e, images, i, codes, &fractions);
+    for (int64_t i = lag; i < n; i++) {
+        encode_line(&e, images, i, codes, &fractions);
+        add_codes(first, start + i - lag, codes + i - lag, table, plane, n_lanes, kind);
+    }
+    for (int64_t i = n - lag; i < n; i++) add_codes(first, start + i, codes + i, table, plane, n_lanes, kind);
+    h->map.fractions |= fractions;
+    for (int32_t index = 2; kind == TWO_CHANNELS && index < stats->n_channels; index++) {
+        const channel c = stats->channels[index];
+        for (int64_t i = 0; i < n; i++) add_codes(&c, start + i, codes + i, table, plane, n_lanes, ONE_CHANNEL);
+    }
+}
+
+INLINE void count_width(const statistics *stats, histogram *h, void *table, lines images,
+                        vcode *codes, int64_t start, int n_lanes) {
+    if (stats->counting)
+        count_lanes(stats, h, table, images, codes, start, n_lanes, COUNT);
+    else if (stats->n_channels == 1)
+        count_lanes(stats, h, table, images, codes, start, n_lanes, ONE_CHANNEL);
+    else
+        count_lanes(stats, h, table, images, codes, start, n_lanes, TWO_CHANNELS);
+}
+
 /* Adds the rows from position `start` on, with the loop over lanes unrolled for each width. */
-static void add_tile(const statistics *stats, const histogram *h, void *table, const vcode *codes,
-                     int64_t start, int64_t n) {
+static void count_tile(const statistics *stats, histogram *h, void *table, lines images,
+                       vcode *codes, int64_t start) {
+    if (h->map.sparse) {
+        count_sparse_tile(stats, h, table, images, start); return;
+    }
 #define WIDTH(w)                                                                                   \
     case w:                                                                                        \
-        if (w <= LANES) add_lanes(stats, h, table, codes, start, n, MIN(w, LANES));                \
+        if (w <= LANES) count_width(stats, h, table, images, codes, start, w);                     \
         break;
 #define FOUR_WIDTHS(w) WIDTH(w + 1) WIDTH(w + 2) WIDTH(w + 3) WIDTH(w + 4)
     switch (h->panel.n_lanes) { FOUR_WIDTHS(0) FOUR_WIDTHS(4) FOUR_WIDTHS(8) FOUR_WIDTHS(12) }
@@ -86,18 +187,17 @@ static fs_status count_share(const batch *b, int32_t index) {
 
     int64_t start;
     row_set rows = helper_rows(b->worker, index, &start);
-    for (int64_t block = 0; block < rows.count; block += BLOCK_ROWS) {
+    int64_t tile_bytes = TILE_ROWS * b->n_histograms * (int64_t)sizeof(vf) << own->panel.wide;
+int64_t block_rows = TILE_ROWS * CLAMP(BLOCK_BYTES / tile_bytes, 1, 16);
+for (int64_t block = 0; block < rows.count; block += block_rows) {
         for (histogram *h = own; h < own + b->n_histograms; h++) {
-            for (int64_t at = block; at < MIN(block + BLOCK_ROWS, rows.count); at += TILE_ROWS) {
+            for (int64_t at = block; at < MIN(block + block_rows, rows.count); at += TILE_ROWS) {
                 row_set some = some_rows(rows, at, TILE_ROWS);
                 vcode passing[TILE_ROWS], *codes = h->codes ? h->codes + start + at : passing;
-                load_images(&h->panel, some, t);
-                encode_tile(&h->map, t->images, some.count, codes);
-                add_tile(stats, h, tables + (size_t)h->start * entry_size(stats), codes, start + at,
-                         some.count);
+                count_tile(stats, h, tables + (size_t)h->start * entry_size(stats), read_images(&h->panel, some, t), codes, start + at);
             }
         }
-        TRY(check_in(w, MIN(BLOCK_ROWS, rows.count) * LANES * b->n_histograms * stats->n_channels));
+        TRY(check_in(w, MIN(block_rows, rows.count) * LANES * b->n_histograms * stats->n_channels));
     }
     return FS_OK;
 }
@@ -163,7 +263,8 @@ static fs_status count_batch(batch *b) {
     for (histogram *h = b->histograms; h < b->histograms + b->n_histograms; h++) {
         h->table = tables + (size_t)h->start * entry_size(stats);
         h->units = (vi *)(units + h->start);
-        accumulate(stats, h);
+        if (h->map.sparse) fill_centres(stats, h);
+ accumulate(stats, h);
     }
     return FS_OK;
 }

@@ -76,17 +76,29 @@ static int32_t limbs_needed(double error, double allowed, int64_t n_rows) {
     return n_limbs;
 }
 
+/* Rounds `*x`, which must be below 2^51, to the integer that it returns. Unlike a cast, this has a
+ * vector form on every instruction set. */
+INLINE int64_t round_small(double *x) {
+    cell shifter = {0x1.8p52}, shifted = {*x + shifter.real};
+    *x = shifted.real - shifter.real;
+    return shifted.amount - shifter.amount;
+}
+
 /* Turns `values`, already scaled, into amounts. Limbs after the first go to `rest`, `n` apiece,
- * and share its sign. No amount is smaller than `least`. Returns whether anything was rounded. */
-static bool quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
-    int64_t rounded = 0;
+ * and share its sign. No amount is smaller than `least`. Returns a bound on the rounding errors'
+ * sum, in amounts of the last limb. */
+INLINE double quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
     if (n_limbs == 1) {
+        int64_t error = 0;
         for (int64_t i = 0; i < n; i++) {
-            double x = values[i].real, whole = __builtin_rint(MAX(x, least));
-            rounded |= whole != x;
-            values[i].amount = (int64_t)whole;
+            double given = values[i].real, x = MAX(given, least), high = x * 0x1p-32;
+            int64_t amount = round_small(&high) * FIXED_ONE;
+            double low = x - high * 0x1p32;
+            values[i].amount = amount + round_small(&low);
+            double miss = fabs(given - high * 0x1p32 - low) * 256 + 0.499999;
+            error += round_small(&miss);
         }
-        return rounded;
+        return ((double)error + 1e-6 * (double)n) / 256;
     }
     double step = power_of_two(limb_bits(n));
     for (int64_t i = 0; i < n; i++) {
@@ -99,9 +111,8 @@ static bool quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, do
             nothing &= whole == 0;
             rest[(limb - 1) * n + i] = (int64_t)whole;
         }
-        rounded |= whole != x;
-    }
-    return rounded;
+        }
+return (double)n;
 }
 
 /* Sizes the slots and channels. The caller then adds `per_limb` channels for each limb. */

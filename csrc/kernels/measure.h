@@ -56,12 +56,12 @@ static fs_status read_weights(fs_node *node, row_set rows, weights *out) {
 }
 
 /* The most that rounding the weights to one limb moves a gain, over the parent's cost (which is
- * in raw amounts here). `sensitivity` is the most that a cost moves per amount of weight. */
-static double weight_rounding_error(const fs_node *node, weights w, double sensitivity,
-                                    double cost) {
-    double per_row = w.lightest < 1 ? 1 : 0.5, in_all = per_row * (double)node->stats.rows.count;
+ * in raw amounts here). `in_all` bounds the rounding errors' sum, and `sensitivity` is the most
+ * that a gain moves per amount of weight. */
+static double weight_rounding_error(const fs_node *node, weights w, double in_all,
+                                    double sensitivity, double cost) {
     /* Changing each weight by a share changes each cost by no more than that share. */
-    double relative = per_row / w.lightest;
+    double relative = MIN(in_all, w.lightest < 1 ? 1 : 0.5) / w.lightest;
     double limit = node->objective.min_weight_leaf / node->stats.weight_unit * FIXED_ONE;
     return MIN(relative, MAX(in_all * sensitivity / cost, limit > 0 ? in_all / limit : 0));
 }

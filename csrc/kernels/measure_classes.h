@@ -84,12 +84,12 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
         TRY(lay_out(node, stats->n_terms, n_limbs, 1));
-        bool rounded = quantise(w.values, n, n_limbs, rest, 1);
+        double rounding = quantise(w.values, n, n_limbs, rest, 1);
         add_limbs(stats, slots, 0, w.values, rest);
         find_class_cost(stats);
-        if (!rounded || stats->pure) return FS_OK;
-        double sensitivity = stats->criterion == FS_ENTROPY ? 8 : 2;
-        double error = weight_rounding_error(node, w, sensitivity, stats->cost * FIXED_ONE);
+        if (stats->pure) return FS_OK;
+        double sensitivity = stats->criterion == FS_ENTROPY ? 4 : 1;
+        double error = weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
         int32_t needed = limbs_needed(error, QUANTISING_ALLOWANCE, n);
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;

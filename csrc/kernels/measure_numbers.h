@@ -42,7 +42,7 @@ INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, sprea
 static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
     range r = out->range;
     double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
-    *out = (spread){r, r.low == r.high ? r.low : r.low / 2 + r.high / 2, 0, 0};
+    *out = (spread){r, CLAMP(0, r.low, r.high), 0, 0};
     if (r.low == r.high) return r.low;
     double offset = sum_distances(y, n, w, s, out, false) / weight;
     for (bool centred = false;;) {
@@ -105,7 +105,7 @@ static fs_status measure_numbers(fs_node *node, weights w, bool summary_only) {
     /* Rounding a sum by d moves a gain by at most 2 d times that side's mean. */
     double scale = fixed_scale(MAX(mass, 0x1p-950)), lightest = w.values ? w.lightest : 1;
     double error = n_targets * MIN(mass / lightest, (double)n * reach) / scale / squares;
-    if (w.values) error += weight_rounding_error(node, w, n_targets * reach * reach, squares);
+    if (w.values) error += weight_rounding_error(node, w, (double)n, n_targets * reach * reach, squares);
     int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
     int64_t rest_size = (n_limbs - 1) * n;
     int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);

@@ -9,7 +9,7 @@
 #include "../node.h"
 #include "simd.h"
 
-enum { TILE_ROWS = 256 };
+enum { TILE_ROWS = 256, PREFETCH_ROWS = 64 };
 
 typedef struct {
     vi used;         /* the lanes that hold a column */
@@ -18,11 +18,9 @@ typedef struct {
     double pivots[LANES];
     const query *query;
     int32_t first, n_lanes; /* positions among the features searched */
-    int32_t n_adjacent;     /* columns that one load can take, if that covers the panel; else 0 */
+    bool adjacent;          /* one load can take a row's cells */
     bool wide;
 } panel;
-
-static inline bool is_wide_type(fs_type type) { return type_size(type) > 2 && type != FS_FLOAT32; }
 
 static inline const fs_column *lane_column(const panel *p, int lane) {
     return column_at(p->query, p->first + lane);
@@ -37,7 +35,7 @@ INLINE void open_panel(panel *p, const query *q, int32_t first, int32_t n_left) 
     bool adjacent = n_adjacent >= n_lanes && !lane_column(p, 0)->swapped;
     for (int lane = 1; q->features && lane < n_lanes; lane++)
         adjacent &= q->features[first + lane] == feature + lane;
-    p->n_adjacent = adjacent ? n_adjacent : 0;
+    p->adjacent = adjacent;
     for (int lane = 0; lane < (adjacent ? 1 : n_lanes); lane++)
         p->wide |= is_wide_type(lane_column(p, lane)->type);
 }
@@ -47,82 +45,15 @@ static inline uint64_t image_to_key(const panel *p, int lane, float image) {
     return double_to_key(image + p->pivots[lane], lane_column(p, lane)->type);
 }
 
-/* Converts adjacent cells row by row. `out` is floats, or doubles for a wide type. */
-INLINE void convert_rows(const panel *p, row_set rows, fs_type type, void *restrict out) {
-    const fs_column column = *lane_column(p, 0);
-    const int size = type_size(type), n_lanes = p->n_lanes;
-    const bool whole = p->n_adjacent >= LANES;
-    for (int64_t i = 0; i < rows.count; i++) {
-        const char *cells = cell_address(&column, row_at(rows, i));
-        if (type == FS_FLOAT32) {
-            ((vf *)out)[i] = load_first(cells, n_lanes);
-            continue;
-        }
-#define CONVERT(n)                                                                                 \
-    _Pragma("GCC unroll 1") for (int lane = 0; lane < (n); lane++) {                               \
-        fs_value x = load_value(cells + lane * size, type, false);                                 \
-        if (is_wide_type(type))                                                                    \
-            ((double *)out)[i * LANES + lane] = value_to_double(x, type);                          \
-        else                                                                                       \
-            ((float *)out)[i * LANES + lane] = (float)(int32_t)x.integer;                          \
-    }
-        if (whole) CONVERT(LANES) else CONVERT(n_lanes)
-#undef CONVERT
-    }
-}
-
-/* Copies a tile of cells to `out` as floats, or as doubles for a wide panel. Unused lanes are
- * left with anything. */
-static void read_tile(const panel *p, row_set rows, void *restrict out) {
-    switch (p->n_adjacent ? lane_column(p, 0)->type : FS_FLOAT16) {
-    case FS_FLOAT32: convert_rows(p, rows, FS_FLOAT32, out); return;
-    case FS_FLOAT64: convert_rows(p, rows, FS_FLOAT64, out); return;
-    case FS_INT64: convert_rows(p, rows, FS_INT64, out); return;
-    case FS_INT32: convert_rows(p, rows, FS_INT32, out); return;
-    case FS_INT16: convert_rows(p, rows, FS_INT16, out); return;
-    case FS_INT8: convert_rows(p, rows, FS_INT8, out); return;
-    case FS_UINT8: convert_rows(p, rows, FS_UINT8, out); return;
-    case FS_BOOL: convert_rows(p, rows, FS_BOOL, out); return;
-    default: break;
-    }
-    for (int lane = 0; lane < p->n_lanes; lane++) {
-        double *doubles = (double *)out + lane;
-        float *floats = (float *)out + lane;
-        if (p->wide)
-            FOR_EACH_CELL(lane_column(p, lane), rows,
-                          doubles[i * LANES] = value_to_double(value, type));
-        else
-            FOR_EACH_CELL(lane_column(p, lane), rows,
-                          floats[i * LANES] = (float)value_to_double(value, type));
-    }
-}
-
-/* Rounds a wide tile to images, and notes the lanes where that lost something. */
-static void narrow_tile(panel *p, const double *restrict wide, int64_t n, vf *restrict images) {
-    int64_t lost[LANES] = {0}, lost_zero[LANES] = {0};
-    double pivots[LANES], exact_below[LANES];
-    FOR_LANES(lane) {
-        bool integers = lane < p->n_lanes && !is_float_type(lane_column(p, lane)->type);
-        exact_below[lane] = integers ? 0x1p53 : NAN;
-        pivots[lane] = p->pivots[lane];
-    }
-    for (int64_t i = 0; i < n; i++) {
-        _Pragma("GCC unroll 1") FOR_LANES(lane) {
-            double x = wide[i * LANES + lane];
-            float image = (float)(x - pivots[lane]);
-            double back = (double)image + pivots[lane];
-            int64_t differs = (back < x) | (back > x) | (fabs(x) >= exact_below[lane]);
-            lost[lane] |= differs;
-            lost_zero[lane] |= differs & ((double)image == 0);
-            ((float *)images)[i * LANES + lane] = image;
-        }
-        images[i] = keep(p->used, images[i]);
-    }
-    FOR_LANES(lane) {
-        p->blurred[lane] |= -(int32_t)lost[lane];
-        p->blurred_zero[lane] |= -(int32_t)lost_zero[lane];
-    }
-}
+/* Up to TILE_ROWS rows of LANES adjacent cells: in the table itself, or in a copy. Unused lanes
+ * hold anything. */
+typedef struct {
+    const char *base;
+    int64_t stride;
+    const uint32_t *rows;
+    int64_t count;
+ int64_t last; /* the last of `rows` that may be prefetched, which can lie past the tile */
+} lines;
 
 /* Scratch for one tile. */
 typedef struct {
@@ -130,24 +61,149 @@ typedef struct {
     double wide[TILE_ROWS * LANES];
 } tile;
 
-/* Fills `t->images` for up to TILE_ROWS rows. Unused lanes are 0. */
+static const uint32_t consecutive[TILE_ROWS + PREFETCH_ROWS] = {EACH_OF_256((uint32_t)), EACH_OF_64((uint32_t), 256)};
+
+INLINE const char *line_at(lines l, int64_t i) { return l.base + l.rows[i] * l.stride; }
+
+/* The line to prefetch while at line `i`. */
+INLINE const char *line_ahead(lines l, int64_t i) { return line_at(l, MIN(i + PREFETCH_ROWS, l.last)); }
+
+INLINE vf image_at(lines l, int64_t i) {
+    vf images;
+    memcpy(&images, line_at(l, i), sizeof images);
+    return images;
+}
+
+INLINE lines copied_lines(const void *copy, int cell_size, int64_t count) {
+    return (lines){copy, cell_size * LANES, consecutive, count, 0};
+}
+
+/* Finds the rows in the table itself, unless a whole load would run past its end. */
+INLINE bool find_lines(const panel *p, row_set rows, lines *out) {
+    if (!p->adjacent) return false;
+    const table_column *column = &p->query->table->columns[feature_at(p->query, p->first)];
+    const fs_column *cells = &column->cells;
+    *out = rows.list ? (lines){cells->data, cells->stride, rows.list + rows.first, rows.count}
+                     : (lines){cell_address(cells, rows.first), cells->stride, consecutive, rows.count};
+    out->last = rows.count - 1 + rows.beyond;
+if (column->n_adjacent >= LANES) return true;
+    uint32_t low = UINT32_MAX, high = 0;
+    for (int64_t i = 0; i < rows.count; i++) {
+        low = MIN(low, out->rows[i]);
+        high = MAX(high, out->rows[i]);
+    }
+    const char *last = out->base + (cells->stride < 0 ? low : high) * cells->stride;
+    return (uintptr_t)last + (uintptr_t)(LANES * type_size(cells->type)) <= column->end;
+}
+
+/* Converts lines of a narrow integer type to floats, or of a wide one to doubles. Returns false
+ * if an int64 was too large for this quick way. */
+INLINE bool convert_lines(lines from, fs_type type, tile *t) {
+    const uint64_t bits_of_shifter = 0x4338000000000000; /* 1.5 * 2^52: its last bit is worth 1 */
+    vbits too_large = {0};
+    for (int64_t i = 0; i < from.count; i++) {
+        const char *line = line_at(from, i);
+__builtin_prefetch(line_ahead(from, i) + LANES * type_size(type) - 1);
+ vi whole;
+        if (type != FS_INT64)
+            FOR_LANES(lane) whole[lane] = (int32_t)load_value(line + lane * type_size(type), type, false).integer;
+        if (!is_wide_type(type)) t->images[i] = to_float(whole);
+        if (type == FS_INT32) FOR_LANES(lane) t->wide[i * LANES + lane] = whole[lane];
+        for (int half = 0; type == FS_INT64 && half < 2; half++) {
+            vbits x;
+            memcpy(&x, line + half * sizeof x, sizeof x);
+            too_large |= (x + (1ull << 51)) >> 52;
+            ((vd *)t->wide)[2 * i + half] = (vd)(x + bits_of_shifter) - 0x1.8p52;
+        }
+    }
+    return !any((vi)too_large != 0);
+}
+
+/* A tile's cells as floats, or as doubles for a wide panel. */
+static lines read_tile(panel *p, row_set rows, tile *t) {
+    lines found, copy = p->wide ? copied_lines(t->wide, 8, rows.count) : copied_lines(t->images, 4, rows.count);
+    if (find_lines(p, rows, &found)) {
+        switch (lane_column(p, 0)->type) {
+        case FS_FLOAT32:
+        case FS_FLOAT64: return found;
+#define CONVERT(type) case type: if (convert_lines(found, type, t)) return copy; break;
+            CONVERT(FS_BOOL) CONVERT(FS_INT8) CONVERT(FS_UINT8) CONVERT(FS_INT16) CONVERT(FS_UINT16)
+            CONVERT(FS_INT32) CONVERT(FS_INT64)
+#undef CONVERT
+        default: break;
+        }
+    }
+    if (p->n_lanes < LANES) memset((void *)copy.base, 0, (size_t)(copy.stride * rows.count));
+    for (int lane = 0; lane < p->n_lanes; lane++) {
+        double *doubles = t->wide + lane;
+        float *floats = (float *)t->images + lane;
+        bool rounded = false;
+        if (p->wide)
+            FOR_EACH_CELL(lane_column(p, lane), rows, {
+                double x = doubles[i * LANES] = value_to_double(value, type);
+                rounded |= (type == FS_INT64 || type == FS_UINT64) && fabs(x) >= 0x1p53;
+            });
+        else
+            FOR_EACH_CELL(lane_column(p, lane), rows, floats[i * LANES] = (float)value_to_double(value, type));
+        if (rounded) p->blurred[lane] = p->blurred_zero[lane] = -1;
+    }
+    return copy;
+}
+
+/* Rounds doubles to images. With `check`, notes the lanes where that cannot be undone. */
+INLINE void narrow_lines(panel *p, lines from, vf *images, bool check) {
+    vd pivots[2];
+    vbits lost[2] = {{0}}, lost_zero[2] = {{0}};
+    memcpy(pivots, p->pivots, sizeof pivots);
+    for (int64_t i = 0; i < from.count; i++) {
+        const char *line = line_at(from, i);
+        __builtin_prefetch(line_ahead(from, i) + 2 * sizeof(vd) - 1);
+ for (int half = 0; half < 2; half++) {
+            vd x;
+            memcpy(&x, line + half * sizeof x, sizeof x);
+            vhalf image = ((vhalf *)images)[2 * i + half] = narrow(x - pivots[half]);
+            if (!check) continue;
+            vd back = widen(image) + pivots[half];
+            vbits difference = (vbits)back ^ (vbits)x;
+            lost[half] |= difference;
+            lost_zero[half] |= difference & (vbits)(back == pivots[half]);
+        }
+    }
+    /* The shift forgives the sign of a zero. */
+    for (int lane = 0; check && lane < p->n_lanes; lane++) {
+        int half = lane / (LANES / 2), at = lane % (LANES / 2);
+        if (lost[half][at] << 1) p->blurred[lane] = -1;
+        if (lost_zero[half][at] << 1) p->blurred_zero[lane] = -1;
+    }
+}
+
+/* A tile's images. */
+static lines read_images(panel *p, row_set rows, tile *t) {
+    lines cells = read_tile(p, rows, t);
+    if (!p->wide) return cells;
+    if (any(p->used & ~p->blurred_zero))
+        narrow_lines(p, cells, t->images, true);
+    else
+        narrow_lines(p, cells, t->images, false);
+    return copied_lines(t->images, 4, rows.count);
+}
+
+/* Puts a tile's images in `t->images`, with 0 in the unused lanes. */
 static void load_images(panel *p, row_set rows, tile *t) {
-    read_tile(p, rows, p->wide ? (void *)t->wide : t->images);
-    if (p->wide)
-        narrow_tile(p, t->wide, rows.count, t->images);
-    else if (p->n_lanes < LANES && !(p->n_adjacent && lane_column(p, 0)->type == FS_FLOAT32))
-        for (int64_t i = 0; i < rows.count; i++) t->images[i] = keep(p->used, t->images[i]);
+    lines images = read_images(p, rows, t);
+    vi used = p->used;
+    for (int64_t i = 0; i < rows.count; i++) t->images[i] = keep(used, image_at(images, i));
 }
 
 /* Takes each lane's majority value among `rows` as its pivot (or some value, if there is none).
  * That keeps apart values with a large common offset, and gives the commonest an exact image. */
 static void choose_pivots(panel *p, row_set rows, tile *t) {
     double lead[LANES] = {0};
-    read_tile(p, rows, t->wide);
+    lines cells = read_tile(p, rows, t);
     for (int64_t i = 0; i < rows.count; i++)
         FOR_LANES(lane) {
-            double x = t->wide[i * LANES + lane];
-            bool votes = lane < p->n_lanes && fabs(x) < 0x1p100;
+            double x = load_value(line_at(cells, i) + 8 * lane, FS_FLOAT64, false).real;
+ bool votes = lane < p->n_lanes && fabs(x) < 0x1p100;
             double pivot = votes && lead[lane] == 0 ? x : p->pivots[lane];
             lead[lane] += !votes ? 0 : x == pivot ? 1 : -1;
             p->pivots[lane] = pivot;

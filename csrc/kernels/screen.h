@@ -10,7 +10,11 @@
 #include "simd.h"
 
 /* The criteria as the vector code specialises them. */
-typedef enum { GINI_2, GINI, ENTROPY_2, ENTROPY, MISCLASSIFICATION, SQUARES_1, SQUARES } formula;
+typedef enum {
+    GINI_2, GINI, MISCLASSIFICATION, SQUARES_1, SQUARES, ENTROPY_2, ENTROPY,
+    OVER_ENTROPY_2, /* no logarithm, and a little too high: good for a first look */
+    OVER_ENTROPY
+} formula;
 
 /* Runs the statement with `f` a constant formula. */
 #define WITH_FORMULA(given, ...)                                                                   \
@@ -21,7 +25,8 @@ typedef enum { GINI_2, GINI, ENTROPY_2, ENTROPY, MISCLASSIFICATION, SQUARES_1, S
         FORMULA_CASE(ENTROPY, __VA_ARGS__)                                                         \
         FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                               \
         FORMULA_CASE(SQUARES_1, __VA_ARGS__)                                                       \
-        FORMULA_CASE(SQUARES, __VA_ARGS__)                                                         \
+        FORMULA_CASE(SQUARES, __VA_ARGS__) \
+    default: break;                                                         \
     }
 #define FORMULA_CASE(constant, ...)                                                                \
     case constant: {                                                                               \
@@ -44,7 +49,9 @@ typedef struct {
     double root_error, error; /* an estimate g is within (sqrt(g) +- root_error)^2 +- error */
 } screen;
 
-INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2; }
+INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2 || f == OVER_ENTROPY_2; }
+INLINE formula quick(formula f) { return f == ENTROPY_2 ? OVER_ENTROPY_2 : f == ENTROPY ? OVER_ENTROPY : f; }
+INLINE bool is_entropy(formula f) { return f >= ENTROPY_2; }
 INLINE bool is_squares(formula f) { return f == SQUARES_1 || f == SQUARES; }
 INLINE int32_t terms_of(const screen *sc, formula f) {
     return is_binary(f) ? 2 : f == SQUARES_1 ? 1 : sc->n_terms;
@@ -123,8 +130,7 @@ typedef struct {
 
 INLINE sides weigh(const screen *sc, formula f, vf left, vf right) {
     sides s = {.left = greater(left, splat(sc->lightest)), .right = greater(right, splat(sc->lightest))};
-    if (f == ENTROPY || f == ENTROPY_2) {
-        s.for_left = 1 / s.left;
+    if (is_entropy(f)) { s.for_left = 1 / s.left;
         s.for_right = 1 / s.right;
     } else {
         s.for_left = right * sc->per_weight;
@@ -134,17 +140,18 @@ INLINE sides weigh(const screen *sc, formula f, vf left, vf right) {
     return s;
 }
 
-/* r ln r - (r - 1) */
-INLINE vf ratio_divergence(vf ratio) {
-    return fused(ratio, logarithm(greater(ratio, splat(1e-30f))), 1 - ratio);
+/* r ln r - (r - 1). The quick form rests on ln r <= (r - 1)(r + 5) / (4r + 2). */
+INLINE vf ratio_divergence(formula f, vf r) {
+    if (f >= OVER_ENTROPY_2) return (r - 1) * (r - 1) * ((r + 2) / fused(r, splat(4), splat(2)));
+    return fused(r, logarithm(greater(r, splat(1e-30f))), 1 - r);
 }
 
 /* One class's or target's part of the gain. It is convex in the left side's weight and sum. */
 INLINE vf term(const screen *sc, formula f, int32_t t, const sides *s, vf left, vf right) {
-    if (f == ENTROPY || f == ENTROPY_2) {
+    if (is_entropy(f)) {
         float share = sc->shares[2 * t], inverse = sc->shares[2 * t + 1];
-        return share * fused(s->left, ratio_divergence(left * s->for_left * inverse),
-                             s->right * ratio_divergence(right * s->for_right * inverse));
+        return share * fused(s->left, ratio_divergence(f, left * inverse * s->for_left),
+                             s->right * ratio_divergence(f, right * inverse * s->for_right));
     }
     vf gap = fused(left, s->for_left, -(right * s->for_right));
     return gap * gap * s->factor;
@@ -218,6 +225,16 @@ INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *miss
     vf other = gain_at(sc, f, joined, 1);
     *best = greater(keep(is_allowed(sc, f, joined, joined, 1, true), other), *best);
     return greater(gain, other);
+}
+
+/* As `screen_cut`, except that where no lane can reach `needed`, the result may be too high. */
+INLINE vf screen_cut_quickly(const screen *sc, formula f, const vi *left, const vi *missing,
+                             int64_t stride, vf needed, vf *best) {
+    if (quick(f) != f) {
+        vf unused = {0}, over = screen_cut(sc, quick(f), left, missing, stride, &unused);
+        if (!any(over >= needed)) return over;
+    }
+    return screen_cut(sc, f, left, missing, stride, best);
 }
 
 /* Lets the worker's `reached` and each lane's cutoff profit from a panel's best estimates. */

@@ -22,7 +22,18 @@ typedef float vf __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t vi __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint16_t vcode __attribute__((vector_size(2 * LANES), may_alias));
 
+/* Half a panel, as doubles or as their bits. */
+typedef double vd __attribute__((vector_size(4 * LANES), may_alias));
+typedef uint64_t vbits __attribute__((vector_size(4 * LANES), may_alias));
+typedef float vhalf __attribute__((vector_size(2 * LANES), may_alias));
+
 #define FOR_LANES(lane) for (int lane = 0; lane < LANES; lane++)
+
+/* f(0), f(1), ... f(255), for constant tables. */
+#define EACH_OF_4(f, i) f(i), f(i + 1), f(i + 2), f(i + 3)
+#define EACH_OF_16(f, i) EACH_OF_4(f, i), EACH_OF_4(f, i + 4), EACH_OF_4(f, i + 8), EACH_OF_4(f, i + 12)
+#define EACH_OF_64(f, i) EACH_OF_16(f, i), EACH_OF_16(f, i + 16), EACH_OF_16(f, i + 32), EACH_OF_16(f, i + 48)
+#define EACH_OF_256(f) EACH_OF_64(f, 0), EACH_OF_64(f, 64), EACH_OF_64(f, 128), EACH_OF_64(f, 192)
 
 /* Runs over the set bits of `bits`, lowest first. */
 #define FOR_SET_LANES(lane, bits)                                                                  \
@@ -47,8 +58,14 @@ INLINE vi lane_numbers(void) {
 /* lesser, greater   give `b` if `a` is NaN
  * fused             a * b + c, rounded once or twice
  * lane_bits         one bit per lane of a mask
- * load_first        `n` floats from memory, then zeros; reads no further
  * add_if_at_most    sum + amount in the lanes where a <= b
+ * shift_down        x >> counts for x >= 0, or something close that rises with x
+ * with_sign_of      x, -x or 0, as `sign` is positive, negative or 0
+ * fraction_bits     0 for an integer or NaN; for anything else, and perhaps a huge integer, not 0
+ * to_codes          the lanes in 16 bits, which they must fit
+ * widen             half a panel, from floats to doubles
+ * store_chosen      writes the lanes named in `bits` side by side, then anything, LANES in all
+ * look_up           x[lanes % LANES]
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
 
@@ -56,10 +73,21 @@ INLINE vf lesser(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf greater(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE unsigned lane_bits(vi mask) { return _mm512_movepi32_mask((__m512i)mask); }
-INLINE vf load_first(const void *p, int n) { return _mm512_maskz_loadu_ps((1u << n) - 1, p); }
 INLINE vi add_if_at_most(vi sum, vi amount, vf a, vf b) {
     __mmask16 at_most = _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
     return (vi)_mm512_mask_add_epi32((__m512i)sum, at_most, (__m512i)sum, (__m512i)amount);
+}
+INLINE vi shift_down(vi x, vi counts) { return (vi)_mm512_srlv_epi32((__m512i)x, (__m512i)counts); }
+INLINE vi with_sign_of(vi x, vi sign) {
+    __m512i kept = _mm512_maskz_mov_epi32(_mm512_test_epi32_mask((__m512i)sign, (__m512i)sign), (__m512i)x);
+    return (vi)_mm512_mask_sub_epi32(kept, _mm512_movepi32_mask((__m512i)sign), _mm512_setzero_si512(), kept);
+}
+INLINE vi fraction_bits(vf x) { return (vi)_mm512_roundscale_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
+INLINE vcode to_codes(vi x) { return (vcode)_mm512_cvtepi32_epi16((__m512i)x); }
+INLINE vd widen(vhalf x) { return _mm512_cvtps_pd(x); }
+INLINE vi look_up(vi x, vi lanes) { return (vi)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x); }
+INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
+    _mm512_storeu_si512(out, _mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)x));
 }
 INLINE vi upper_halves(const int64_t *p) {
     return (vi)_mm512_permutex2var_epi32(_mm512_loadu_si512(p), (__m512i)(2 * lane_numbers() + 1),
@@ -79,8 +107,21 @@ INLINE vf lesser(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf greater(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE unsigned lane_bits(vi mask) { return (unsigned)_mm256_movemask_ps((__m256)mask); }
-INLINE vf load_first(const void *p, int n) {
-    return _mm256_maskload_ps(p, (__m256i)(lane_numbers() < n));
+INLINE vi shift_down(vi x, vi counts) { return (vi)_mm256_srlv_epi32((__m256i)x, (__m256i)counts); }
+INLINE vi with_sign_of(vi x, vi sign) { return (vi)_mm256_sign_epi32((__m256i)x, (__m256i)sign); }
+INLINE vi fraction_bits(vf x) { return (vi)_mm256_round_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
+INLINE vcode to_codes(vi x) {
+    return (vcode)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1));
+}
+INLINE vd widen(vhalf x) { return _mm256_cvtps_pd(x); }
+INLINE vi look_up(vi x, vi lanes) { return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes); }
+INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
+    /* For each set of lanes, their numbers in 4 bits apiece. */
+#define PLACE(m, j) ((m) >> j & 1 ? (uint32_t)j << 4 * __builtin_popcount((m) & ((1 << j) - 1)) : 0)
+#define ORDER(m) (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7))
+    static const uint32_t orders[256] = {EACH_OF_256(ORDER)};
+    vi order = shift_down(splat_int((int32_t)orders[bits]), 4 * lane_numbers());
+    _mm256_storeu_si256((__m256i *)out, (__m256i)look_up(x, order));
 }
 INLINE vi upper_halves(const int64_t *p) {
     __m256 odd = _mm256_shuffle_ps(_mm256_loadu_ps((const float *)p),
@@ -95,7 +136,14 @@ INLINE vf lesser(vf a, vf b) { return vbslq_f32(vcltq_f32(a, b), a, b); }
 INLINE vf greater(vf a, vf b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 INLINE unsigned lane_bits(vi mask) { return (unsigned)vaddvq_s32(mask & (vi){1, 2, 4, 8}); }
+INLINE vi shift_down(vi x, vi counts) { return vshlq_s32(x, -counts); }
+INLINE vi fraction_bits(vf x) { return (vi)vrndq_f32(x) ^ (vi)x; }
 #else
+INLINE vi shift_down(vi x, vi counts) { return to_int(to_float(x) * (vf)((127 - counts) << 23)); }
+INLINE vi fraction_bits(vf x) {
+    vf size = magnitude(x);
+    return (vi)((size + 0x1p23f) - 0x1p23f) ^ (vi)size;
+}
 INLINE vf lesser(vf a, vf b) { return choose(a < b, a, b); }
 INLINE vf greater(vf a, vf b) { return choose(a > b, a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return a * b + c; }
@@ -105,10 +153,18 @@ INLINE unsigned lane_bits(vi mask) {
 }
 #endif
 
-INLINE vf load_first(const void *p, int n) {
-    float x[LANES] = {0};
-    FOR_LANES(lane) if (lane < n) memcpy(&x[lane], (const char *)p + 4 * lane, 4);
-    return (vf){x[0], x[1], x[2], x[3]};
+INLINE vi with_sign_of(vi x, vi sign) { return ((x ^ (sign >> 31)) - (sign >> 31)) & (sign != 0); }
+INLINE vcode to_codes(vi x) { return __builtin_convertvector(x, vcode); }
+INLINE vd widen(vhalf x) { return __builtin_convertvector(x, vd); }
+INLINE vi look_up(vi x, vi lanes) {
+    FOR_LANES(lane) lanes[lane] = x[lanes[lane] & (LANES - 1)];
+    return lanes;
+}
+INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
+    FOR_LANES(lane) {
+        *out = x[lane];
+        out += bits >> lane & 1;
+    }
 }
 INLINE vi upper_halves(const int64_t *p) {
     vi halves;
@@ -119,6 +175,7 @@ INLINE vi upper_halves(const int64_t *p) {
 #endif
 #endif
 
+INLINE vhalf narrow(vd x) { return __builtin_convertvector(x, vhalf); }
 INLINE bool any(vi mask) { return lane_bits(mask) != 0; }
 
 INLINE vi greater_int(vi a, vi b) {

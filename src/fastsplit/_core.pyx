@@ -21,7 +21,9 @@ cdef c.fs_route route = c.FS_ANY_ROUTE
 
 def cap_isa(int cap):
     """Use no instruction set past `cap` from now on, and return the one that leaves."""
-    global isa
+    global isa, spare_node
+    c.fs_node_free(spare_node)
+    spare_node = NULL
     isa = c.fs_usable_isa(<c.fs_isa>cap)
     return <int>isa
 

@@ -44,6 +44,28 @@ cdef void keep_split(void *place, const c.fs_split *split) noexcept nogil:
     end[0] += 1
 
 
+# The last small node is kept for the next call, as fresh scratch costs a page fault per page.
+cdef c.fs_node *spare_node = NULL
+cdef int64_t MAX_SPARE_TARGETS = 1 << 18
+
+
+cdef c.fs_node *take_node() except NULL:
+    global spare_node
+    cdef c.fs_node *node = spare_node if spare_node else c.fs_node_new(isa)
+    spare_node = NULL
+    if not node:
+        raise MemoryError()
+    return node
+
+
+cdef void release_node(c.fs_node *node, bint small) noexcept:
+    global spare_node
+    if small and not spare_node:
+        spare_node = node
+    else:
+        c.fs_node_free(node)
+
+
 cdef class Node:
     """A table's rows under an objective. It serves one call."""
 
@@ -53,22 +75,22 @@ cdef class Node:
     cdef Table table
     cdef Objective objective
     cdef Host host
+    cdef bint small
 
     def __cinit__(self, Table table not None, Objective objective not None, int32_t n_threads):
         self.table = table
         self.objective = objective
         self.host = new_host(n_threads)
         self.options = c.fs_search(sizeof(c.fs_search), NULL, 0, route, self.host.lend())
-        self.node = c.fs_node_new(isa)
-        if not self.node:
-            raise MemoryError()
+        self.small = objective.targets.n_rows * objective.targets.n_columns <= MAX_SPARE_TARGETS
+        self.node = take_node()
         cdef c.fs_status status
         with nogil:
             status = c.fs_node_set(self.node, &objective.objective, NULL, 0, &self.summary)
         check(status)
 
     def __dealloc__(self):
-        c.fs_node_free(self.node)
+        release_node(self.node, self.small)
 
     def parent(self):
         """The node's summary, and its labels or None."""

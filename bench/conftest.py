@@ -1,0 +1,84 @@
+import os
+import time
+from pathlib import Path
+
+import pytest
+from cases import short_name
+from report import Results, summary
+
+RESULTS = Results()
+SECONDS_PER_CONTENDER = 0.25
+
+os.environ["OMP_NUM_THREADS"] = "1"  # for the peers; our own calls name their n_jobs
+
+
+def pytest_addoption(parser):
+    parser.addoption("--large", action="store_true", help="add the cases of a million rows and more")
+    parser.addoption("--data", type=Path, metavar="DIR", help="add every .npz file (X, y) in DIR")
+
+
+def pytest_configure(config):
+    config.option.benchmark_quiet = True
+    config.addinivalue_line("filterwarnings", "ignore")  # the peers' warnings are not ours to mend
+    folder = config.getoption("data")
+    if folder and not any(folder.glob("*.npz")):
+        raise pytest.UsageError(f"--data: no .npz files in {folder}")
+
+
+def pytest_generate_tests(metafunc):
+    """Runs a test that takes `case` on its module's CASES, LARGE_CASES and the given files."""
+    if "case" in metafunc.fixturenames:
+        folder = metafunc.config.getoption("data")
+        cases = [
+            *metafunc.module.CASES,
+            *(metafunc.module.LARGE_CASES if metafunc.config.getoption("large") else []),
+            *(map(str, sorted(folder.glob("*.npz"))) if folder else []),
+        ]
+        contests = [(case, *rest) for case in cases for rest in metafunc.module.contests(case)]
+        ids = ["-".join([short_name(case), *rest]) for case, *rest in contests]
+        metafunc.parametrize(("case", "criterion", "contender"), contests, ids=ids)
+
+
+@pytest.fixture
+def results():
+    return RESULTS
+
+
+@pytest.fixture
+def timed(benchmark):
+    """Runs a call, and gives its result and its best time (None when timing is off)."""
+
+    def run(call, group=None):
+        benchmark.group = group
+        start = time.perf_counter()
+        call()
+        once = time.perf_counter() - start
+        rounds = min(int(SECONDS_PER_CONTENDER / once) + (2 if once < 1 else 1), 5000)
+        result = benchmark.pedantic(call, rounds=rounds)
+        return result, None if benchmark.disabled else benchmark.stats["min"]
+
+    return run
+
+
+@pytest.fixture
+def race(timed, case, criterion, contender):
+    """Times a contender, files that for the closing table, and gives the call's result."""
+
+    def run(work, call, cells):
+        key = work, short_name(case), criterion
+        result, seconds = timed(call, " ".join(key))
+        if seconds is not None:
+            entry = RESULTS.races[key]
+            entry.cells, entry.real, entry.seconds[contender] = cells, case.endswith(".npz"), seconds
+        return result
+
+    return run
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_terminal_summary(terminalreporter):
+    from fastsplit._config import ISA
+
+    terminalreporter.section(f"ratios ({ISA})")
+    for line in summary(RESULTS):
+        terminalreporter.write_line(line)

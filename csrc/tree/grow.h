@@ -1,0 +1,41 @@
+/* Growing a tree. It uses the public interface alone, as any other program could. */
+#ifndef FS_GROW_H
+#define FS_GROW_H
+
+#include "fastsplit.h"
+
+typedef struct {
+    int64_t max_depth, min_rows_split;
+    int64_t max_leaves;         /* if positive, the nodes that gain most are split first */
+    double min_gain;            /* of the node itself */
+    double min_weighted_gain;   /* times the node's share of the weight */
+    int32_t max_features;       /* if positive, each node draws this many, in random order */
+    uint64_t seed;
+    fs_isa isa;
+    fs_route route;
+    fs_host host;
+} growth_options;
+
+/* One entry per node, in preorder. A leaf has -1 for its children and feature. */
+typedef struct {
+    int32_t *left, *right, *feature;
+    double *threshold;
+    uint8_t *rule, *missing_left;
+    int64_t *lower; /* the bits of fs_split.lower */
+    int64_t *n_rows;
+    double *weight, *impurity, *gain;
+    double *values; /* `n_values` apiece, and zero to begin with. Labels index them. */
+    int64_t n_values;
+} tree_arrays;
+
+typedef struct grown_tree grown_tree;
+
+/* Class labels must be codes. The caller frees `*tree`, whatever the status. */
+fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objective *objective,
+                    const growth_options *options, grown_tree **tree);
+
+int64_t count_nodes(const grown_tree *tree);
+fs_status export_tree(const grown_tree *tree, const tree_arrays *out);
+void free_tree(grown_tree *tree);
+
+#endif

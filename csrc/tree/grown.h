@@ -1,0 +1,38 @@
+/* A tree while it grows. Each thread keeps the nodes that it made in a list of its own. */
+#ifndef FS_GROWN_H
+#define FS_GROWN_H
+
+#include "../buffer.h"
+#include "../common.h"
+#include "grow.h"
+
+typedef struct {
+    int32_t list, index; /* list -1 for none */
+} node_id;
+
+typedef struct {
+    node_id parent;
+    int32_t feature, n_rows;
+    bool is_right, missing_left;
+    uint8_t rule;
+    int32_t n_values; /* they follow those of the node before */
+    fs_value threshold; /* `lower` under FS_INTEGER_THRESHOLD */
+    double weight, impurity, gain;
+} node_record;
+
+typedef struct {
+    int64_t index;
+    double value;
+} node_value;
+
+typedef struct {
+    buffer records, values;
+    int64_t n_records, n_values;
+} node_list;
+
+struct grown_tree {
+    int32_t n_lists;
+    node_list lists[];
+};
+
+#endif
