@@ -11,7 +11,7 @@
 static inline bool is_float_type(fs_type type) { return type >= FS_FLOAT16; }
 
 static inline int type_size(fs_type type) {
-    static const uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 4, 8};
+    static const uint8_t sizes[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 8, 2, 4, 8};
     return sizes[type];
 }
 
@@ -50,7 +50,8 @@ INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
     case FS_UINT16: LOAD(uint16_t, integer, x)
     case FS_INT32: LOAD(int32_t, integer, x)
     case FS_UINT32: LOAD(uint32_t, integer, x)
-    case FS_INT64: LOAD(int64_t, integer, x)
+    case FS_TIME:
+ case FS_INT64: LOAD(int64_t, integer, x)
     case FS_UINT64: LOAD(uint64_t, natural, x)
     case FS_FLOAT16: LOAD(uint16_t, real, half_to_double(x))
     case FS_FLOAT32: LOAD(float, real, x)
@@ -59,14 +60,20 @@ INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
 #undef LOAD
 }
 
-INLINE double value_to_double(fs_value value, fs_type type) {
-    return is_float_type(type) ? value.real
-           : type == FS_UINT64 ? (double)value.natural
-                               : (double)value.integer;
+INLINE bool value_is_missing(fs_value value, fs_type type) {
+    return is_float_type(type) ? isnan(value.real) : type == FS_TIME && value.integer == INT64_MIN;
 }
 
-INLINE bool value_is_missing(fs_value value, fs_type type) {
-    return is_float_type(type) && isnan(value.real);
+INLINE double value_to_double(fs_value value, fs_type type) {
+    if (is_float_type(type)) return value.real;
+    if (value_is_missing(value, type)) return NAN;
+    return type == FS_UINT64 ? (double)value.natural : (double)value.integer;
+}
+
+/* A categorical cell's code, or `n_levels` if it is missing. */
+INLINE int32_t value_to_level(fs_value value, fs_type type, int32_t n_levels) {
+    if (!is_float_type(type)) return (int32_t)MIN(value.natural, (uint64_t)n_levels);
+    return value.real >= 0 && value.real < n_levels ? (int32_t)value.real : n_levels;
 }
 
 INLINE uint64_t value_to_key(fs_value value, fs_type type) {
@@ -89,6 +96,39 @@ static inline uint64_t double_to_key(double x, fs_type type) {
 
 static inline fs_value read_cell(const fs_column *column, int64_t row) {
     return load_value(cell_address(column, row), column->type, column->swapped);
+}
+
+static inline bool has_limit(fs_rule rule) { return rule == FS_INTEGER_THRESHOLD || rule == FS_NATURAL_THRESHOLD; }
+
+/* Whether a cell is above a rule's integer limit: exactly, whatever the two types. */
+static inline bool exceeds(fs_value value, fs_type type, fs_value limit, fs_rule rule) {
+    if (is_float_type(type)) {
+        double whole = ceil(value.real);
+        if (whole >= 0x1p64 || whole < -0x1p63) return whole > 0;
+        type = whole < 0 ? FS_INT64 : FS_UINT64;
+        value = whole < 0 ? (fs_value){.integer = (int64_t)whole} : (fs_value){.natural = (uint64_t)whole};
+    }
+    bool negative = type != FS_UINT64 && value.integer < 0;
+    bool limit_negative = rule == FS_INTEGER_THRESHOLD && limit.integer < 0;
+    return negative != limit_negative ? limit_negative : value.natural > limit.natural;
+}
+
+/* Where `x` is, or would be, among `n` rising numbers. */
+INLINE int64_t lower_bound(const int32_t *numbers, int64_t n, int32_t x) {
+    int64_t at = 0;
+    for (; n > 1; n -= n / 2) at += numbers[at + n / 2 - 1] < x ? n / 2 : 0;
+    return at + (n && numbers[at] < x);
+}
+
+INLINE bool contains(const int32_t *numbers, int64_t n, int32_t x) {
+    int64_t at = lower_bound(numbers, n, x);
+    return at < n && numbers[at] == x;
+}
+
+static inline fs_value read_sparse_cell(const fs_sparse *matrix, int64_t row, int32_t column) {
+    int64_t start = matrix->row_starts[row], end = matrix->row_starts[row + 1];
+    int64_t at = start + lower_bound(matrix->columns + start, end - start, column);
+    return at < end && matrix->columns[at] == column ? read_cell(&matrix->values, at) : (fs_value){0};
 }
 
 /* Runs the statements once per row, with `i` its position, `value` its cell and `type` a constant

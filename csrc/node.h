@@ -11,23 +11,29 @@ typedef struct {
     double gain; /* in units; negative for no cut */
     uint64_t lower, upper;
     bool missing_left;
-    bool present; /* present against missing; the keys mean nothing */
+    bool present; /* the keys mean nothing: present against missing, or a subset of levels */
 } cut;
 
 /* A column's best cut, kept if it may be the answer. */
 typedef struct {
     cut best;
-    int32_t position; /* among the features searched */
+    int32_t place; /* in the caller's order of features */
     int32_t feature;
+    const struct worker *owner;
     int64_t counts_at; /* where the left side's class counts are kept, or -1 */
+    int64_t levels_at; /* where its levels are kept, if it has any */
+    int32_t n_left_levels, n_right_levels;
+    bool heuristic;
 } finalist;
 
 /* One call's question, shared by its workers. */
 typedef struct {
     const statistics *stats;
     const fs_table *table;
+    /* By *position*: the numeric features, then the categorical ones. NULL for all in order. */
     const int32_t *features;
-    int32_t n_features;
+    const int32_t *places; /* by position, where the caller had each; NULL for the same */
+    int32_t n_features, n_categorical; /* the first counts only the numeric ones */
     bool each; /* every column wants its own best, so none may prune another */
     fs_route route;
     fs_host host;
@@ -59,10 +65,13 @@ typedef struct worker {
     int64_t work;      /* cells read since the host was asked whether to stop */
     sweep sweep;
     int32_t n_finalists;
-    int64_t n_kept_counts, n_items, n_logs;
+    bool guessed; /* some categorical column took the heuristic */
+int64_t n_kept_counts, n_kept_levels, n_column_numbers, n_items, n_logs;
     struct {
         buffer groups, finalists, kept_counts, logs;       /* sweep */
-        buffer items, spare_items;                         /* sort */
+        buffer levels, level_stats, kept_levels; /* categories */
+ buffer column_numbers, touched; /* sparse */
+ buffer items, spare_items;                         /* sort */
         buffer screen, tile, pairs;                        /* vector routes */
         buffer panels, counts, units, codes, edges, bounds, survivors, numbers; /* bucket route */
     } scratch;
@@ -94,7 +103,7 @@ struct fs_node {
     } per_row;
     struct {
         buffer kept_rows, channels, total, sums, values, labels, census, spreads;
-        buffer results, divided_rows;
+        buffer features, finalists, results, divided_rows;
     } scratch;
 };
 
@@ -108,6 +117,9 @@ const kernels *kernels_for(fs_isa isa);
 
 /* Makes the node searchable again after its per-row values were lent. */
 fs_status restore_node(fs_node *node);
+
+/* Finds the best subset of a categorical column's levels, as a finalist. */
+fs_status search_levels(worker *w, int32_t position);
 
 /* The public form of a cut. */
 fs_split split_from_cut(const query *q, int32_t feature, cut c);
@@ -139,7 +151,7 @@ enum {
 static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     int64_t n = stats->rows.count;
-    if (q->route == FS_SORT_ROUTE || stats->n_slots > MAX_BUCKET_SLOTS) return FS_SORT_ROUTE;
+    if (q->route == FS_SORT_ROUTE || is_sparse(q->table) || stats->n_slots > MAX_BUCKET_SLOTS) return FS_SORT_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
     int64_t pair_rows = q->route == FS_PAIR_ROUTE ? MAX_PAIR_ROWS : KNOB(2, 48);
     if (n <= pair_rows) return FS_PAIR_ROUTE;

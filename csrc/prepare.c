@@ -106,13 +106,13 @@ static bool should_stop(preparation *p, int64_t *work, int64_t cells) {
 static void copy_rows(void *argument, int32_t index) {
     preparation *p = argument;
     const fs_table *table = p->table;
-    int64_t width = table->n_columns, block = MAX(COPY_BLOCK_CELLS / width, 16), work = 0;
+    int64_t width = table->n_columns - table->n_categorical, block = MAX(COPY_BLOCK_CELLS / width, 16), work = 0;
     int64_t end = share_start(table->n_rows, index + 1, p->n_threads);
     for (int64_t first = share_start(table->n_rows, index, p->n_threads); first < end; first += block) {
         row_set rows = {NULL, first, MIN(block, end - first)};
-        for (int32_t j = 0; j < width; j++) {
-            if (p->inexact[j]) continue;
-            float *out = table->copy + first * width + j;
+        for (int32_t j = 0; j < table->n_columns; j++) {
+            if (p->inexact[j] || table->columns[j].source.n_levels) continue;
+            float *out = (float *)cell_address(&table->columns[j].cells, first);
             bool inexact = false;
             FOR_EACH_CELL(&table->columns[j].source, rows, {
                 double x = value_to_double(value, type);
@@ -141,7 +141,7 @@ static fs_status rank_column(const preparation *p, int32_t j, buffer *rank_room,
     }
     if (!(column->row_of_rank = malloc((size_t)n_ranks * sizeof(uint32_t)))) return FS_NO_MEMORY;
     for (int64_t rank = 0; rank < n_ranks; rank++) column->row_of_rank[rank] = items[rank].position;
-    for (int64_t i = 0; i < n_rows; i++) table->copy[i * table->n_columns + j] = ranks[i];
+    for (int64_t i = 0; i < n_rows; i++) *(float *)cell_address(&column->cells, i) = ranks[i];
     return FS_OK;
 }
 
@@ -162,18 +162,22 @@ static void rank_columns(void *argument, int32_t index) {
 
 static fs_status make_copy(preparation *p) {
     fs_table *table = p->table;
-    const fs_column *first = &table->columns->source;
-    bool needed = table->columns->n_adjacent < table->n_columns || first->swapped ||
-                  first->type == FS_FLOAT16 || is_wide_type(first->type);
+    int32_t width = table->n_columns - table->n_categorical, n_in_place = 0;
+    bool needed = false;
     for (int32_t j = 0; j < table->n_columns; j++) {
         const fs_column *source = &table->columns[j].source;
-        needed |= p->tied[j] = type_size(source->type) > 1 && has_heavy_ties(source, table->n_rows);
+        if (source->n_levels) continue;
+        n_in_place = MAX(n_in_place, table->columns[j].n_adjacent);
+        p->inexact[j] = source->type == FS_TIME; /* its copy would not tell what is missing */
+        p->tied[j] = type_size(source->type) > 1 && has_heavy_ties(source, table->n_rows);
+        needed |= p->tied[j] || source->swapped || source->type == FS_FLOAT16 || is_wide_type(source->type);
     }
-    if (!needed) return FS_OK;
-    size_t row_bytes = (size_t)table->n_columns * sizeof(float);
+    if (!needed && n_in_place == width) return FS_OK;
+    size_t row_bytes = (size_t)width * sizeof(float);
     if (!(table->copy = malloc((size_t)table->n_rows * row_bytes))) return FS_NO_MEMORY;
-    for (int32_t j = 0; j < table->n_columns; j++)
-        table->columns[j].cells = (fs_column){table->copy + j, (int64_t)row_bytes, FS_FLOAT32};
+    for (int32_t j = 0, place = 0; j < table->n_columns; j++)
+        if (!table->columns[j].source.n_levels)
+            table->columns[j].cells = (fs_column){table->copy + place++, (int64_t)row_bytes, FS_FLOAT32};
     run_tasks(p->host, copy_rows, p, p->n_threads);
 TRY(p->status);
 run_tasks(p->host, rank_columns, p, p->n_threads);
@@ -182,13 +186,16 @@ link_columns(table); return p->status;
 
 fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **out) {
     if (!source || !out) return FS_BAD_ARGUMENT;
-    size_t n = (size_t)source->n_columns;
+    if (is_sparse(source)) return fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, out);
+size_t n = (size_t)source->n_columns;
     preparation p = {allocate_table(source->n_columns, source->n_rows), host ? host : &(fs_host){0},
                      .inexact = calloc(n, sizeof *p.inexact), .tied = calloc(n, sizeof *p.tied)};
     p.n_threads = threads_for(p.host, source->n_rows * source->n_columns, MIN_CELLS_PER_THREAD);
     for (size_t j = 0; p.table && j < n; j++)
         p.table->columns[j] = (table_column){source->columns[j].source, source->columns[j].source};
-    if (p.table) link_columns(p.table);
+    if (p.table) {
+p.table->n_categorical = source->n_categorical;
+ link_columns(p.table);}
     fs_status status = p.table && p.inexact && p.tied ? make_copy(&p) : FS_NO_MEMORY;
     free((void *)p.inexact);
     free(p.tied);

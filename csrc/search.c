@@ -8,6 +8,23 @@ enum {
     MIN_COLUMNS_PER_THREAD = 48,    /* with fewer, the threads share rows instead, if they can */
 };
 
+/* Lists the numeric features before the categorical ones, so that they can share panels. */
+static fs_status order_features(fs_node *node, query *q) {
+    int32_t n = q->n_features, n_numeric = 0, n_categorical = 0;
+    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n), *places = features + n;
+    if (!features) return FS_NO_MEMORY;
+    for (int32_t i = 0; i < n; i++) {
+        int32_t position = column_at(q, i)->n_levels ? n - ++n_categorical : n_numeric++;
+        features[position] = feature_at(q, i);
+        places[position] = i;
+    }
+    q->features = features;
+    q->places = places;
+    q->n_features = n_numeric;
+    q->n_categorical = n_categorical;
+    return FS_OK;
+}
+
 static fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search,
                              query *q) {
     if (!node || !table || !search || search->size != sizeof *search) return FS_BAD_ARGUMENT;
@@ -24,7 +41,7 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                  .n_features = search->features ? search->n_features : table->n_columns,
                  .route = search->route,
                  .host = search->host};
-    return FS_OK;
+ return table->n_categorical ? order_features(node, q) : FS_OK;
 }
 
 static fs_status hire_workers(fs_node *node, const query *q, int32_t n) {
@@ -52,23 +69,70 @@ static void search_share(void *argument, int32_t index) {
     w->status = shares->node->kernels->search(w, first, end - first);
 }
 
-/* Sweeps every feature, and tells how many workers then hold finalists. */
-static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_shares) {
-    int64_t cells = q->stats->rows.count * q->n_features;
-    int32_t n_threads =
-        threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
-    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n_threads &&
-                      choose_route(q) == FS_BUCKET_ROUTE;
-    TRY(hire_workers(node, q, n_threads));
-    *n_shares = share_rows ? 1 : MIN(n_threads, q->n_features);
-    node->workers->n_helpers = share_rows ? n_threads : 1;
-    return run_workers(node->workers, *n_shares, search_share, &(column_shares){node, *n_shares});
+static void search_level_share(void *argument, int32_t index) {
+    const column_shares *shares = argument;
+    worker *w = &shares->node->workers[index];
+    for (int32_t i = index; i < w->query->n_categorical && w->status == FS_OK; i += shares->n_shares)
+        w->status = search_levels(w, w->query->n_features + i);
 }
 
-static result result_of(const worker *w, const finalist *f) {
+/* Sweeps every feature, and tells how many workers took part. */
+static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_threads) {
+    int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
+    int32_t n = *n_threads = is_sparse(q->table) ? 1 : threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
+    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == FS_BUCKET_ROUTE;
+    TRY(hire_workers(node, q, n));
+    node->workers->n_helpers = share_rows ? n : 1;
+    column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
+    if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));
+    shares.n_shares = MIN(n, q->n_categorical);
+    if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_level_share, &shares));
+    return FS_OK;
+}
+
+static int by_place(const void *a, const void *b) {
+    return ((const finalist *)a)->place - ((const finalist *)b)->place;
+}
+
+/* Joins the workers' finalists onto the first's, in the order that the tie rule needs. */
+static fs_status join_finalists(worker *first, int32_t n_workers) {
+    for (const worker *w = first + 1; w < first + n_workers; w++) {
+        int32_t n = first->n_finalists;
+        finalist *all = EXTEND(first->scratch.finalists, finalist, n + w->n_finalists, n);
+        if (!all) return FS_NO_MEMORY;
+        if (w->n_finalists) memcpy(all + n, w->scratch.finalists.data, (size_t)w->n_finalists * sizeof *all);
+        first->n_finalists += w->n_finalists;
+        first->guessed |= w->guessed;
+    }
+    const query *q = first->query;
+    if (first->n_finalists > 1 && (q->n_categorical || is_sparse(q->table)))
+        qsort(first->scratch.finalists.data, (size_t)first->n_finalists, sizeof(finalist), by_place);
+    return FS_OK;
+}
+
+static result result_of(const finalist *f) {
+    const worker *w = f->owner;
     const int64_t *counts = w->scratch.kept_counts.data;
-    return (result){split_from_cut(w->query, f->feature, f->best),
-                    f->counts_at < 0 ? NULL : counts + f->counts_at};
+    result r = {split_from_cut(w->query, f->feature, f->best), f->counts_at < 0 ? NULL : counts + f->counts_at};
+    if (f->n_left_levels) {
+        r.split.rule = FS_LEVELS;
+        r.split.exact = !f->heuristic;
+        r.split.levels = (const int32_t *)w->scratch.kept_levels.data + f->levels_at;
+        r.split.n_left_levels = f->n_left_levels;
+        r.split.n_right_levels = f->n_right_levels;
+    }
+    return r;
+}
+
+static void choose_results(const worker *w, result *results) {
+    const finalist *f = w->scratch.finalists.data, *best = f;
+    for (int32_t i = 0; i < w->n_finalists; i++) {
+        if (w->query->each) results[f[i].place] = result_of(&f[i]);
+        if (beats(w->query->stats, f[i].best.gain, best->best)) best = &f[i];
+    }
+    if (w->query->each || !w->n_finalists) return;
+    *results = result_of(best);
+    results->split.exact = !w->guessed; /* the heuristic may have missed something better */
 }
 
 static fs_status find_splits(fs_node *node, const fs_table *table, const fs_search *search,
@@ -77,25 +141,16 @@ static fs_status find_splits(fs_node *node, const fs_table *table, const fs_sear
     if (!splits) return FS_BAD_ARGUMENT;
     TRY(start_query(node, table, search, &q));
     _Atomic double reached = 0;
-q.each = each;
-q.reached = &reached;
-    int32_t n_results = each ? q.n_features : 1, n_shares = 0;
+    q.each = each;
+    q.reached = &reached;
+    int32_t n_results = each ? q.n_features + q.n_categorical : 1, n_workers;
     result *results = RESERVE(node->scratch.results, result, n_results);
     if (!results) return FS_NO_MEMORY;
     for (int32_t i = 0; i < n_results; i++) results[i] = (result){.split.feature = -1};
-    if (!q.stats->pure && q.stats->weight >= 2 * q.stats->min_weight)
-        TRY(sweep_features(node, &q, &n_shares));
-
-    /* Workers and their finalists come in the order of the features, as the tie rule needs. */
-    cut best = {.gain = -1};
-    for (int32_t i = 0; i < n_shares; i++) {
-        const worker *w = &node->workers[i];
-        const finalist *finalists = w->scratch.finalists.data;
-        for (int32_t f = 0; f < w->n_finalists; f++) {
-            if (!each && !beats(q.stats, finalists[f].best.gain, best)) continue;
-            best = finalists[f].best;
-            results[each ? finalists[f].position : 0] = result_of(w, &finalists[f]);
-        }
+    if (!q.stats->pure && q.stats->weight >= 2 * q.stats->min_weight) {
+        TRY(sweep_features(node, &q, &n_workers));
+        TRY(join_finalists(node->workers, n_workers));
+        choose_results(node->workers, results);
     }
     for (int32_t i = 0; i < n_results; i++) splits[i] = results[i].split;
     node->n_results = n_results;
@@ -116,7 +171,7 @@ fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *s
                         void (*visit)(void *context, const fs_split *split), void *context) {
     query q;
     TRY(start_query(node, table, search, &q));
-    if (!visit || q.n_features != 1) return FS_BAD_ARGUMENT;
+    if (!visit || q.n_features != 1 || q.n_categorical || is_sparse(table)) return FS_BAD_ARGUMENT;
     q.visit = visit;
     q.context = context;
     TRY(hire_workers(node, &q, 1));

@@ -10,7 +10,7 @@ typedef struct {
     uint32_t tag;      /* the caller's */
 } item;
 
-/* Sorts by key. `spare` has room for `n` items. */
+/* Sorts by key, and keeps the order of equal keys. `spare` has room for `n` items. */
 void sort_items(item *items, item *spare, int64_t n);
 
 #endif

@@ -15,7 +15,8 @@ fs_status sweep_prepare(worker *w, const query *q) {
     w->status = FS_OK;
     w->n_helpers = 1;
     w->n_finalists = 0;
-    w->n_kept_counts = 0;
+    w->n_kept_counts = w->n_kept_levels = 0;
+ w->guessed = false;
     w->sweep = (sweep){.best.gain = -1,
                        .left = groups,
                        .missing = groups + n,
@@ -35,31 +36,35 @@ void sweep_begin(worker *w, int32_t position) {
     memset(s->left, 0, 2 * (size_t)w->query->stats->n_slots * sizeof *s->left); /* and missing */
 }
 
+double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
+    const statistics *stats = w->query->stats;
+    int64_t *on_right = w->sweep.spare + stats->n_slots;
+    for (int32_t i = 0; i < stats->n_slots; i++) on_right[i] = stats->total[i] - on_left[i];
+    side left = {.sums = w->sweep.sums}, right = {.sums = w->sweep.sums + stats->n_terms};
+    fold(stats, on_left, &left);
+    fold(stats, on_right, &right);
+    int32_t rows = stats->rows_slot;
+    out->allowed = MIN(left.weight, right.weight) >= stats->min_weight &&
+                   (rows < 0 || MIN(on_left[rows], on_right[rows]) / FIXED_ONE >= stats->min_rows);
+    out->left_is_heavier = left.weight > right.weight * (1 + TIE_TOLERANCE);
+    double gain = stats->pure ? 0 : gain_of(stats, left, right);
+    return gain > 0 ? gain : 0;
+}
+
 /* Scores one candidate, and makes it the column's best if it is allowed and wins. */
 static void judge(worker *w, cut candidate) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
-    int32_t n = stats->n_slots;
-    int64_t *on_left = s->spare, *on_right = s->spare + n;
-    for (int32_t i = 0; i < n; i++) {
-        on_left[i] = s->left[i] + (candidate.missing_left ? s->missing[i] : 0);
-        on_right[i] = stats->total[i] - on_left[i];
-    }
-    if (stats->rows_slot >= 0 &&
-        MIN(on_left[stats->rows_slot], on_right[stats->rows_slot]) / FIXED_ONE < stats->min_rows)
-        return;
-    side left = {.sums = s->sums}, right = {.sums = s->sums + stats->n_terms};
-    fold(stats, on_left, &left);
-    fold(stats, on_right, &right);
-    if (!(MIN(left.weight, right.weight) >= stats->min_weight)) return;
-
-    double gain = stats->pure ? 0 : gain_of(stats, left, right);
-    candidate.gain = gain > 0 ? gain : 0;
+    const int64_t *on_left = candidate.missing_left ? s->spare : s->left;
+    for (int32_t i = 0; candidate.missing_left && i < stats->n_slots; i++) s->spare[i] = s->left[i] + s->missing[i];
+    verdict v;
+    candidate.gain = sweep_score(w, on_left, &v);
+    if (!v.allowed) return;
     s->reached = MAX(s->reached, candidate.gain);
     if (!beats(stats, candidate.gain, s->best)) return;
-    if (!s->has_missing) candidate.missing_left = left.weight > right.weight * (1 + TIE_TOLERANCE);
+    if (!s->has_missing) candidate.missing_left = v.left_is_heavier;
     s->best = candidate;
-    for (int32_t i = 0; stats->counting && i < n; i++) s->best_left[i] = on_left[i];
+    for (int32_t i = 0; stats->counting && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
 }
 
 /* For a curve, each threshold is a contest of its own. */
@@ -148,9 +153,19 @@ fs_status sweep_rows(worker *w, const item *items, int64_t n) {
     return pass_tallied(w, items, n, TALLY_LOGS);
 }
 
-void sweep_group(worker *w, uint64_t key, const int64_t *through) {
+static void sweep_group(worker *w, uint64_t key, const int64_t *through) {
     sweep_arrive(w, key);
     for (int32_t i = 0; i < w->query->stats->n_slots; i++) w->sweep.left[i] = through[i];
+}
+
+fs_status sweep_around(worker *w, const item *items, int64_t n, uint64_t key, int64_t *through,
+                       row_sweeper pass, const void *context) {
+    int64_t n_below = 0;
+    while (n_below < n && items[n_below].key < key) n_below++;
+    if (n_below) TRY(pass(w, context, items, n_below));
+    for (int64_t i = n_below; i < n; i++) add_row(w->query->stats, through, items[i].position, -1);
+    sweep_group(w, key, through);
+    return n_below < n ? pass(w, context, items + n_below, n - n_below) : FS_OK;
 }
 
 void sweep_skip(worker *w, const int64_t *through) {
@@ -178,7 +193,8 @@ fs_status sweep_end(worker *w) {
     finalist *all = EXTEND(w->scratch.finalists, finalist, w->n_finalists + 1, w->n_finalists);
     if (!all) return FS_NO_MEMORY;
     finalist *added = &all[w->n_finalists++];
-    *added = (finalist){s->best, s->position, feature_at(w->query, s->position), -1};
+    const query *q = w->query;
+*added = (finalist){s->best, q->places ? q->places[s->position] : s->position, feature_at(q, s->position), w, -1};
     if (stats->counting && stats->n_slots <= MAX_KEPT_CLASSES) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);

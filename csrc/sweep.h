@@ -14,6 +14,14 @@ fs_status sweep_prepare(worker *w, const query *q);
 /* Starts a column with nothing on the left and nothing missing. */
 void sweep_begin(worker *w, int32_t position);
 
+typedef struct {
+    bool allowed; /* by the leaf limits */
+    bool left_is_heavier;
+} verdict;
+
+/* The gain of any way to divide the node, given the statistics of its left side. */
+double sweep_score(const worker *w, const int64_t *on_left, verdict *out);
+
 /* Judges the cut between two keys, given `left`, with missing rows on either side. */
 void sweep_judge(worker *w, uint64_t lower, uint64_t upper);
 
@@ -23,8 +31,12 @@ void sweep_arrive(worker *w, uint64_t key);
 /* Passes rows that are sorted by key. */
 fs_status sweep_rows(worker *w, const item *items, int64_t n);
 
-/* Passes a group whose rows all have `key`. `through` describes it and all before it. */
-void sweep_group(worker *w, uint64_t key, const int64_t *through);
+typedef fs_status (*row_sweeper)(worker *w, const void *context, const item *items, int64_t n);
+
+/* Passes sorted items by `pass`, and among them a group of unlisted rows that all have `key`.
+ * `through` describes all of these and all before them; it is overwritten. */
+fs_status sweep_around(worker *w, const item *items, int64_t n, uint64_t key, int64_t *through,
+                       row_sweeper pass, const void *context);
 
 /* Jumps over rows that cannot hold the best cut, if `through` is more than what was passed. */
 void sweep_skip(worker *w, const int64_t *through);

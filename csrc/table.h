@@ -10,13 +10,15 @@ typedef struct {
     uint32_t *row_of_rank; /* if the copy holds ranks: for each, a row of `source` that has it */
     /* How many columns from this one on lie side by side in memory, so one load can take them. */
     int32_t n_adjacent;
+ int32_t run; /* the same for all those columns, and for no others */
     /* The end of the last row of those columns. A load may run past them, up to here. */
     uintptr_t end;
 } table_column;
 
 struct fs_table {
     int64_t n_rows;
-    int32_t n_columns;
+    int32_t n_columns, n_categorical;
+ fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
  float *copy; /* owned, or NULL */
  table_column columns[];
 };
@@ -28,7 +30,12 @@ fs_table *allocate_table(int32_t n_columns, int64_t n_rows);
 void link_columns(fs_table *table);
 
 static inline bool is_valid_column(const fs_column *column) {
-    return column && column->data && (unsigned)column->type <= FS_FLOAT64;
+    return column && column->data && (unsigned)column->type <= FS_FLOAT64 && column->n_levels >= 0 && column->n_levels < INT32_MAX; }
+
+static inline bool is_sparse(const fs_table *table) { return table->sparse.row_starts; }
+
+static inline const table_column *column_of(const fs_table *table, int32_t feature) {
+    return &table->columns[is_sparse(table) ? 0 : feature];
 }
 
 #endif

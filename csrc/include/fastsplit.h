@@ -79,7 +79,8 @@ typedef enum {
     FS_UINT32,
     FS_INT64,
     FS_UINT64,
-    FS_FLOAT16,
+ FS_TIME, /* int64, with INT64_MIN for missing */
+ FS_FLOAT16,
     FS_FLOAT32,
     FS_FLOAT64
 } fs_type;
@@ -90,13 +91,26 @@ typedef struct {
     int64_t stride; /* bytes from one row to the next, of either sign */
     fs_type type;
     int32_t swapped; /* nonzero if the byte order is not the machine's */
+    /* If positive, the column is categorical: its cells are codes below this, or else missing. */
+    int32_t n_levels;
 } fs_column;
+
+/* Compressed sparse rows. Cells that are not stored are 0. */
+typedef struct {
+    const int64_t *row_starts; /* one per row, and one more */
+    const int32_t *columns;    /* of each stored value; strictly rising within a row */
+    fs_column values;
+    int64_t n_values;
+} fs_sparse;
 
 typedef struct fs_table fs_table;
 
 /* Copies the column descriptions, but not their data, which must outlive the table. */
 fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
                        fs_table **table);
+
+/* The same for a sparse matrix. Time and memory then follow the stored values. */
+fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows, fs_table **table);
 
 /* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
  * its rows. It may take up to 8 bytes per cell, and refers to the data of `source`. */
@@ -154,8 +168,10 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
 typedef enum {
     FS_NO_SPLIT,
     FS_THRESHOLD,         /* x <= threshold goes left */
-    FS_INTEGER_THRESHOLD, /* x <= lower goes left: no double separates the neighbours */
-    FS_PRESENT            /* present goes left and missing goes right; threshold is infinite */
+    FS_INTEGER_THRESHOLD, /* x <= limit.integer goes left: for times, and where no double would separate */
+    FS_NATURAL_THRESHOLD, /* the same with limit.natural, for FS_UINT64 */
+ FS_PRESENT, /* present goes left and missing goes right; threshold is infinite */
+    FS_LEVELS /* by `levels`; a level on neither side goes where missing goes */
 } fs_rule;
 
 /* A cell: `real` for float columns, `natural` for FS_UINT64, and `integer` for the rest. */
@@ -170,8 +186,14 @@ typedef struct {
     int32_t feature;
     int32_t missing_left;
     double threshold;
-    fs_value lower, upper; /* the node's values on either side of the threshold */
+    fs_value limit;
+fs_value lower, upper; /* the node's values on either side of the threshold */
     double gain;
+    int32_t exact; /* 0 if a search over categories had to use a heuristic */
+    /* The codes that go left, then those that go right, each in rising order. The node owns them,
+     * until its next search. */
+    int32_t n_left_levels, n_right_levels;
+    const int32_t *levels;
 } fs_split;
 
 /* How a column reaches the sweep. Every route gives the same bits; forcing one is for tests. */

@@ -21,20 +21,16 @@ int64_t *group = w->sweep.group;
     read_group(stats, h, s->lane, s->bucket - 1, group);
     sweep_skip(w, group);
     item *items = NULL;
-    int64_t n = s->n_items, n_below = s->has_key ? 0 : n;
+    int64_t n = s->n_items;
     if (n) {
         items = (item *)w->scratch.items.data + s->end - n;
         item *spare = RESERVE(w->scratch.spare_items, item, n);
         if (!spare) return FS_NO_MEMORY;
         sort_items(items, spare, n);
-        while (n_below < n && items[n_below].key < s->key) n_below++;
-        TRY(sweep_screened_rows(w, sc, items, n_below));
     }
-    if (!s->has_key) return FS_OK;
+    if (!s->has_key) return sweep_screened_rows(w, sc, items, n);
     read_group(stats, h, s->lane, s->bucket, group);
-    for (int64_t i = n_below; i < n; i++) add_row(stats, group, items[i].position, -1);
-    sweep_group(w, s->key, group);
-    return n_below < n ? sweep_screened_rows(w, sc, items + n_below, n - n_below) : FS_OK;
+    return sweep_around(w, items, n, s->key, group, sweep_screened_rows, sc);
 }
 
 /* Sweeps the lanes that have the survivors from `s` to `end`. */
@@ -188,9 +184,7 @@ static fs_status scout_ahead(worker *w, const screen *sc, int32_t first, int32_t
 static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
     const statistics *stats = w->query->stats;
     screen sc;
-    TRY(start_screen(&sc, w));
-    for (int32_t s = 0; s < sc.n_slots; s++) sc.total[s] = whole_units(stats, stats->total[s]);
-    finish_screen(&sc, 4);
+    TRY(screen_for_sums(&sc, w));
     uint32_t list[MAX_SAMPLE];
     int64_t n = stats->rows.count;
     row_set sample = sample_rows(stats->rows, n < 1024 ? 16 : n < 16384 ? 32 : MAX_SAMPLE, list);

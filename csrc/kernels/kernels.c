@@ -3,9 +3,11 @@
 #include "buckets.h"
 #include "measure.h"
 #include "pairs.h"
+#include "sparse.h"
 
 static fs_status search(worker *w, int32_t first, int32_t count) {
-    switch (choose_route(w->query)) {
+    if (is_sparse(w->query->table)) return search_sparse(w);
+ switch (choose_route(w->query)) {
     case FS_PAIR_ROUTE: return search_pairs(w, first, count);
     case FS_BUCKET_ROUTE: return search_buckets(w, first, count);
     default:

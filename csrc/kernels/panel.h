@@ -30,11 +30,13 @@ static inline const fs_column *lane_column(const panel *p, int lane) {
  * nearly empty one would wait on its own counters. */
 INLINE void open_panel(panel *p, const query *q, int32_t first, int32_t n_left) {
     int32_t n_panels = (n_left + LANES - 1) / LANES, n_lanes = (n_left + n_panels - 1) / n_panels;
-    int32_t feature = feature_at(q, first), n_adjacent = q->table->columns[feature].n_adjacent;
+    const table_column *start = &q->table->columns[feature_at(q, first)];
     *p = (panel){lane_numbers() < n_lanes, .query = q, .first = first, .n_lanes = n_lanes};
-    bool adjacent = n_adjacent >= n_lanes && !lane_column(p, 0)->swapped;
-    for (int lane = 1; q->features && lane < n_lanes; lane++)
-        adjacent &= q->features[first + lane] == feature + lane;
+    bool adjacent = start->n_adjacent >= n_lanes && !start->cells.swapped;
+    for (int lane = 1; q->features && adjacent && lane < n_lanes; lane++) {
+        const table_column *next = &q->table->columns[q->features[first + lane]];
+        adjacent = next->run == start->run && next->n_adjacent == start->n_adjacent - lane;
+    }
     p->adjacent = adjacent;
     for (int lane = 0; lane < (adjacent ? 1 : n_lanes); lane++)
         p->wide |= is_wide_type(lane_column(p, lane)->type);
@@ -141,7 +143,7 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
         if (p->wide)
             FOR_EACH_CELL(lane_column(p, lane), rows, {
                 double x = doubles[i * LANES] = value_to_double(value, type);
-                rounded |= (type == FS_INT64 || type == FS_UINT64) && fabs(x) >= 0x1p53;
+                rounded |= type_size(type) == 8 && !is_float_type(type) && fabs(x) >= 0x1p53;
             });
         else
             FOR_EACH_CELL(lane_column(p, lane), rows, floats[i * LANES] = (float)value_to_double(value, type));

@@ -111,6 +111,14 @@ static void finish_screen(screen *sc, double slack) {
     sc->error = stats->counting ? 0 : slack * k * slope;
 }
 
+/* A screen for groups that are summed exactly, and truncated only then. */
+static fs_status screen_for_sums(screen *sc, worker *w) {
+    TRY(start_screen(sc, w));
+    for (int32_t s = 0; s < sc->n_slots; s++) sc->total[s] = whole_units(sc->stats, sc->stats->total[s]);
+    finish_screen(sc, 4);
+    return FS_OK;
+}
+
 /* The least that a true gain can be, given its estimate; and the other way round. */
 static inline double at_least(const screen *sc, double gain) {
     double root = sqrt(MAX(gain - sc->error, 0)) - sc->root_error;

@@ -48,8 +48,9 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
     return nominated & UINT64_MAX >> (SCREENED_CUTS - n_cuts);
 }
 
-/* Does what `sweep_rows` does. */
-static fs_status sweep_screened_rows(worker *w, const screen *sc, const item *items, int64_t n) {
+/* Does what `sweep_rows` does. `context` is a screen of the whole node. */
+static fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
+const screen *sc = context;
     const statistics *stats = sc->stats;
     if (n < 4 || stats->n_slots > MAX_SCREENED_SLOTS) return sweep_rows(w, items, n);
     sweep *s = &w->sweep;

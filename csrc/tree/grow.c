@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "../cells.h"
 #include "grown.h"
 
 enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MAX_NODES = INT32_MAX };
@@ -92,8 +93,18 @@ static fs_status record_node(grower *g, node_record record, const fs_summary *su
     record.feature = split->feature;
     record.rule = (uint8_t)split->rule;
     record.missing_left = split->missing_left;
-    record.threshold = split->rule == FS_INTEGER_THRESHOLD ? split->lower : (fs_value){split->threshold};
+    record.threshold = split->rule == FS_LEVELS ? 0 : split->threshold;
+ record.limit = has_limit(split->rule) ? split->limit : split->lower;
     record.gain = split->gain;
+    record.exact = split->exact;
+    if (split->rule == FS_LEVELS) {
+        /* The split's own list lasts only until the next search. */
+        size_t n_levels = (size_t)split->n_left_levels + (size_t)split->n_right_levels;
+        if (!(record.levels = malloc(n_levels * sizeof *record.levels))) return FS_NO_MEMORY;
+        node->split.levels = memcpy(record.levels, split->levels, n_levels * sizeof *record.levels);
+        record.n_left_levels = split->n_left_levels;
+        record.n_right_levels = split->n_right_levels;
+    }
     record.n_rows = (int32_t)summary->n_rows;
     record.n_values = summary->n_values;
     record.weight = summary->weight;
@@ -217,11 +228,25 @@ static void grow_branches(void *argument, int32_t index) {
     }
 }
 
+/* Lists the rows whose weight is not 0. */
+static int64_t list_rows(const fs_objective *objective, uint32_t *rows) {
+    int64_t n = 0;
+    if (objective->weights)
+        FOR_EACH_CELL(objective->weights, ((row_set){NULL, 0, objective->n_rows}), {
+            rows[n] = (uint32_t)i;
+            n += value_to_double(value, type) != 0;
+        });
+    else
+        for (; n < objective->n_rows; n++) rows[n] = (uint32_t)n;
+    return n;
+}
+
 static fs_status grow(growth *shared) {
     const growth_options *options = shared->options;
     grower *first = shared->growers;
-    open_node nodes[2] = {{.count = shared->objective->n_rows, .seed = mix(options->seed)}};
-    /* While nodes are taken one at a time, the threads share each search. */
+    open_node nodes[2] = {{.count = list_rows(shared->objective, shared->rows), .seed = mix(options->seed)}};
+    if (!nodes->count) return FS_NO_WEIGHT;
+/* While nodes are taken one at a time, the threads share each search. */
     first->search.host = options->host;
     TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
     for (int64_t n_leaves = 1;; n_leaves++) {
@@ -259,7 +284,6 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
     for (int32_t i = 0; status == FS_OK && i < n; i++) status = start_grower(&shared.growers[i], &shared, i);
     if (status == FS_OK) {
         shared.tree->n_lists = n;
-        for (int64_t i = 0; i < n_rows; i++) shared.rows[i] = (uint32_t)i;
         status = grow(&shared);
     }
     for (int32_t i = 0; shared.growers && i < n; i++) {

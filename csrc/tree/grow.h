@@ -20,8 +20,10 @@ typedef struct {
 typedef struct {
     int32_t *left, *right, *feature;
     double *threshold;
-    uint8_t *rule, *missing_left;
-    int64_t *lower; /* the bits of fs_split.lower */
+    uint8_t *rule, *missing_left, *exact;
+    int64_t *limit; /* the bits of fs_split.limit, or of `lower` under a rule without one */
+    int64_t *level_ends; /* two apiece: where in `levels` its left levels end, and its right ones */
+    int32_t *levels;
     int64_t *n_rows;
     double *weight, *impurity, *gain;
     double *values; /* `n_values` apiece, and zero to begin with. Labels index them. */
@@ -35,6 +37,9 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
                     const growth_options *options, grown_tree **tree);
 
 int64_t count_nodes(const grown_tree *tree);
+
+/* At least as many as `export_tree` writes. */
+int64_t count_levels(const grown_tree *tree);
 fs_status export_tree(const grown_tree *tree, const tree_arrays *out);
 void free_tree(grown_tree *tree);
 

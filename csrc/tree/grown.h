@@ -13,10 +13,13 @@ typedef struct {
 typedef struct {
     node_id parent;
     int32_t feature, n_rows;
-    bool is_right, missing_left;
+    bool is_right, missing_left, exact;
     uint8_t rule;
     int32_t n_values; /* they follow those of the node before */
-    fs_value threshold; /* `lower` under FS_INTEGER_THRESHOLD */
+    double threshold;
+ fs_value limit;
+ int32_t n_left_levels, n_right_levels;
+ int32_t *levels; /* owned */
     double weight, impurity, gain;
 } node_record;
 

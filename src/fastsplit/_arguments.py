@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +52,7 @@ def as_array(name: str, data: Any) -> Array:
 def is_missing(value: Any) -> bool:
     """Whether a Python object is None, NaN, NaT or pandas' NA."""
     same = value == value
-    return value is None or not (isinstance(same, bool | np.bool_) and same)
+    return value is None or (not same if isinstance(same, bool | np.bool_) else same is value)
 
 
 def as_numbers(name: str, data: Any) -> Array:
@@ -72,7 +72,33 @@ def as_numbers(name: str, data: Any) -> Array:
         try:
             if isinstance(value, str | bytes | complex | np.complexfloating):
                 raise TypeError
-            numbers.flat[index] = math.nan if is_missing(value) and np.ndim(value) == 0 else value
+            numbers.flat[index] = math.nan if is_missing(value) else value
         except (TypeError, ValueError, OverflowError):
             raise TypeError(f"{name} must hold numbers; found {value!r}") from None
     return numbers
+
+
+class Record:
+    """For frozen dataclasses that hold arrays: equal if their public fields are."""
+
+    @classmethod
+    def of(cls, **fields: Any) -> Self:
+        """Several times quicker than a frozen dataclass's own constructor."""
+        record = object.__new__(cls)
+        vars(record).update(fields)
+        return record
+
+    def __eq__(self, other: object) -> bool:
+        if type(other) is not type(self):
+            return NotImplemented
+        pairs = [(x, vars(other)[name]) for name, x in vars(self).items() if name[0] != "_"]
+        return all(np.array_equal(*pair) if np.ndarray in map(type, pair) else pair[0] == pair[1] for pair in pairs)
+
+    def __hash__(self) -> int:
+        return hash(tuple(x for name, x in vars(self).items() if name[0] != "_" and isinstance(x, int | float)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for value in state.values():
+            if isinstance(value, np.ndarray):
+                value.setflags(write=False)
+        vars(self).update(state)

@@ -1,11 +1,12 @@
 # cython: boundscheck=False, wraparound=False, auto_pickle=False
 """The binding to the C core. It converts and checks nothing that Python or C already does."""
 
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer)
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from fastsplit cimport capi as c
@@ -13,7 +14,13 @@ from fastsplit cimport capi as c
 import sys
 from time import sleep
 
+import numpy as np
+
 MAX_ROWS = c.FS_MAX_ROWS
+TIMES = -1  # in place of a count of levels
+
+cdef object empty = np.empty
+cdef object INT64 = np.dtype(np.int64)
 
 cdef c.fs_isa isa = c.FS_AVX512
 cdef c.fs_route route = c.FS_ANY_ROUTE
@@ -60,6 +67,7 @@ cdef void *allocate(size_t count, size_t size) except NULL:
     return memory
 
 
-include "_core_columns.pxi"
 include "_core_host.pxi"
+include "_core_columns.pxi"
 include "_core_node.pxi"
+include "_core_tree.pxi"

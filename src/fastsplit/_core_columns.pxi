@@ -16,16 +16,35 @@ cdef c.fs_type type_of(char code, Py_ssize_t size) except *:
     raise TypeError(f"the core cannot read buffers of format {chr(code)!r}")
 
 
+cdef c.fs_column first_column(const Py_buffer *view) except *:
+    return c.fs_column(view.buf, view.strides[0],
+                       type_of(view.format[view.format[1] != 0], view.itemsize),
+                       view.format[0] == FOREIGN_ORDER, 0)
+
+
+cdef void *address(array, Py_ssize_t item_size) except? NULL:
+    """Where a contiguous array's items are. The caller keeps the array alive."""
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    cdef void *items = view.buf
+    cdef bint fits = view.itemsize == item_size
+    PyBuffer_Release(&view)
+    if not fits:
+        raise TypeError(f"expected items of {item_size} bytes")
+    return items
+
+
 cdef class Columns:
-    """The columns of some 1-D and 2-D arrays of one length, which it keeps alive."""
+    """The columns of some 1-D and 2-D arrays of one length, which it keeps alive. `n_levels` has,
+    per array, its number of levels, or 0 for numbers, or TIMES."""
 
     cdef Py_buffer *views
     cdef Py_ssize_t n_views
     cdef c.fs_column *columns
-    cdef readonly int32_t n_columns
-    cdef readonly int64_t n_rows
+    cdef int32_t n_columns
+    cdef int64_t n_rows
 
-    def __cinit__(self, tuple arrays):
+    def __cinit__(self, tuple arrays, tuple n_levels=None):
         cdef Py_buffer *view
         cdef Py_ssize_t i, j, width = 0
         self.views = <Py_buffer *>allocate(len(arrays), sizeof(Py_buffer))
@@ -42,9 +61,11 @@ cdef class Columns:
         cdef c.fs_column column
         for i in range(self.n_views):
             view = &self.views[i]
-            column.type = type_of(view.format[view.format[1] != 0], view.itemsize)
-            column.swapped = view.format[0] == FOREIGN_ORDER
-            column.stride = view.strides[0]
+            column = first_column(view)
+            if n_levels is not None and n_levels[i] == TIMES:
+                column.type = c.FS_TIME
+            elif n_levels is not None:
+                column.n_levels = n_levels[i]
             for j in range(view.shape[1] if view.ndim == 2 else 1):
                 column.data = <char *>view.buf + (j * view.strides[1] if j else 0)
                 self.columns[self.n_columns] = column
@@ -57,11 +78,71 @@ cdef class Columns:
         PyMem_Free(self.columns)
 
 
-cdef class Table(Columns):
-    cdef c.fs_table *table
+cdef class Indices:
+    """A checked copy of int64 indices, which no other thread can change."""
 
-    def __cinit__(self, tuple arrays):
-        check(c.fs_table_new(self.columns, self.n_columns, self.n_rows, &self.table))
+    cdef uint32_t *items
+    cdef int64_t count
+
+    def __cinit__(self, array, int64_t limit, str name):
+        cdef const int64_t *given = <int64_t *>address(array, 8)
+        cdef int64_t i, index
+        self.count = len(array)
+        self.items = <uint32_t *>allocate(self.count, sizeof(uint32_t))
+        for i in range(self.count):
+            index = given[i]
+            if not 0 <= index < limit:
+                raise ValueError(f"{name} must hold indices from 0 to {limit - 1}; found {index}")
+            self.items[i] = <uint32_t>index
+
+    def __dealloc__(self):
+        PyMem_Free(self.items)
+
+
+cdef class Table:
+    cdef c.fs_table *table
+    cdef c.fs_sparse sparse
+    cdef Columns columns  # of a sparse matrix, its values
+    cdef tuple structure
+    cdef readonly int64_t n_rows
+    cdef readonly int32_t n_columns
 
     def __dealloc__(self):
         c.fs_table_free(self.table)
+
+    def prepare(self, int32_t n_threads):
+        """Lay the table out for many searches. Nothing else may be using it."""
+        cdef Host host = new_host(n_threads)
+        cdef c.fs_host lent = host.lend()
+        cdef c.fs_table *prepared = NULL
+        cdef c.fs_status status
+        with nogil:
+            status = c.fs_table_prepare(self.table, &lent, &prepared)
+        if prepared:
+            c.fs_table_free(self.table)
+            self.table = prepared
+        host.finish(status)
+
+
+def dense_table(tuple arrays, tuple n_levels=None):
+    cdef Table self = Table.__new__(Table)
+    self.columns = Columns.__new__(Columns, arrays, n_levels)
+    self.n_rows, self.n_columns = self.columns.n_rows, self.columns.n_columns
+    check(c.fs_table_new(self.columns.columns, self.n_columns, self.n_rows, &self.table))
+    return self
+
+
+def sparse_table(row_starts, columns, values, int32_t n_columns):
+    """Nothing may change `row_starts` or `columns` afterwards."""
+    cdef Table self = Table.__new__(Table)
+    self.columns = Columns.__new__(Columns, (values,))
+    self.structure = row_starts, columns
+    self.n_rows, self.n_columns = len(row_starts) - 1, n_columns
+    self.sparse = c.fs_sparse(<int64_t *>address(row_starts, 8), <int32_t *>address(columns, 4),
+                              self.columns.columns[0], min(len(columns), len(values)))
+    check(c.fs_table_new_sparse(&self.sparse, n_columns, self.n_rows, &self.table))
+    return self
+
+
+def check_rows(rows, int64_t n_rows):
+    Indices.__new__(Indices, rows, n_rows, "rows")

@@ -25,7 +25,7 @@ cdef class Host:
     cdef object pool, error
 
     cdef c.fs_host lend(self):
-        return c.fs_host(<void *>self, self.n_threads, run_tasks, is_cancelled)
+        return c.fs_host(<void *>self, self.n_threads, run_tasks, is_cancelled, pause)
 
     cdef int finish(self, c.fs_status status) except -1:
         if self.pool is not None:
@@ -69,6 +69,13 @@ cdef int is_cancelled(void *host) noexcept with gil:
     except BaseException as error:
         (<Host>host).error = error
     return (<Host>host).error is not None
+
+
+cdef void pause(void *host) noexcept with gil:
+    try:
+        sleep(1e-5)
+    except BaseException as error:
+        (<Host>host).error = error
 
 
 cdef Host new_host(int32_t n_threads):

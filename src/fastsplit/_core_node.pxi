@@ -24,18 +24,19 @@ cdef tuple summary_tuple(const c.fs_summary *summary):
     return summary.n_rows, summary.weight, summary.impurity, values
 
 
-cdef tuple split_tuple(const c.fs_split *split, Table table):
-    cdef c.fs_type type = table.columns[split.feature].type
-    if split.rule != c.FS_INTEGER_THRESHOLD:
-        threshold = <object>split.threshold
-    elif type == c.FS_UINT64:
-        threshold = <object>split.lower.natural
+cdef tuple split_tuple(const c.fs_split *split):
+    cdef int32_t i, n_left = split.n_left_levels
+    if split.rule == c.FS_LEVELS:
+        cut = (tuple([split.levels[i] for i in range(n_left)]),
+               tuple([split.levels[n_left + i] for i in range(split.n_right_levels)]))
+    elif split.rule == c.FS_INTEGER_THRESHOLD:
+        cut = <object>split.limit.integer
+    elif split.rule == c.FS_NATURAL_THRESHOLD:
+        cut = <object>split.limit.natural
     else:
-        threshold = <object>split.lower.integer
-    neighbours = None
-    if split.rule != c.FS_PRESENT and type == c.FS_FLOAT64:
-        neighbours = split.lower.real, split.upper.real
-    return split.feature, threshold, <bint>split.missing_left, split.gain, neighbours
+        cut = <object>split.threshold
+    return (split.feature, cut, <bint>split.missing_left, split.gain, <bint>split.exact,
+            split.lower.real)
 
 
 cdef void keep_split(void *place, const c.fs_split *split) noexcept nogil:
@@ -75,18 +76,30 @@ cdef class Node:
     cdef Table table
     cdef Objective objective
     cdef Host host
+    cdef Indices rows, features
     cdef bint small
 
-    def __cinit__(self, Table table not None, Objective objective not None, int32_t n_threads):
+    def __cinit__(self, Table table not None, Objective objective not None, int32_t n_threads,
+                  rows=None, features=None):
         self.table = table
         self.objective = objective
         self.host = new_host(n_threads)
         self.options = c.fs_search(sizeof(c.fs_search), NULL, 0, route, self.host.lend())
-        self.small = objective.targets.n_rows * objective.targets.n_columns <= MAX_SPARE_TARGETS
+        cdef const uint32_t *row_list = NULL
+        cdef int64_t n_rows = table.n_rows
+        if rows is not None:
+            self.rows = Indices.__new__(Indices, rows, table.n_rows, "rows")
+            row_list, n_rows = self.rows.items, self.rows.count
+        if features is not None:
+            self.features = Indices.__new__(Indices, features, table.n_columns, "features")
+            self.options.features = <int32_t *>self.features.items
+        self.options.n_features = table.n_columns if features is None else self.features.count
+        self.small = n_rows * objective.targets.n_columns <= MAX_SPARE_TARGETS
         self.node = take_node()
         cdef c.fs_status status
         with nogil:
-            status = c.fs_node_set(self.node, &objective.objective, NULL, 0, &self.summary)
+            status = c.fs_node_set(self.node, &objective.objective, row_list, n_rows,
+                                   &self.summary)
         check(status)
 
     def __dealloc__(self):
@@ -101,7 +114,7 @@ cdef class Node:
 
     def search(self, bint each):
         """A list with the best (split, left, right) or None, or with one for each feature."""
-        cdef int32_t n = self.table.n_columns if each else 1
+        cdef int32_t n = self.options.n_features if each else 1
         cdef c.fs_split *splits = <c.fs_split *>allocate(n, sizeof(c.fs_split))
         cdef c.fs_status status
         try:
@@ -127,7 +140,7 @@ cdef class Node:
             with nogil:
                 status = c.fs_node_children(self.node, self.table.table, index, children, values)
             check(status)
-            return (split_tuple(split, self.table), summary_tuple(&children[0]),
+            return (split_tuple(split), summary_tuple(&children[0]),
                     summary_tuple(&children[1]))
         finally:
             PyMem_Free(values)
@@ -142,6 +155,36 @@ cdef class Node:
                 status = c.fs_node_curve(self.node, self.table.table, &self.options, keep_split,
                                          &end)
             self.host.finish(status)
-            return [split_tuple(&splits[i], self.table) for i in range(end - splits)]
+            return [split_tuple(&splits[i]) for i in range(end - splits)]
         finally:
             PyMem_Free(splits)
+
+
+def partition(Table table not None, int32_t feature, cut, bint missing_left, rows):
+    """The rows that go left and right. `cut` is as in a split's tuple."""
+    cdef c.fs_split split
+    memset(&split, 0, sizeof(split))
+    split.feature, split.missing_left, split.rule = feature, missing_left, c.FS_THRESHOLD
+    if type(cut) is tuple:
+        levels = np.array(cut[0] + cut[1], np.int32)
+        split.rule, split.levels = c.FS_LEVELS, <int32_t *>address(levels, 4)
+        split.n_left_levels, split.n_right_levels = len(cut[0]), len(cut[1])
+    elif type(cut) is int:
+        split.rule = c.FS_INTEGER_THRESHOLD if cut < 0 else c.FS_NATURAL_THRESHOLD
+        split.limit.natural = cut & 0xffffffffffffffff
+    else:
+        split.threshold = cut
+
+    cdef Indices indices = Indices.__new__(Indices, rows, table.n_rows, "rows")
+    divided = empty(indices.count, INT64)
+    cdef int64_t *out = <int64_t *>address(divided, 8)
+    cdef int64_t i, n_left = 0
+    cdef c.fs_status status
+    cdef c.fs_node *node = take_node()
+    with nogil:
+        status = c.fs_partition(node, table.table, &split, indices.items, indices.count, &n_left)
+        for i in range(indices.count):
+            out[i] = indices.items[i]
+    release_node(node, indices.count <= MAX_SPARE_TARGETS)
+    check(status)
+    return divided[:n_left], divided[n_left:]

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array
+from fastsplit._arguments import Array, Record
 from fastsplit._config import thread_count
-from fastsplit._criteria import find_criterion
-from fastsplit._split import NodeSummary, Record, Split
+from fastsplit._columns import Kind, object_array
+from fastsplit._features import NUMBER, Feature
+from fastsplit._source import is_sparse
+from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 
@@ -17,42 +19,52 @@ if TYPE_CHECKING:
     from fastsplit._core import RawSummary
 
 
-def _open_node(table: Table, targets: Targets, n_jobs: int | None) -> _core.Node:
-    cells = table.cells
-    n_threads = thread_count(n_jobs, cells.n_rows * cells.n_columns)
+def open_node(table: Table, targets: Targets, n_jobs: int | None, features: Array | None = None) -> _core.Node:
+    cells, rows = table.cells, targets.rows
+    n_threads = thread_count(n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns)
     try:
-        return _core.Node(cells, targets.objective(), n_threads)
+        return _core.Node(cells, targets.objective(), n_threads, rows, features)
     except _core.BadTarget:
         raise targets.bad_value_error() from None
     except _core.ScatteredLabels:
         targets.encode()
-        return _core.Node(cells, targets.objective(), n_threads)
+        return _core.Node(cells, targets.objective(), n_threads, rows, features)
 
 
 def _summary(raw: "RawSummary", scalar: bool) -> NodeSummary:
-    values = np.frombuffer(raw[3])
-    return NodeSummary(raw[0], raw[1], raw[2], values.item() if scalar else values)
+    n_samples, weight, impurity, values = raw
+    value = np.frombuffer(values)
+    return NodeSummary.of(n_samples=n_samples, weight=weight, impurity=impurity, value=value.item() if scalar else value)
 
 
-def _find_splits(table: Table, targets: Targets, n_jobs: int | None, each: bool) -> list[Split | None]:
-    node = _open_node(table, targets, n_jobs)
+def find_splits(
+    table: Table, targets: Targets, n_jobs: int | None, each: bool, features: Array | None = None
+) -> list[Split | None]:
+    node = open_node(table, targets, n_jobs, features)
     raw_parent, labels = node.parent()
     classes = None if labels is None else targets.labels_of(labels)
     scalar = labels is None and targets.values.ndim == 1
-    parent = _summary(raw_parent, scalar)
+    parent, schema = _summary(raw_parent, scalar), table.schema
     splits: list[Split | None] = []
     for found in node.search(each):
         if found is None:
             splits.append(None)
             continue
-        split, left, right = found
-        splits.append(
-            Split(
-                split[0], None, table.threshold_of(split), None, None, split[2], split[3],
-                targets.criterion.name, True, parent, _summary(left, scalar),
-                _summary(right, scalar), classes,
-            )
+        (index, cut, missing_left, gain, exact, lower), left, right = found
+        feature, threshold = NUMBER, cut
+        sides: Any = None, None
+        if index in schema.features:
+            feature, cut = schema.features[index].cut_at(cut, lower)
+            threshold = feature.threshold(cut)
+            if isinstance(cut, tuple):
+                sides = feature.values(cut[0]), feature.values(cut[1])
+        split = Split.of(
+            feature=index, feature_name=schema.names[index] if schema.names else None, threshold=threshold,
+            left_categories=sides[0], right_categories=sides[1], missing_left=missing_left, gain=gain,
+            criterion=targets.criterion.name, exact=exact, parent=parent, left=_summary(left, scalar),
+            right=_summary(right, scalar), classes=classes, _feature=feature, _cut=cut,
         )
+        splits.append(split)
     return splits
 
 
@@ -64,14 +76,15 @@ def best_split(
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
     min_weight_leaf: float = 0.0,
+    categorical_features: Any = "from_dtype",
     n_jobs: int | None = None,
 ) -> Split | None:
     """The best of every threshold of every feature, or None if there is no split to make.
 
     Parameters
     ----------
-    X : array of shape (n_rows, n_features) or (n_rows,)
-        Real numbers of any type and layout. NaN is missing. It is neither changed nor copied.
+    X : array, data frame or sparse matrix of shape (n_rows, n_features) or (n_rows,)
+        Numbers, times or categories, with or without missing cells. It is never changed.
     y : array of shape (n_rows,), or (n_rows, n_targets) for numeric targets
         Labels of any kind for a class criterion, and numbers otherwise.
     criterion : {"gini", "entropy", "log_loss", "misclassification", "squared_error"}
@@ -79,6 +92,9 @@ def best_split(
         Finite and not negative. A row of weight 0 does not exist.
     min_samples_leaf, min_weight_leaf
         The fewest rows, and the least weight, that each child must have.
+    categorical_features : "from_dtype", None, mask, indices or names
+        The columns to split into subsets of levels. "from_dtype" takes text and unordered
+        categorical columns.
     n_jobs : int, optional
         The most threads to use, as in joblib. None uses the cores that this process may use.
 
@@ -87,11 +103,11 @@ def best_split(
     >>> best_split([1.0, 2.0, 3.0, 4.0], ["a", "a", "b", "b"])
     x[0] <= 2.5 (gini gain 0.5; 2 left, 2 right)
     """
-    table = Table(X)
+    table = Table(X, categorical_features)
     targets = Targets(
-        y, find_criterion(criterion), table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
+        y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
     )
-    return _find_splits(table, targets, n_jobs, each=False)[0]
+    return find_splits(table, targets, n_jobs, each=False)[0]
 
 
 def feature_splits(
@@ -102,14 +118,15 @@ def feature_splits(
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
     min_weight_leaf: float = 0.0,
+    categorical_features: Any = "from_dtype",
     n_jobs: int | None = None,
 ) -> list[Split | None]:
     """The best split of each column, or None where it has none. Arguments as for `best_split`."""
-    table = Table(X)
+    table = Table(X, categorical_features)
     targets = Targets(
-        y, find_criterion(criterion), table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
+        y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
     )
-    return _find_splits(table, targets, n_jobs, each=True)
+    return find_splits(table, targets, n_jobs, each=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,21 +150,27 @@ def gain_curve(
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
     min_weight_leaf: float = 0.0,
+    categorical_features: Any = "from_dtype",
     n_jobs: int | None = None,
 ) -> GainCurve:
     """The gain at every threshold of the one column `x`. Arguments as for `best_split`."""
-    table = Table(x, "x")
+    table = Table(x.toarray() if is_sparse(x) and x.shape[1:] <= (1,) else x, categorical_features, "x")
     if table.cells.n_columns != 1:
         raise ValueError(f"x must be one column; got {table.cells.n_columns}")
     targets = Targets(
-        y, find_criterion(criterion), table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
+        y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
     )
-    splits = _open_node(table, targets, n_jobs).curve()
-    thresholds = list(map(table.threshold_of, splits))
-    # An int stands where no float would do, so it must not become one.
-    has_ints = int in set(map(type, thresholds))
+    feature = table.schema.feature(0)
+    if feature.kind is Kind.CATEGORY:
+        raise ValueError("x is categorical, so it has no thresholds")
+    splits = open_node(table, targets, n_jobs).curve()
+    thresholds = [split[1] for split in splits]
+    if feature is not NUMBER:
+        thresholds = [Feature.threshold(*feature.cut_at(split[1], split[5])) for split in splits]
+    # Mixed types stay as they are: an int, say, stands where no float would do.
+    alike = len(set(map(type, thresholds))) < 2 and feature.kind is not Kind.ORDERED
     return GainCurve(
-        np.array(thresholds, object if has_ints else None),
+        np.array(thresholds) if alike else object_array(thresholds),
         np.array([split[3] for split in splits], float),
         np.array([split[2] for split in splits], bool),
     )

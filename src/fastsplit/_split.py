@@ -1,31 +1,16 @@
 """What a search returns."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from fastsplit._arguments import Array
-from fastsplit._table import read_matrix
-
-
-class Record:
-    """For frozen dataclasses that hold arrays: equal if their fields are."""
-
-    def __eq__(self, other: object) -> bool:
-        if type(other) is not type(self):
-            return NotImplemented
-        return all(np.array_equal(mine, vars(other)[name]) for name, mine in vars(self).items())
-
-    def __hash__(self) -> int:
-        return hash(tuple(x for x in vars(self).values() if isinstance(x, int | float)))
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for value in state.values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
-        vars(self).update(state)
+from fastsplit import _core
+from fastsplit._arguments import Array, Record
+from fastsplit._features import Cut, Feature
+from fastsplit._rules import condition
+from fastsplit._source import Source
+from fastsplit._table import find_columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +31,7 @@ class Split(Record):
     feature: int
     feature_name: str | None
     threshold: Any
-    """`x <= threshold` goes left. Infinite for present against missing."""
+    """`x <= threshold` goes left. Infinite for present against missing; None for categories."""
     left_categories: tuple[Any, ...] | None
     right_categories: tuple[Any, ...] | None
     missing_left: bool
@@ -59,22 +44,26 @@ class Split(Record):
     classes: Array | None
     """The labels that each `value` refers to; None for numeric targets."""
 
+    _feature: Feature
+    _cut: Cut
+
     def goes_left(self, X: Any) -> Array:
-        """A mask of the rows of `X` that go left. `X` has the columns that were searched."""
-        matrix = read_matrix(X)
-        if self.feature >= matrix.shape[1]:
-            raise ValueError(f"X has {matrix.shape[1]} columns, but the split is on column {self.feature}")
-        column = matrix[:, self.feature]
-        # Compared as doubles at least, in case X has a narrower type than the one searched.
-        limit = np.float64(self.threshold) if type(self.threshold) is float else self.threshold
-        left: Array = ~(column > limit) if self.missing_left else column <= limit
-        return left
+        """A mask of the rows of `X` that go left. A frame's column is found by its name."""
+        source, place = Source(X), self.feature
+        if self.feature_name is not None and source.names:
+            [place] = find_columns(source, [self.feature_name])
+        if place >= source.n_columns:
+            raise ValueError(f"X has {source.n_columns} columns, but the split is on column {place}")
+        mask = np.zeros(source.n_rows, bool)
+        if source.n_rows:
+            cells, n_levels = self._feature.encode(source.column(place), source.label(place))
+            table = _core.dense_table((cells,), (n_levels,))
+            mask[_core.partition(table, 0, self._cut, self.missing_left, np.arange(len(mask)))[0]] = True
+        return mask
 
     def __repr__(self) -> str:
         name = f"x[{self.feature}]" if self.feature_name is None else self.feature_name
-        rule = f"{name} <= {self.threshold}"
-        if self.threshold == math.inf:
-            rule = f"{name} is not missing"
+        rule = condition(name, self._feature, self._cut, left=True)
         return (
             f"{rule} ({self.criterion} gain {self.gain:.3g}; "
             f"{self.left.n_samples} left, {self.right.n_samples} right)"

@@ -1,51 +1,124 @@
-"""The caller's X, as typed columns for the core."""
+"""A table to fit on, and the schema by which later tables are matched to it."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array, as_array, as_numbers
+from fastsplit._arguments import Array
+from fastsplit._columns import Column, Kind, as_category, family_of, read_column, with_gaps
+from fastsplit._features import NUMBER, Feature
+from fastsplit._source import Source
 
-if TYPE_CHECKING:
-    from fastsplit._core import RawSplit
+
+class Schema(NamedTuple):
+    n_features: int
+    names: tuple[str, ...] | None
+    features: dict[int, Feature]  # those that are not plain numbers
+
+    def feature(self, index: int) -> Feature:
+        return self.features.get(index, NUMBER)
+
+    def name(self, index: int) -> str:
+        return self.names[index] if self.names else f"x[{index}]"
+
+    def _locate(self, source: Source) -> list[int] | None:
+        """Where `source` has each feature, or None if they are in place."""
+        if self.names and source.names and source.names != self.names:
+            return find_columns(source, self.names)
+        if source.n_columns != self.n_features:
+            hint = "; reshape a single row with X.reshape(1, -1)" if source.n_columns == 1 else ""
+            raise ValueError(f"X has {source.n_columns} columns, but {self.n_features} were fitted{hint}")
+        return None
+
+    def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
+        """X in the form that was fitted. Only the `used` features are read."""
+        source = Source(X)
+        places = self._locate(source)
+        if not source.n_rows:
+            return np.empty((0, self.n_features))
+        if not places and not self.features:
+            if source.matrix is not None:
+                return source.matrix
+            if source.sparse is not None:
+                return source.sparse_table()
+        encoded = [(np.broadcast_to(0.0, source.n_rows), 0)] * self.n_features
+        for index in used:
+            place = places[index] if places else index
+            encoded[index] = self.feature(index).encode(source.column(place), source.label(place))
+        return _core.dense_table(*zip(*encoded, strict=True))
 
 
-def read_matrix(X: Any, name: str = "X") -> Array:
-    """X as a 2-D array of numbers."""
-    matrix = as_array(name, X)
-    if matrix.dtype.char != "g":
-        matrix = as_numbers(name, matrix)
-    if matrix.ndim == 1:
-        return matrix[:, None]
-    if matrix.ndim != 2:
-        raise ValueError(f"{name} must be 1-D or 2-D; got shape {matrix.shape}")
-    return matrix
+def find_columns(source: Source, names: Iterable[str]) -> list[int]:
+    place_of = {name: place for place, name in enumerate(source.names or ())}
+    if absent := [name for name in names if name not in place_of]:
+        raise ValueError(f"X has no column named {', '.join(map(repr, absent[:20]))}")
+    return [place_of[name] for name in names]
+
+
+def column_indices(argument: str, chosen: Any, n_columns: int, names: tuple[str, ...] | None) -> Array:
+    """Columns given as a mask, as indices or by name."""
+    items = np.asarray(list(chosen) if isinstance(chosen, set | frozenset) else chosen)
+    if items.ndim != 1:
+        raise ValueError(f"{argument} must be a mask, indices or column names; got {chosen!r}")
+    if items.dtype.kind == "b":
+        if len(items) != n_columns:
+            raise ValueError(f"{argument} is a mask of length {len(items)}, but X has {n_columns} columns")
+        return np.flatnonzero(items)
+    if items.dtype.kind in "iu" or not len(items):
+        if len(items) and not 0 <= items.min() <= items.max() < n_columns:
+            raise ValueError(f"{argument} must hold indices from 0 to {n_columns - 1}; got {chosen!r}")
+        return items.astype(np.int64)
+    if items.dtype.kind not in "OTU":
+        raise TypeError(f"{argument} must be a mask, indices or column names; got {chosen!r}")
+    index_of = {name: index for index, name in enumerate(names or ())}
+    if unknown := [name for name in items.tolist() if name not in index_of]:
+        raise ValueError(f"{argument} names {unknown[0]!r}, but X has no column of that name")
+    return np.array([index_of[name] for name in items.tolist()], np.int64)
+
+
+def _without_categories(column: Column, label: str) -> Column:
+    if len(column.levels) and family_of(type(column.levels[0])) in ("text", "bytes"):
+        raise ValueError(f"{label} holds text, so categorical_features must include it")
+    missing = column.values < 0
+    return with_gaps(read_column(column.levels[column.values[~missing]], label), missing)
 
 
 class Table:
-    """A table to search. Long doubles, which no key holds, reach the core as ranks."""
+    """X, ready for the core. With `copy`, it no longer depends on the caller's memory."""
 
-    __slots__ = ("cells", "distinct")
+    __slots__ = ("cells", "schema")
 
-    def __init__(self, X: Any, name: str = "X") -> None:
-        matrix = read_matrix(X, name)
-        if matrix.size == 0:
-            raise ValueError(f"{name} is empty; got shape {matrix.shape}")
-        if len(matrix) > _core.MAX_ROWS:
-            raise ValueError(f"{name} has {len(matrix)} rows; the limit is {_core.MAX_ROWS}")
-        self.distinct: list[Array] | None = None
-        if matrix.dtype.char == "g":
-            self.distinct = [np.unique(column) for column in matrix.T]
-            ranks = list(map(np.searchsorted, self.distinct, matrix.T))
-            matrix = np.where(np.isnan(matrix), np.nan, np.transpose(ranks))
-        self.cells = _core.Table((matrix,))
+    def __init__(self, X: Any, categorical_features: Any, argument: str = "X", copy: bool = False) -> None:
+        source = Source(X, argument)
+        if not source.n_rows or not source.n_columns:
+            raise ValueError(f"{argument} is empty; got shape {source.n_rows, source.n_columns}")
+        self.schema = Schema(source.n_columns, source.names, {})
+        by_dtype = type(categorical_features) is str and categorical_features == "from_dtype"
+        chosen: Collection[int] = ()
+        if not by_dtype and categorical_features is not None:
+            chosen = set(column_indices("categorical_features", categorical_features, source.n_columns, source.names).tolist())
+        if source.sparse is not None:
+            if chosen:
+                raise ValueError("categorical_features cannot be used with a sparse X")
+            self.cells = source.sparse_table(copy)
+        elif source.matrix is not None and not chosen:
+            self.cells = _core.dense_table((source.matrix.copy() if copy else source.matrix,))
+        else:
+            self._learn_columns(source, by_dtype, chosen, copy)
 
-    def threshold_of(self, split: "RawSplit") -> Any:
-        feature, threshold, _, _, neighbours = split
-        if self.distinct is None or neighbours is None:
-            return threshold
-        lower, upper = self.distinct[feature][list(map(int, neighbours))]
-        with np.errstate(invalid="ignore", under="ignore"):
-            middle = lower / 2 + upper / 2
-        return middle if lower <= middle < upper else lower
+    def _learn_columns(self, source: Source, by_dtype: bool, chosen: Collection[int], copy: bool) -> None:
+        arrays, n_levels = [], []
+        for index in range(source.n_columns):
+            column = source.column(index)
+            if index in chosen:
+                column = as_category(column)
+            elif column.kind is Kind.CATEGORY and not by_dtype:
+                column = _without_categories(column, source.label(index))
+            feature, cells, count = Feature.learn(column)
+            if feature is not NUMBER:
+                self.schema.features[index] = feature
+            arrays.append(cells.copy() if copy else cells)
+            n_levels.append(count)
+        self.cells = _core.dense_table(tuple(arrays), tuple(n_levels))

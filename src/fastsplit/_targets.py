@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array, amount, as_array, as_numbers, is_missing, whole_number
-from fastsplit._criteria import Criterion
+from fastsplit._arguments import Array, amount, as_array, as_numbers, whole_number
+from fastsplit._columns import factorize, is_core_type
+from fastsplit._criteria import find_criterion
 
 _MISSING = "y has missing values; drop those rows first"
 
 
-def _check_length(name: str, array: Array, n_rows: int) -> None:
+def _read_rows(name: str, data: Any, n_rows: int) -> Array:
+    array = as_array(name, data)
     if array.ndim == 0 or len(array) != n_rows:
         raise ValueError(f"{name} must have one entry per row of X ({n_rows}); got shape {array.shape}")
+    return array
 
 
 def _refuse_fractions(labels: Array) -> None:
-    if np.isnan(labels).any():
-        raise ValueError(_MISSING)
     if np.isinf(labels).any():
         raise ValueError("y has infinite values")
     if (labels != np.trunc(labels)).any():
@@ -28,74 +29,80 @@ def _refuse_fractions(labels: Array) -> None:
         )
 
 
-def _encode_objects(y: Array) -> tuple[Array, Array]:
-    items = y.tolist()
-    try:
-        distinct = set(items)
-        if any(map(is_missing, distinct)):
-            raise ValueError(_MISSING)
-        ordered = sorted(distinct)
-    except TypeError as error:
-        raise TypeError(f"y must hold labels of one kind, such as strings: {error}") from None
-    _refuse_fractions(np.array([x for x in ordered if isinstance(x, float | np.floating)]))
-    code_of = {label: code for code, label in enumerate(ordered)}
-    codes = np.fromiter(map(code_of.__getitem__, items), np.int32, len(items))
-    return np.fromiter(ordered, object, len(ordered)), codes
-
-
 def encode_labels(y: Array) -> tuple[Array, Array]:
     """The distinct labels in order, and each row's index among them."""
     kind = y.dtype.kind
-    if kind in "OT":
-        return _encode_objects(y.astype(object, copy=False))
     if kind in "cV":
         raise TypeError(f"y must hold labels; got {'complex numbers' if kind == 'c' else y.dtype}")
-    if kind in "mM" and np.isnat(y).any():
+    try:
+        classes, codes = factorize(y)
+    except TypeError as error:
+        raise TypeError(f"y must hold labels of one kind, such as strings: {error}") from None
+    if kind not in "biu" and codes.min() < 0:
         raise ValueError(_MISSING)
-    # A sample nearly always has every label, and spares sorting them all.
-    classes = np.unique(y[:: len(y) // 1024 + 1])
-    codes = np.searchsorted(classes, y)
-    unseen = classes.take(codes, mode="clip") != y
-    if unseen.any():
-        classes = np.union1d(classes, y[unseen])
-        codes = np.searchsorted(classes, y)
-    if kind == "f":
-        _refuse_fractions(classes)
+    if kind in "fO":
+        _refuse_fractions(np.array([x for x in classes if isinstance(x, float | np.floating)]) if kind == "O" else classes)
     return classes, codes
 
 
 class Targets:
     """Checked targets and weights. Integer labels reach the core as they are, unless it asks for
-    codes; then `classes` holds what the codes stand for."""
+    codes; then `classes` holds what the codes stand for. With `rows`, no others are read."""
 
-    __slots__ = ("classes", "criterion", "label_type", "limits", "values", "weights")
+    __slots__ = ("classes", "criterion", "label_type", "limits", "rows", "values", "weights")
 
     def __init__(
         self,
         y: Any,
-        criterion: Criterion,
+        criterion: str,
         n_rows: int,
         sample_weight: Any,
         min_samples_leaf: int,
         min_weight_leaf: float,
+        rows: Array | None = None,
     ) -> None:
         if y is None:
             raise TypeError("y must hold the targets; got None")
-        self.criterion = criterion
+        self.criterion = find_criterion(criterion)
         self.limits = (
             whole_number("min_samples_leaf", min_samples_leaf, 1),
             amount("min_weight_leaf", min_weight_leaf),
         )
+        self.rows = rows
         self.classes: Array | None = None
-        values = as_array("y", y) if criterion.classifies else as_numbers("y", y)
-        _check_length("y", values, n_rows)
+        self.values = values = _read_rows("y", y, n_rows)
         if values.ndim > 2 or values.size == 0:
             raise ValueError(f"y must be 1-D, or 2-D with a column per target; got shape {values.shape}")
-        self.values = values
         self.label_type = values.dtype
-        if criterion.classifies:
+        if self.criterion.classifies:
             self._read_labels()
-        self.weights = None if sample_weight is None else _read_weights(sample_weight, n_rows)
+        else:
+            self.values = self._numbers("y", values)
+        self.weights = None
+        if sample_weight is not None:
+            self.weights = self._numbers("sample_weight", _read_rows("sample_weight", sample_weight, n_rows))
+            if self.weights.ndim != 1:
+                raise ValueError(f"sample_weight must be 1-D; got shape {self.weights.shape}")
+
+    def _chosen(self, array: Array) -> Array:
+        if self.rows is None:
+            return array
+        _core.check_rows(self.rows, len(array))
+        chosen: Array = array[self.rows]
+        return chosen
+
+    def _spread(self, chosen: Array, n_rows: int) -> Array:
+        """Puts values for the chosen rows in place. Memory that is never touched costs nothing."""
+        if self.rows is None:
+            return chosen
+        array = np.empty((n_rows, *chosen.shape[1:]), chosen.dtype)
+        array[self.rows] = chosen
+        return array
+
+    def _numbers(self, name: str, array: Array) -> Array:
+        if is_core_type(array.dtype):
+            return array
+        return self._spread(as_numbers(name, self._chosen(array)), len(array))
 
     def _read_labels(self) -> None:
         if self.values.ndim == 2:
@@ -104,17 +111,23 @@ class Targets:
             self.values = self.values[:, 0]
         kind = self.label_type.kind
         if kind == "f":
+            chosen = self._chosen(self.values)
             with np.errstate(invalid="ignore"):
-                integers = self.values.astype(np.int32)
-            if (integers == self.values).all():
-                self.values = integers
+                integers = chosen.astype(np.int32)
+            if (integers == chosen).all():
+                self.values = self._spread(integers, len(self.values))
                 return
         if kind not in "biu":
             self.encode()
 
-    def encode(self) -> None:
-        """Replace the labels by codes."""
-        self.classes, self.values = encode_labels(self.values.astype(self.label_type, copy=False))
+    def encode(self) -> Array:
+        """Replace the labels by codes, if they are not codes yet, and return the classes."""
+        if self.classes is None:
+            classes, codes = encode_labels(self._chosen(self.values))
+            self.classes = classes.astype(self.label_type, copy=False)
+            narrow = np.uint8 if len(classes) <= 256 else np.int32
+            self.values = self._spread(codes.astype(narrow), len(self.values))
+        return self.classes
 
     def objective(self) -> _core.Objective:
         n_classes = 0 if self.classes is None else len(self.classes)
@@ -130,12 +143,4 @@ class Targets:
 
     def bad_value_error(self) -> ValueError:
         """Names what the core found wrong with numeric targets."""
-        return ValueError(_MISSING if np.isnan(self.values).any() else "y has infinite values")
-
-
-def _read_weights(sample_weight: Any, n_rows: int) -> Array:
-    weights = as_numbers("sample_weight", sample_weight)
-    _check_length("sample_weight", weights, n_rows)
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight must be 1-D; got shape {weights.shape}")
-    return weights
+        return ValueError(_MISSING if np.isnan(self._chosen(self.values)).any() else "y has infinite values")

@@ -16,22 +16,6 @@ cdef extern from "fastsplit.h" nogil:
 
     fs_isa fs_usable_isa(fs_isa cap)
 
-    ctypedef enum fs_type:
-        FS_BOOL, FS_INT8, FS_UINT8, FS_INT16, FS_UINT16, FS_INT32, FS_UINT32, FS_INT64, FS_UINT64
-        FS_FLOAT16, FS_FLOAT32, FS_FLOAT64
-
-    ctypedef struct fs_column:
-        const void *data
-        int64_t stride
-        fs_type type
-        int32_t swapped
-
-    ctypedef struct fs_table
-
-    fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
-                           fs_table **table)
-    void fs_table_free(fs_table *table)
-
     ctypedef void (*fs_task)(void *argument, int32_t index) noexcept nogil
 
     ctypedef struct fs_host:
@@ -39,6 +23,33 @@ cdef extern from "fastsplit.h" nogil:
         int32_t n_threads
         void (*run)(void *context, fs_task task, void *argument, int32_t n_tasks) noexcept nogil
         int (*cancelled)(void *context) noexcept nogil
+        void (*pause)(void *context) noexcept nogil
+
+    ctypedef enum fs_type:
+        FS_BOOL, FS_INT8, FS_UINT8, FS_INT16, FS_UINT16, FS_INT32, FS_UINT32, FS_INT64, FS_UINT64
+        FS_TIME, FS_FLOAT16, FS_FLOAT32, FS_FLOAT64
+
+    ctypedef struct fs_column:
+        const void *data
+        int64_t stride
+        fs_type type
+        int32_t swapped
+        int32_t n_levels
+
+    ctypedef struct fs_sparse:
+        const int64_t *row_starts
+        const int32_t *columns
+        fs_column values
+        int64_t n_values
+
+    ctypedef struct fs_table
+
+    fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
+                           fs_table **table)
+    fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                                  fs_table **table)
+    fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table)
+    void fs_table_free(fs_table *table)
 
     ctypedef enum fs_criterion:
         FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR
@@ -71,7 +82,7 @@ cdef extern from "fastsplit.h" nogil:
                           int64_t n_rows, fs_summary *summary)
 
     ctypedef enum fs_rule:
-        FS_NO_SPLIT, FS_THRESHOLD, FS_INTEGER_THRESHOLD, FS_PRESENT
+        FS_NO_SPLIT, FS_THRESHOLD, FS_INTEGER_THRESHOLD, FS_NATURAL_THRESHOLD, FS_PRESENT, FS_LEVELS
 
     ctypedef union fs_value:
         double real
@@ -83,9 +94,14 @@ cdef extern from "fastsplit.h" nogil:
         int32_t feature
         int32_t missing_left
         double threshold
+        fs_value limit
         fs_value lower
         fs_value upper
         double gain
+        int32_t exact
+        int32_t n_left_levels
+        int32_t n_right_levels
+        const int32_t *levels
 
     ctypedef enum fs_route:
         FS_ANY_ROUTE, FS_SORT_ROUTE, FS_PAIR_ROUTE, FS_BUCKET_ROUTE

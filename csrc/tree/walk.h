@@ -1,0 +1,25 @@
+/* Sending rows down trees. */
+#ifndef FS_WALK_H
+#define FS_WALK_H
+
+#include "grow.h"
+
+/* The rows to send: a sparse matrix, a list of columns, or else a matrix. */
+typedef struct {
+    const fs_sparse *sparse;
+    const fs_column *columns;
+    fs_column first; /* of a matrix, whose other columns follow at `column_stride` bytes */
+    int64_t column_stride;
+    int64_t n_rows;
+} walk_rows;
+
+typedef struct walker walker;
+
+/* Lays out a tree for walking. It must be a valid tree in preorder. Returns NULL without memory. */
+walker *new_walker(const tree_arrays *tree, int64_t n_nodes);
+void free_walker(walker *w);
+
+/* Writes the leaf that each row reaches. */
+fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *host, int64_t *leaves);
+
+#endif

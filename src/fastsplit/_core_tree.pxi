@@ -1,0 +1,155 @@
+# Growing and walking trees. A tree's arrays are those of `Nodes` in _nodes.py.
+
+cdef extern from "tree/walk.h" nogil:
+    ctypedef struct growth_options:
+        int64_t max_depth, min_rows_split, max_leaves
+        double min_gain, min_weighted_gain
+        int32_t max_features
+        unsigned long long seed
+        c.fs_isa isa
+        c.fs_route route
+        c.fs_host host
+
+    ctypedef struct tree_arrays:
+        int32_t *left
+        int32_t *right
+        int32_t *feature
+        double *threshold
+        uint8_t *rule
+        uint8_t *missing_left
+        uint8_t *exact
+        int64_t *limit
+        int64_t *level_ends
+        int32_t *levels
+        int64_t *n_rows
+        double *weight
+        double *impurity
+        double *gain
+        double *values
+        int64_t n_values
+
+    ctypedef struct grown_tree
+    c.fs_status grow_tree(const c.fs_table *table, int32_t n_features,
+                          const c.fs_objective *objective, const growth_options *options,
+                          grown_tree **tree)
+    int64_t count_nodes(const grown_tree *tree)
+    int64_t count_levels(const grown_tree *tree)
+    c.fs_status export_tree(const grown_tree *tree, const tree_arrays *out)
+    void free_tree(grown_tree *tree)
+
+    ctypedef struct walk_rows:
+        const c.fs_sparse *sparse
+        const c.fs_column *columns
+        c.fs_column first
+        int64_t column_stride, n_rows
+
+    ctypedef struct walker
+    walker *new_walker(const tree_arrays *tree, int64_t n_nodes)
+    void free_walker(walker *w)
+    c.fs_status find_leaves(const walker *w, const walk_rows *rows, const c.fs_host *host,
+                            int64_t *leaves)
+
+
+cdef tree_arrays arrays_of(nodes) except *:
+    return tree_arrays(
+        <int32_t *>address(nodes.left, 4), <int32_t *>address(nodes.right, 4),
+        <int32_t *>address(nodes.feature, 4), <double *>address(nodes.threshold, 8),
+        <uint8_t *>address(nodes.rule, 1), <uint8_t *>address(nodes.missing_left, 1),
+        <uint8_t *>address(nodes.exact, 1), <int64_t *>address(nodes.limit, 8),
+        <int64_t *>address(nodes.level_ends, 8), <int32_t *>address(nodes.levels, 4),
+        <int64_t *>address(nodes.n_samples, 8), <double *>address(nodes.weight, 8),
+        <double *>address(nodes.impurity, 8), <double *>address(nodes.gain, 8),
+        <double *>address(nodes.value, 8), nodes.value.shape[1])
+
+
+def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
+         make_nodes):
+    """Grow a tree into `make_nodes(n_nodes, n_values, n_levels)`, which must give zeros."""
+    cdef Host host = new_host(n_threads)
+    cdef growth_options options = growth_options(
+        rules.max_depth, rules.min_samples_split, rules.max_leaf_nodes, rules.min_gain,
+        rules.min_weighted_gain, rules.max_features, seed, isa, route, host.lend())
+    cdef grown_tree *tree = NULL
+    cdef tree_arrays arrays
+    cdef c.fs_status status
+    try:
+        with nogil:
+            status = grow_tree(table.table, table.n_columns, &objective.objective, &options, &tree)
+        host.finish(status)
+        n_values = objective.objective.n_classes or objective.objective.n_targets
+        nodes = make_nodes(count_nodes(tree), n_values, count_levels(tree))
+        arrays = arrays_of(nodes)
+        with nogil:
+            status = export_tree(tree, &arrays)
+        check(status)
+        return nodes
+    finally:
+        free_tree(tree)
+
+
+cdef class Walker:
+    """Sends rows down valid nodes, of which it keeps a copy."""
+
+    cdef walker *walker
+    cdef int32_t n_features
+
+    def __cinit__(self, nodes, int32_t n_features):
+        cdef tree_arrays arrays = arrays_of(nodes)
+        self.n_features = n_features
+        self.walker = new_walker(&arrays, len(nodes.left))
+        if not self.walker:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        free_walker(self.walker)
+
+    def leaves(self, cells, int32_t n_threads):
+        """`cells` is a Table or a 2-D array."""
+        cdef walk_rows rows
+        cdef Py_buffer view
+        memset(&rows, 0, sizeof(rows))
+        if type(cells) is Table:
+            rows.n_rows = (<Table>cells).n_rows
+            rows.columns = (<Table>cells).columns.columns
+            if (<Table>cells).sparse.row_starts:
+                rows.sparse = &(<Table>cells).sparse
+            return self.walk(&rows, (<Table>cells).n_columns, n_threads)
+        PyObject_GetBuffer(cells, &view, PyBUF_RECORDS_RO)
+        try:
+            rows.first = first_column(&view)
+            rows.n_rows, rows.column_stride = view.shape[0], view.strides[view.ndim - 1]
+            return self.walk(&rows, view.shape[1] if view.ndim == 2 else -1, n_threads)
+        finally:
+            PyBuffer_Release(&view)
+
+    cdef walk(self, const walk_rows *rows, Py_ssize_t n_columns, int32_t n_threads):
+        if n_columns != self.n_features:
+            raise ValueError(f"X has {n_columns} columns, but the tree needs {self.n_features}")
+        leaves = empty(rows.n_rows, INT64)
+        cdef int64_t *out = <int64_t *>address(leaves, 8)
+        cdef Host host = new_host(n_threads)
+        cdef c.fs_host lent = host.lend()
+        cdef c.fs_status status
+        with nogil:
+            status = find_leaves(self.walker, rows, &lent, out)
+        host.finish(status)
+        return leaves
+
+
+def trace_paths(parents, leaves, ends):
+    """The nodes from the root to each leaf, one path after another. `ends` says where each stops.
+    All three are int64."""
+    cdef Py_ssize_t row, n_rows = len(leaves)
+    paths = empty(ends[n_rows - 1] if n_rows else 0, INT64)
+    cdef int64_t *up = <int64_t *>address(parents, 8)
+    cdef int64_t *last = <int64_t *>address(leaves, 8)
+    cdef int64_t *stops = <int64_t *>address(ends, 8)
+    cdef int64_t *out = <int64_t *>address(paths, 8)
+    cdef int64_t at, node
+    with nogil:
+        for row in range(n_rows):
+            node = last[row]
+            for at in range(stops[row] - 1, (stops[row - 1] if row else 0) - 1, -1):
+                out[at] = node
+                node = up[node]
+    return paths

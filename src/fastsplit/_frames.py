@@ -1,0 +1,92 @@
+"""Data frames and series, through narwhals. Imported when the first one arrives."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from fastsplit._arguments import Array
+from fastsplit._columns import Column, Kind, as_category, is_core_type, object_array, read_column, recode, with_gaps
+
+# Below this many rows, copying a pandas frame costs less than visiting its columns.
+SHORT_FRAME_ROWS = 20_000
+
+
+def _native_codes(series: nw.Series[Any]) -> tuple[Array, Array]:
+    """Codes and levels, by the library's own hashing: narwhals has no call for that."""
+    native = series.to_native()
+    if series.implementation.is_polars():
+        polars = nw.get_native_namespace(series)
+        if series.dtype != nw.Enum:
+            native = native.cast(polars.String)
+            native = native.cast(polars.Enum(native.drop_nulls().unique()))
+        codes = native.to_physical().cast(polars.Int32).fill_null(-1)
+        return codes.to_numpy(), native.dtype.categories.to_numpy()
+    if series.implementation.is_pyarrow():
+        coded = native.dictionary_encode().unify_dictionaries().combine_chunks()
+        codes = coded.indices.cast("int32").fill_null(-1)
+        return codes.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False)
+    if hasattr(native.dtype, "categories"):
+        return native.cat.codes.to_numpy(), native.cat.categories.to_numpy()
+    codes, levels = native.factorize()
+    return codes, object_array(levels.tolist())
+
+
+def _is_ordered(series: nw.Series[Any]) -> bool:
+    if series.implementation.is_pyarrow():
+        return bool(getattr(series.to_native().type, "ordered", False))
+    return series.dtype == nw.Enum
+
+
+def _read_series(native: Any, label: str) -> Column:
+    if isinstance(getattr(native, "dtype", None), np.dtype):
+        return read_column(native.to_numpy(), label)
+    if str(getattr(native, "type", "")) == "string_view":  # which few of Arrow's functions take
+        native = native.cast("large_string")
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
+    if dtype.is_nested():
+        raise TypeError(f"{label} holds values of type {dtype}, which cannot be split")
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        column = Column(Kind.ORDERED, *_native_codes(series))
+        if not _is_ordered(series):
+            return as_category(column)
+        present = np.array([level is not None for level in column.levels], bool)
+        codes = recode(column.values, np.where(present, present.cumsum() - 1, -1))
+        return Column(Kind.ORDERED, codes, column.levels[present])
+    missing = series.is_null().to_numpy() if series.null_count() else np.zeros(0, bool)
+    if len(missing):
+        series = series.filter(~series.is_null())
+    wide = dtype in (nw.Int128, nw.UInt128)
+    column = read_column(object_array(series.to_list()) if wide else series.to_numpy(), label)
+    if isinstance(dtype, nw.Datetime):
+        column = column._replace(time_zone=dtype.time_zone)
+    return with_gaps(column, missing)
+
+
+def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable[[str], Column]]]:
+    """A frame's rows and column names, and either its matrix or a reader for each column."""
+    if type(X).__module__.startswith("pyarrow") and not hasattr(X, "column"):
+        import pyarrow
+
+        X = pyarrow.chunked_array(getattr(X, "chunks", [X]), X.type)
+    elif type(X).__name__ == "RecordBatch":
+        import pyarrow
+
+        X = pyarrow.table(X)
+    try:
+        frame = nw.from_native(X, allow_series=True)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be read as a table: {error}") from error
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError(f"{name} is a lazy frame; collect it first")
+    if isinstance(frame, nw.Series):
+        return len(frame), [frame.name or None], [partial(_read_series, X)]
+    if not frame.implementation.is_pandas_like():
+        return len(frame), frame.columns, [partial(_read_series, s.to_native()) for s in frame.iter_columns()]
+    dtypes = set(X.dtypes)
+    if len(X) < SHORT_FRAME_ROWS and len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and is_core_type(dtype):
+        return len(X), frame.columns, X.to_numpy()
+    return len(X), frame.columns, [partial(_read_series, series) for _, series in X.items()]

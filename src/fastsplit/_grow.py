@@ -1,0 +1,148 @@
+"""Growing a tree."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastsplit import _core
+from fastsplit._arguments import amount, is_integer, whole_number
+from fastsplit._columns import Kind, object_array
+from fastsplit._config import thread_count
+from fastsplit._features import Feature
+from fastsplit._nodes import Nodes, Rule
+from fastsplit._table import Schema, Table
+from fastsplit._targets import Targets
+from fastsplit._tree import Tree
+
+UNLIMITED = 2**62
+
+
+class GrowthRules(NamedTuple):
+    """Checked options, as the core reads them."""
+
+    max_depth: int
+    min_samples_split: int
+    max_leaf_nodes: int  # 0 for no limit
+    max_features: int  # 0 for all, in their order
+    min_gain: float = 0.0
+    min_weighted_gain: float = 0.0
+
+    @staticmethod
+    def checked(n_features: int, max_depth: Any, min_samples_split: Any, max_leaf_nodes: Any, max_features: Any) -> "GrowthRules":
+        return GrowthRules(
+            UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, 0),
+            whole_number("min_samples_split", min_samples_split, 2),
+            0 if max_leaf_nodes is None else whole_number("max_leaf_nodes", max_leaf_nodes, 1),
+            count_features(max_features, n_features) % n_features,
+        )
+
+
+def count_features(max_features: Any, n_features: int) -> int:
+    if max_features is None:
+        return n_features
+    if is_integer(max_features):
+        return min(whole_number("max_features", max_features, 1), n_features)
+    if isinstance(max_features, float | np.floating) and 0 < max_features <= 1:
+        return max(int(max_features * n_features), 1)
+    if isinstance(max_features, str) and max_features in ("sqrt", "log2"):
+        return max(int(getattr(math, max_features)(n_features)), 1)
+    raise ValueError(f"max_features must be a count, a share in (0, 1], 'sqrt', 'log2' or None; got {max_features!r}")
+
+
+def _draw_seed(random_state: Any) -> int:
+    if is_integer(random_state):
+        whole_number("random_state", random_state, 0)
+        return int(random_state) % 2**64
+    if random_state is None:
+        random_state = np.random.default_rng()
+    if not isinstance(random_state, np.random.Generator | np.random.RandomState):
+        raise TypeError(f"random_state must be an integer, a NumPy generator or None; got {random_state!r}")
+    return int.from_bytes(random_state.bytes(8), "little")
+
+
+def _settle_exact_features(nodes: Nodes, schema: Schema) -> Schema:
+    """Exact numbers were searched as ranks. The model keeps only their thresholds instead."""
+    features = dict(schema.features)
+    for index, feature in schema.features.items():
+        if feature.kind is not Kind.EXACT:
+            continue
+        at = np.flatnonzero((nodes.feature == index) & (nodes.rule == Rule.THRESHOLD))
+        pairs = zip(nodes.threshold[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True)
+        thresholds = object_array([feature.cut_at(*pair)[0].levels[0] for pair in pairs])
+        levels, nodes.threshold[at] = np.unique(thresholds, return_inverse=True)
+        features[index] = Feature(Kind.EXACT, levels)
+    return schema._replace(features=features)
+
+
+def grow(table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_threads: int) -> Tree:
+    """`table` should be prepared."""
+    if targets.criterion.classifies:
+        targets.encode()
+    seed = _draw_seed(random_state) if rules.max_features or random_state is not None else 0
+    try:
+        nodes = _core.grow(table.cells, targets.objective(), rules, seed, n_threads, Nodes.zeros)
+    except _core.BadTarget:
+        raise targets.bad_value_error() from None
+    schema = _settle_exact_features(nodes, table.schema)
+    nodes.limit[(nodes.rule == Rule.THRESHOLD)] = 0
+    nodes = nodes._replace(levels=nodes.levels[: nodes.level_ends[-1]])
+    return Tree(nodes, schema, targets.criterion.name, targets.classes, targets.values.ndim == 1)
+
+
+def prepare(table: Table, n_jobs: int | None, max_depth: int) -> int:
+    """Lays the table out if the tree may be deep enough to repay that. Returns the threads to use."""
+    n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
+    if max_depth > 3:
+        table.cells.prepare(n_threads)
+    return n_threads
+
+
+def grow_tree(
+    X: Any,
+    y: Any,
+    criterion: str = "gini",
+    *,
+    max_depth: int | None = None,
+    min_samples_split: int = 2,
+    min_samples_leaf: int = 1,
+    min_weight_leaf: float = 0.0,
+    min_gain: float = 0.0,
+    max_leaf_nodes: int | None = None,
+    max_features: int | float | str | None = None,
+    sample_weight: Any = None,
+    categorical_features: Any = "from_dtype",
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> Tree:
+    """Grow a tree in which each node has the `best_split` of its rows.
+
+    Parameters
+    ----------
+    max_depth : int, optional
+        The most splits from the root to a leaf.
+    min_samples_split : int
+        The fewest rows that a node needs to be split.
+    min_gain : float
+        The least gain that a node's own split must have.
+    max_leaf_nodes : int, optional
+        The most leaves. The nodes that lower the whole tree's impurity most are split first.
+    max_features : int, float, "sqrt" or "log2", optional
+        Each node searches this many features, or this share, drawn at random. It draws more if
+        none of them can be split.
+    random_state : int or NumPy generator, optional
+        Seeds those draws. Without `max_features`, nothing is random.
+
+    The other arguments are those of `best_split`.
+
+    Examples
+    --------
+    >>> tree = grow_tree([[1], [2], [3], [4]], ["a", "a", "b", "c"])
+    >>> tree.predict([[0], [3.2]])
+    array(['a', 'b'], dtype=object)
+    """
+    table = Table(X, categorical_features)
+    targets = Targets(y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf)
+    rules = GrowthRules.checked(table.cells.n_columns, max_depth, min_samples_split, max_leaf_nodes, max_features)
+    rules = rules._replace(min_gain=amount("min_gain", min_gain))
+    return grow(table, targets, rules, random_state, prepare(table, n_jobs, rules.max_depth))

@@ -1,0 +1,234 @@
+"""A grown tree."""
+
+import os
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastsplit import _core, _pruning
+from fastsplit._arguments import Array, Record, amount
+from fastsplit._columns import is_core_type, object_array
+from fastsplit._config import thread_count
+from fastsplit._nodes import Nodes
+from fastsplit._rules import condition
+from fastsplit._source import is_frame, is_sparse
+from fastsplit._table import Schema
+
+
+class Paths(Record):
+    """The nodes that each row passes, from the root to its leaf: `paths[i]` for row i.
+
+    `indices`, `indptr` and `shape` are those of a CSR matrix of rows by nodes.
+    """
+
+    def __init__(self, indices: Array, indptr: Array, n_nodes: int) -> None:
+        self.indices, self.indptr, self.shape = indices, indptr, (len(indptr) - 1, n_nodes)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, row: int) -> Array:
+        row = range(len(self))[row]
+        return self.indices[self.indptr[row] : self.indptr[row + 1]]
+
+    def toarray(self) -> Array:
+        """A mask of rows by nodes."""
+        mask = np.zeros(self.shape, bool)
+        mask[np.arange(len(self)).repeat(np.diff(self.indptr)), self.indices] = True
+        return mask
+
+    def __repr__(self) -> str:
+        return f"Paths({self.shape[0]} rows through {self.shape[1]} nodes)"
+
+
+class Tree:
+    """A decision tree, from `grow_tree` or `Tree.load`. It never changes.
+
+    Attributes
+    ----------
+    nodes
+        Read-only arrays with an entry per node, in preorder: `left`, `right`, `feature`,
+        `missing_left`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`.
+    classes
+        The labels that the columns of `predict_proba` stand for; None for numeric targets.
+    criterion, n_features, feature_names
+    """
+
+    def __init__(self, nodes: Nodes, schema: Schema, criterion: str, classes: Array | None, one_target: bool) -> None:
+        for array in nodes if classes is None else (*nodes, classes):
+            array.setflags(write=False)
+        self.nodes, self.criterion, self.classes = nodes, criterion, classes
+        self.n_features, self.feature_names = schema.n_features, schema.names
+        self._schema, self._one_target = schema, one_target
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.nodes.left)
+
+    @property
+    def n_leaves(self) -> int:
+        return (self.n_nodes + 1) // 2
+
+    @property
+    def depth(self) -> int:
+        """The most splits from the root to a leaf."""
+        return int(self._depths.max())
+
+    @property
+    def feature_importances(self) -> Array:
+        """Each feature's share of all the impurity removed; zeros if none was."""
+        totals = self._impurity_removed()
+        shares: Array = totals / (totals.sum() or 1)
+        return shares
+
+    def _impurity_removed(self) -> Array:
+        nodes = self.nodes
+        removed = nodes.gain * (nodes.weight / nodes.weight[0])
+        return np.bincount(nodes.feature + 1, removed, self.n_features + 1)[1:]
+
+    @cached_property
+    def _depths(self) -> Array:
+        return self.nodes.depths()
+
+    @cached_property
+    def _walker(self) -> _core.Walker:
+        return _core.Walker(self.nodes, self.n_features)
+
+    @cached_property
+    def _used_features(self) -> list[int]:
+        return [feature for feature in np.unique(self.nodes.feature).tolist() if feature >= 0]
+
+    @cached_property
+    def _predictions(self) -> Array:
+        if self.classes is not None:
+            return self.classes.take(self.nodes.value.argmax(axis=1))
+        return self.nodes.value[:, 0] if self._one_target else self.nodes.value
+
+    def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
+        """The leaf that each row reaches. A frame's columns are matched by name."""
+        if (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features,)
+            and is_core_type(X.dtype)
+            and not self._schema.features
+        ):
+            return self._walker.leaves(X, thread_count(n_jobs, len(X)))
+        return self._walker.leaves(self._schema.cells(X, self._used_features), thread_count(n_jobs))
+
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
+        """Each row's label (the lowest, in a tie), or its fitted targets."""
+        return self._predictions.take(self.apply(X, n_jobs=n_jobs), 0)
+
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Array:
+        """The class shares in each row's leaf, in the order of `classes`."""
+        if self.classes is None:
+            raise ValueError(f"predict_proba needs classes, but this tree's criterion is {self.criterion!r}")
+        return self.nodes.value.take(self.apply(X, n_jobs=n_jobs), 0)
+
+    def decision_path(self, X: Any, *, n_jobs: int | None = None) -> Paths:
+        """The nodes that each row passes."""
+        leaves = self.apply(X, n_jobs=n_jobs)
+        indptr = np.append(0, (self._depths[leaves] + 1).cumsum(dtype=np.int64))
+        return Paths(_core.trace_paths(self.nodes.parents(), leaves, indptr[1:]), indptr, self.n_nodes)
+
+    def threshold(self, node: int) -> Any:
+        """A node's threshold in the user's terms; None for a leaf or a split on categories."""
+        node = range(self.n_nodes)[node]
+        feature = int(self.nodes.feature[node])
+        return None if feature < 0 else self._schema.feature(feature).threshold(self.nodes.cut(node))
+
+    def condition(self, node: int, left: bool = True) -> str:
+        """What holds for the rows that go from a node to one of its children."""
+        node = range(self.n_nodes)[node]
+        index = int(self.nodes.feature[node])
+        if index < 0:
+            raise ValueError(f"node {node} is a leaf")
+        takes_missing = bool(self.nodes.missing_left[node]) == left
+        return condition(self._schema.name(index), self._schema.feature(index), self.nodes.cut(node), left, takes_missing)
+
+    def explain(self, row: Any) -> list[str]:
+        """The conditions that lead one row to its leaf.
+
+        `row` is a table of one row, a sequence of its values, or a mapping from column names.
+        """
+        if isinstance(row, Mapping) or (is_frame(row) and hasattr(row, "keys") and row.ndim == 1):
+            if self.feature_names and (absent := [name for name in self.feature_names if name not in row]):
+                raise ValueError(f"row has no value for {absent[0]!r}")
+            row = [row[name] for name in self.feature_names or row.keys()]
+        if is_sparse(row) or (isinstance(row, np.ndarray) and row.ndim == 1):
+            row = row.reshape(1, -1)
+        elif isinstance(row, list | tuple) and not any(map(np.ndim, row)):
+            row = object_array(row)[None]
+        paths = self.decision_path(row)
+        if len(paths) != 1:
+            raise ValueError(f"row must be one row; got {len(paths)}")
+        path = paths[0].tolist()
+        return [self.condition(node, child == node + 1) for node, child in zip(path, path[1:], strict=False)]
+
+    def prune(self, alpha: float) -> "Tree":
+        """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
+        nodes = _pruning.prune(self.nodes, amount("alpha", alpha))
+        return Tree(nodes, self._schema, self.criterion, self.classes, self._one_target)
+
+    def pruning_path(self) -> tuple[Array, Array]:
+        """The alphas at which `prune` removes more, and the leaves' total impurity at each."""
+        return _pruning.pruning_path(self.nodes)
+
+    def to_text(self, max_depth: int | None = None) -> str:
+        """The tree as indented rules, which is what `print` shows."""
+        from fastsplit._tree_views import as_text
+
+        return as_text(self, max_depth)
+
+    def to_dot(self, max_depth: int | None = None) -> str:
+        """The tree in Graphviz's DOT language."""
+        from fastsplit._tree_views import as_dot
+
+        return as_dot(self, max_depth)
+
+    def _repr_html_(self) -> str:
+        from fastsplit._tree_views import as_html
+
+        return as_html(self)
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __repr__(self) -> str:
+        return f"Tree({self.criterion}, depth {self.depth}, {self.n_leaves} leaves)"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the tree to a file. An existing file is replaced whole, or not at all."""
+        from fastsplit._model_file import write_model
+
+        write_model(path, *self.__getstate__())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Tree":
+        """Read a saved tree. No code from the file is run."""
+        from fastsplit._model_file import read_model
+
+        tree = cls.__new__(cls)
+        tree.__setstate__(read_model(path))
+        return tree
+
+    def __getstate__(self) -> tuple[dict[str, Any], list[Array]]:
+        from fastsplit._tree_state import state_of
+
+        return state_of(self)
+
+    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
+        from fastsplit._tree_state import parts_of
+
+        Tree.__init__(self, *parts_of(*state))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Tree):
+            return NotImplemented
+        (header, arrays), (other_header, other_arrays) = self.__getstate__(), other.__getstate__()
+        return header == other_header and all(map(np.array_equal, arrays, other_arrays))
+
+    def __hash__(self) -> int:
+        return hash(self.nodes.feature.tobytes())

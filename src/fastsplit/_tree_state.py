@@ -1,0 +1,105 @@
+"""A tree's state, which files and pickles share: a plain header and a list of arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from fastsplit._arguments import Array
+from fastsplit._columns import Kind, object_array
+from fastsplit._criteria import find_criterion
+from fastsplit._features import Feature, plain_level
+from fastsplit._model_file import VERSION, check_version
+from fastsplit._nodes import DTYPES, Nodes, Rule
+from fastsplit._plain_values import from_plain, to_plain
+from fastsplit._source import MAX_COLUMNS
+from fastsplit._table import Schema
+from fastsplit._tree import Tree
+
+
+def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:
+    levels = feature.levels
+    if levels.dtype.kind == "O":
+        levels = object_array(list(map(plain_level, levels)))
+    return {"index": index, "kind": str(feature.kind), "levels": to_plain(levels), "time_zone": feature.time_zone}
+
+
+def state_of(tree: Tree) -> tuple[dict[str, Any], list[Array]]:
+    header = {
+        "version": VERSION,
+        "model": "tree",
+        "criterion": tree.criterion,
+        "classes": None if tree.classes is None else to_plain(tree.classes),
+        "one_target": tree._one_target,
+        "n_features": tree.n_features,
+        "feature_names": tree.feature_names and list(tree.feature_names),
+        "features": [_plain_feature(*item) for item in tree._schema.features.items()],
+    }
+    return header, list(tree.nodes)
+
+
+def _require(holds: Any, otherwise: str) -> None:
+    if not holds:
+        raise ValueError(otherwise)
+
+
+def _read_schema(header: dict[str, Any]) -> Schema:
+    n, names = header["n_features"], header["feature_names"]
+    _require(type(n) is int and 0 < n <= MAX_COLUMNS, "the number of features is out of range")
+    _require(names is None or [type(name) for name in names].count(str) == len(names) == n, "the feature names do not fit")
+    features = {}
+    for plain in header["features"]:
+        index, zone = plain["index"], plain["time_zone"]
+        feature = features[index] = Feature(Kind(plain["kind"]), from_plain(plain["levels"]), zone)
+        _require(type(index) is int and 0 <= index < n, "a feature is out of range")
+        _require(isinstance(zone, str | None), "a time zone is not text")
+        _require(feature.kind is not Kind.TIME or feature.levels.dtype.kind in "mM", "a time has no unit")
+    return Schema(n, names and tuple(names), features)
+
+
+def _read_nodes(arrays: list[Array], schema: Schema) -> Nodes:
+    given = Nodes(*arrays)
+    shapes = Nodes.shapes(len(given.left), given.value.shape[-1], len(given.levels))
+    _require([array.shape for array in given] == shapes and given.value.size, "the arrays do not fit together")
+    _require(all(a.dtype.str[1:] == dtype.str[1:] for a, dtype in zip(given, DTYPES, strict=True)), "an array has the wrong type")
+    nodes = Nodes(*(np.array(array, dtype, order="C") for array, dtype in zip(given, DTYPES, strict=True)))
+    if fault := nodes.find_fault(schema.n_features):
+        raise ValueError(fault)
+    _check_rules(nodes, schema)
+    return nodes
+
+
+def _check_rules(nodes: Nodes, schema: Schema) -> None:
+    """Each rule must suit its feature, and name only levels that the feature has."""
+    inner = np.flatnonzero(nodes.left >= 0)
+    used, which = np.unique(nodes.feature[inner], return_inverse=True)
+    features = list(map(schema.feature, used.tolist()))
+    kinds = np.array([str(feature.kind) for feature in features], str)[which]
+    n_levels = np.zeros(len(nodes.left), np.int64)
+    n_levels[inner] = np.array([len(feature.levels) for feature in features], int)[which]
+    rule, threshold = nodes.rule[inner], nodes.threshold[inner]
+    in_levels = (rule == Rule.THRESHOLD) & (threshold >= 0) & (threshold < n_levels[inner])
+    present = (rule == Rule.PRESENT) & (threshold == np.inf)
+    suits = np.select(
+        [kinds == Kind.CATEGORY, kinds == Kind.NUMBER, kinds == Kind.TIME],
+        [rule == Rule.LEVELS, rule != Rule.LEVELS, present | (rule == Rule.INTEGER)],
+        present | in_levels,
+    )
+    _require(suits.all(), "a node's rule does not suit its feature")
+    limits = n_levels.repeat(2).repeat(np.diff(nodes.level_ends, prepend=0))
+    _require(((nodes.levels >= 0) & (nodes.levels < limits)).all(), "a node's levels are out of range")
+
+
+def parts_of(header: dict[str, Any], arrays: list[Array]) -> tuple[Nodes, Schema, str, Array | None, bool]:
+    """The arguments of `Tree`, from a state that is not trusted."""
+    if isinstance(version := header.get("version"), int):
+        check_version(version)
+    try:
+        _require(header["version"] == VERSION and header["model"] == "tree", "it is not a tree")
+        schema = _read_schema(header)
+        nodes = _read_nodes(arrays, schema)
+        criterion = find_criterion(header["criterion"])
+        classes = from_plain(header["classes"]) if criterion.classifies else None
+        _require(classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit")
+    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
+        raise ValueError(f"the model is damaged: {error}") from error
+    return nodes, schema, criterion.name, classes, bool(header.get("one_target"))

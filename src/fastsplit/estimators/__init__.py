@@ -1,0 +1,13 @@
+"""Decision trees with scikit-learn's interface."""
+
+from importlib.util import find_spec
+
+if not find_spec("sklearn"):
+    raise ImportError(
+        "fastsplit.estimators needs scikit-learn. Install it with `pip install scikit-learn`, "
+        'or with `pip install ".[sklearn]"` in the fastsplit folder.'
+    )
+
+from fastsplit.estimators._trees import DecisionTreeClassifier, DecisionTreeRegressor
+
+__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]

@@ -1,0 +1,86 @@
+"""A tree under the names of scikit-learn's `tree_`."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from fastsplit._arguments import Array
+from fastsplit._nodes import Rule
+from fastsplit._tree import Tree
+
+UNDEFINED = -2
+
+
+class TreeArrays:
+    """Read-only arrays with an entry per node. `tree` is the `fastsplit.Tree` that they show.
+
+    `threshold` is a float, so it is the user's own only for numeric columns, and NaN for
+    categorical ones. `tree.threshold(node)` and `tree.condition(node)` serve every column.
+    """
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree = tree
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return TreeArrays, (self.tree,)
+
+    node_count = capacity = property(lambda self: self.tree.n_nodes)
+    max_depth = property(lambda self: self.tree.depth)
+    n_leaves = property(lambda self: self.tree.n_leaves)
+    n_features = property(lambda self: self.tree.n_features)
+    n_outputs = property(lambda self: self.value.shape[1])
+    max_n_classes = property(lambda self: self.value.shape[2])
+    n_classes = property(lambda self: np.full(self.n_outputs, self.max_n_classes, np.intp))
+    impurity = property(lambda self: self.tree.nodes.impurity)
+    n_node_samples = property(lambda self: self.tree.nodes.n_samples)
+    weighted_n_node_samples = property(lambda self: self.tree.nodes.weight)
+    missing_go_to_left = property(lambda self: self.tree.nodes.missing_left.view(np.uint8))
+
+    @cached_property
+    def children_left(self) -> Array:
+        return _frozen(self.tree.nodes.left.astype(np.intp))
+
+    @cached_property
+    def children_right(self) -> Array:
+        return _frozen(self.tree.nodes.right.astype(np.intp))
+
+    @cached_property
+    def feature(self) -> Array:
+        nodes = self.tree.nodes
+        return _frozen(np.where(nodes.left < 0, UNDEFINED, nodes.feature).astype(np.intp))
+
+    @cached_property
+    def threshold(self) -> Array:
+        nodes = self.tree.nodes
+        return _frozen(np.select([nodes.left < 0, nodes.rule == Rule.LEVELS], [UNDEFINED, np.nan], nodes.threshold))
+
+    @property
+    def value(self) -> Array:
+        value = self.tree.nodes.value
+        return value[:, :, None] if self.tree.classes is None else value[:, None, :]
+
+    def apply(self, X: Any) -> Array:
+        return self.tree.apply(X)
+
+    def predict(self, X: Any) -> Array:
+        values = self.tree.nodes.value.take(self.apply(X), 0)
+        return values[:, :, None] if self.n_outputs > 1 else values
+
+    def decision_path(self, X: Any) -> Any:
+        paths = self.tree.decision_path(X)
+        ones = np.ones(len(paths.indices), np.intp)
+        return scipy.sparse.csr_matrix((ones, paths.indices, paths.indptr), paths.shape)
+
+    def compute_node_depths(self) -> Array:
+        """The root's is 1."""
+        return self.tree.nodes.depths() + 1
+
+    def compute_feature_importances(self, normalize: bool = True) -> Array:
+        return self.tree.feature_importances if normalize else self.tree._impurity_removed()
+
+
+def _frozen(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
