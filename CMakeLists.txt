@@ -14,6 +14,12 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(core_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextra -Wshadow
                -Wno-missing-field-initializers $<$<BOOL:${FASTSPLIT_WERROR}>:-Werror>)
 
+# Most loops here are short, and GCC's extra forms of them cost more than they gain.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  list(APPEND core_flags --param=vect-epilogues-nomask=0 -fno-tree-slp-vectorize
+                         -fno-tree-loop-distribute-patterns)
+endif()
+
 file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c csrc/tree/*.c)
 add_library(fastsplit STATIC ${core_sources})
 target_include_directories(fastsplit PUBLIC csrc/include)
@@ -51,4 +57,5 @@ if(SKBUILD)
   target_include_directories(_core PRIVATE csrc)
   target_link_libraries(_core PRIVATE fastsplit)
   install(TARGETS _core DESTINATION fastsplit)
+  add_subdirectory(csrc/timing)
 endif()

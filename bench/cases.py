@@ -20,7 +20,9 @@ class Data(NamedTuple):
 
 @cache
 def synthetic(n_rows: int, n_classes: int = 2) -> Data:
-    X, y = make_classification(n_rows, 20, n_informative=10, n_classes=n_classes, flip_y=0.05, random_state=0)
+    X, y = make_classification(
+        n_rows, 20, n_informative=10, n_classes=n_classes, flip_y=0.05, random_state=0
+    )
     return Data(np.ascontiguousarray(X, np.float32), y)
 
 
@@ -49,7 +51,9 @@ def load(name: str) -> Data:
     if name.endswith(".npz"):
         with np.load(name, allow_pickle=False) as file:
             # Every peer can run once codes are numbers and NaN is -1.
-            return Data(np.ascontiguousarray(np.nan_to_num(file["X"], nan=-1), np.float32), file["y"])
+            return Data(
+                np.ascontiguousarray(np.nan_to_num(file["X"], nan=-1), np.float32), file["y"]
+            )
     if name in ("cancer", "tiny"):
         X, y = load_breast_cancer(return_X_y=True)
         rows, n_columns = (slice(None), 30) if name == "cancer" else (slice(40, 60), 4)

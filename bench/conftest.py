@@ -13,7 +13,9 @@ os.environ["OMP_NUM_THREADS"] = "1"  # for the peers; our own calls name their n
 
 
 def pytest_addoption(parser):
-    parser.addoption("--large", action="store_true", help="add the cases of a million rows and more")
+    parser.addoption(
+        "--large", action="store_true", help="add the cases of a million rows and more"
+    )
     parser.addoption("--data", type=Path, metavar="DIR", help="add every .npz file (X, y) in DIR")
 
 
@@ -69,7 +71,11 @@ def race(timed, case, criterion, contender):
         result, seconds = timed(call, " ".join(key))
         if seconds is not None:
             entry = RESULTS.races[key]
-            entry.cells, entry.real, entry.seconds[contender] = cells, case.endswith(".npz"), seconds
+            entry.cells, entry.real, entry.seconds[contender] = (
+                cells,
+                case.endswith(".npz"),
+                seconds,
+            )
         return result
 
     return run

@@ -68,7 +68,9 @@ def numba_scan() -> Any:
 
 def numba_stump(data: Data, criterion: str, depth: int | None) -> Leaves:
     sizes = np.bincount(data.y)
-    return best_of_columns(data.X, lambda order, changes: numba_scan()(data.y[order], changes, sizes))
+    return best_of_columns(
+        data.X, lambda order, changes: numba_scan()(data.y[order], changes, sizes)
+    )
 
 
 def snapml_tree(binned: bool) -> Callable[..., Leaves]:
@@ -91,8 +93,15 @@ def onedal_tree(method: str) -> Callable[..., Leaves]:
         daal4py.daalinit(1)
         n_classes = int(data.y.max()) + 1
         trainer = daal4py.decision_forest_classification_training(
-            n_classes, fptype="float", method=method, nTrees=1, bootstrap=False, minBinSize=1,
-            featuresPerNode=data.X.shape[1], maxTreeDepth=depth or 0, minObservationsInLeafNode=1,
+            n_classes,
+            fptype="float",
+            method=method,
+            nTrees=1,
+            bootstrap=False,
+            minBinSize=1,
+            featuresPerNode=data.X.shape[1],
+            maxTreeDepth=depth or 0,
+            minObservationsInLeafNode=1,
         )
         model = trainer.compute(data.X, data.y.astype(np.float32).reshape(-1, 1)).model
         predictor = daal4py.decision_forest_classification_prediction(

@@ -62,7 +62,17 @@ def fastest_peer(races: list[Race]) -> str:
 
 
 def race_rows(work: str, races: dict[tuple[str, str], Race]) -> Iterator[list[str]]:
-    yield ["Case", "ms", "ns per cell", "X.max()", "Ratio", "Entropy's", "Entropy / Gini", "Must / goal", "Best peer's ratio"]
+    yield [
+        "Case",
+        "ms",
+        "ns per cell",
+        "X.max()",
+        "Ratio",
+        "Entropy's",
+        "Entropy / Gini",
+        "Must / goal",
+        "Best peer's ratio",
+    ]
     real = []
     for (case, criterion), race in races.items():
         if criterion == "entropy":
@@ -86,7 +96,8 @@ def race_rows(work: str, races: dict[tuple[str, str], Race]) -> Iterator[list[st
         ratios = [geometric_mean(pair[i].ratio() for pair in real) for i in range(2)]
         slower = geometric_mean(entropy.seconds[US] / gini.seconds[US] for gini, entropy in real)
         yield [
-            "real, geometric mean", "", "", "", f"{ratios[0]:.0f}", f"{ratios[1]:.0f}", f"{slower:.2f}",
+            "real, geometric mean", "", "", "", f"{ratios[0]:.0f}", f"{ratios[1]:.0f}",
+            f"{slower:.2f}",
             against(min(ratios), *TARGETS.get((work, "real"), (None, None))),
             fastest_peer([gini for gini, _ in real]),
         ]  # fmt: skip
@@ -104,6 +115,8 @@ def summary(results: Results) -> Iterator[str]:
         rows = [["Measure", "Figure", "Target"]]
         for name, figure, relation, target in results.figures:
             met = figure >= target if relation == "at least" else figure <= target
-            rows.append([name, f"{figure:.3g}", f"{relation} {target:g}" + ("" if met else " SHORT")])
+            rows.append(
+                [name, f"{figure:.3g}", f"{relation} {target:g}" + ("" if met else " SHORT")]
+            )
         yield ""
         yield from table(rows)

@@ -25,7 +25,9 @@ def best_times(*calls, rounds):
     return best
 
 
-@pytest.mark.parametrize(("work", "n_rows", "n_columns"), [("split", 4_000_000, 20), ("split", 100_000, 1000)])
+@pytest.mark.parametrize(
+    ("work", "n_rows", "n_columns"), [("split", 4_000_000, 20), ("split", 100_000, 1000)]
+)
 def test_two_threads(results, work, n_rows, n_columns):
     X, y = make_sample(n_rows, n_columns)
     one, two = best_times(*(lambda n=n: WORK[work](X, y, n_jobs=n) for n in (1, 2)), rounds=7)
@@ -41,7 +43,9 @@ def test_threads_on_small_work(results, work, case_name):
     rounds = 100 if work == "split" or case_name == "cancer" else 5
     one, two = best_times(*(lambda n=n: WORK[work](X, y, n_jobs=n) for n in (1, 2)), rounds=rounds)
     assert WORK[work](X, y, n_jobs=1) == WORK[work](X, y, n_jobs=2)
-    results.figures.append((f"{work}, {case_name}: speed-up on two threads", one / two, "at least", 0.95))
+    results.figures.append(
+        (f"{work}, {case_name}: speed-up on two threads", one / two, "at least", 0.95)
+    )
 
 
 def run_python(code):
@@ -50,7 +54,9 @@ def run_python(code):
 
 def test_import(results):
     timer = "import time; t = time.perf_counter(); import {}; print(time.perf_counter() - t)"
-    times = np.array([[float(run_python(timer.format(m))) for m in ("numpy", "fastsplit")] for _ in range(9)])
+    times = np.array(
+        [[float(run_python(timer.format(m))) for m in ("numpy", "fastsplit")] for _ in range(9)]
+    )
     assert (times > 0).all()
     numpy, ours = times.min(axis=0)
     results.figures.append(("import fastsplit over import numpy", ours / numpy, "at most", 1.3))
@@ -61,7 +67,8 @@ import re, numpy as np, fastsplit as fs
 from fastsplit._sample_data import make_sample
 X, y = make_sample(1_000_000)
 real, w = X[:, 0] + y, X[:, 1] ** 2
-status = lambda name: 1024 * int(re.search(name + r":\\s*(\\d+)", open("/proc/self/status").read())[1])
+text = lambda: open("/proc/self/status").read()
+status = lambda name: 1024 * int(re.search(name + r":\\s*(\\d+)", text())[1])
 import ctypes; ctypes.CDLL(None).malloc_trim(0)
 open("/proc/self/clear_refs", "w").write("5")  # forgets the peak so far
 before = status("VmRSS")
@@ -73,8 +80,11 @@ print((status("VmHWM") - before) / X.nbytes)
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 @pytest.mark.parametrize(
     ("call", "limit"),
-    [("fs.best_split(X, y)", 0.25), ("fs.best_split(X, real, 'squared_error')", 0.25),
-     ("fs.best_split(X, y, sample_weight=w)", 0.25)],
+    [
+        ("fs.best_split(X, y)", 0.25),
+        ("fs.best_split(X, real, 'squared_error')", 0.25),
+        ("fs.best_split(X, y, sample_weight=w)", 0.25),
+    ],
 )
 def test_memory(results, call, limit):
     share = float(run_python(PEAK.format(call)))

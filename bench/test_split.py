@@ -33,7 +33,9 @@ def test_split(race, case, criterion, contender):
         assert split.gain == pytest.approx(best_gain(data, criterion), rel=1e-7)
         assert split.gain == pytest.approx(gain_of(data, criterion, split.goes_left(X)), rel=1e-7)
         if criterion == "gini" and case.endswith(".npz"):
-            assert search("misclassification").gain == pytest.approx(best_gain(data, "misclassification"), abs=1e-12)
+            assert search("misclassification").gain == pytest.approx(
+                best_gain(data, "misclassification"), abs=1e-12
+            )
     else:
         peer = PEERS[contender]
         leaves = race("split", lambda: peer.fit(data, criterion, 1), X.size)(X)

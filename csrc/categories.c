@@ -11,10 +11,10 @@ enum { MAX_ENUMERATED = 13, MAX_ORDERINGS = 8, MAX_MOVE_ROUNDS = 8 };
 typedef struct {
     worker *worker;
     const statistics *stats;
-    int32_t n;       /* levels present, in rising order; missing comes last */
-    int32_t *codes;  /* per level */
-    int64_t *groups; /* per level, its statistics */
-    item *order;     /* room for twice the levels */
+    int32_t n;                /* levels present, in rising order; missing comes last */
+    int32_t *codes;           /* per level */
+    int64_t *groups;          /* per level, its statistics */
+    item *order;              /* room for twice the levels */
     bool *in_trial, *in_best; /* per level, whether it is in the subset */
     double *direction;        /* per term */
     cut best;
@@ -36,7 +36,8 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     int64_t n_rows = stats->rows.count, width = stats->n_slots, n_levels = column->n_levels;
     int64_t most = MIN(n_rows, n_levels + 1);
     bool direct = (n_levels + 1) * width <= 8 * n_rows + 64;
-    int64_t *groups = RESERVE(w->scratch.level_stats, int64_t, (direct ? n_levels + 1 : most) * width);
+    int64_t *groups =
+        RESERVE(w->scratch.level_stats, int64_t, (direct ? n_levels + 1 : most) * width);
     double *room = RESERVE(w->scratch.levels, double, stats->n_terms + most + 1);
     item *items = ls->order = RESERVE(w->scratch.items, item, 2 * (direct ? most : n_rows));
     if (!groups || !room || !items) return FS_NO_MEMORY;
@@ -47,7 +48,9 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     ls->in_best = ls->in_trial + most;
 
     if (!direct) {
-        FOR_EACH_CELL(column, stats->rows, items[i] = (item){(uint64_t)value_to_level(value, type, column->n_levels), (uint32_t)i, 0});
+        FOR_EACH_CELL(column, stats->rows,
+                      items[i] = (item){(uint64_t)value_to_level(value, type, column->n_levels),
+                                        (uint32_t)i, 0});
         sort_items(items, items + n_rows, n_rows);
         for (int64_t i = 0; i < n_rows; i++) {
             if (!i || items[i].key != items[i - 1].key) {
@@ -61,12 +64,17 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     memset(groups, 0, (size_t)((n_levels + 1) * width) * sizeof *groups);
     const int32_t *classes = stats->channels->slots;
     if (stats->counting)
-        FOR_EACH_CELL(column, stats->rows, groups[value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
+        FOR_EACH_CELL(
+            column, stats->rows,
+            groups[value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
     else
-        FOR_EACH_CELL(column, stats->rows, add_row(stats, groups + value_to_level(value, type, (int32_t)n_levels) * width, i, 1));
+        FOR_EACH_CELL(
+            column, stats->rows,
+            add_row(stats, groups + value_to_level(value, type, (int32_t)n_levels) * width, i, 1));
     for (int32_t code = 0; code <= n_levels; code++) {
         int64_t filled = 0;
-        for (int64_t s = 0; s < width; s++) filled |= groups[ls->n * width + s] = groups[code * width + s];
+        for (int64_t s = 0; s < width; s++)
+            filled |= groups[ls->n * width + s] = groups[code * width + s];
         ls->codes[ls->n] = code;
         ls->n += filled != 0;
     }
@@ -118,8 +126,9 @@ static double try_prefixes(level_search *ls, double *unlimited) {
         side s = folded(ls, group_of(ls, level));
         double along = 0;
         for (int32_t t = 0; t < ls->stats->n_terms; t++) along += ls->direction[t] * s.sums[t];
-        ls->order[level] = level_by(level, along / s.weight); }
-sort_items(ls->order, ls->order + ls->n, ls->n);
+        ls->order[level] = level_by(level, along / s.weight);
+    }
+    sort_items(ls->order, ls->order + ls->n, ls->n);
     int64_t *sum = empty_sum(ls);
     double best = -1;
     int32_t length = 0;
@@ -177,8 +186,10 @@ static double try_balance(level_search *ls) {
     for (int32_t level = 0; level < ls->n; level++) {
         const int64_t *group = group_of(ls, level);
         int32_t rows = ls->stats->rows_slot;
-        ls->order[level] = level_by(level, rows < 0 ? folded(ls, group).weight : (double)group[rows]); }
-sort_items(ls->order, ls->order + ls->n, ls->n);
+        ls->order[level] =
+            level_by(level, rows < 0 ? folded(ls, group).weight : (double)group[rows]);
+    }
+    sort_items(ls->order, ls->order + ls->n, ls->n);
     double lead = 0;
     for (int32_t i = ls->n - 1; i >= 0; i--) {
         double size = key_to_value(ls->order[i].key, FS_FLOAT64).real;
@@ -212,12 +223,15 @@ static fs_status guess(level_search *ls) {
 static fs_status keep_best(level_search *ls, int32_t missing_code, bool heuristic) {
     worker *w = ls->worker;
     if (ls->best.gain < 0) return FS_OK;
-    for (int32_t level = ls->n - 1; level >= 0; level--) ls->in_best[level] = ls->in_best[level] == ls->in_best[0];
+    for (int32_t level = ls->n - 1; level >= 0; level--)
+        ls->in_best[level] = ls->in_best[level] == ls->in_best[0];
     const int64_t *left = sum_of(ls, ls->in_best);
     bool has_missing = ls->codes[ls->n - 1] == missing_code;
     verdict v;
     double gain = sweep_score(w, left, &v);
-    w->sweep.best = (cut){gain, .missing_left = has_missing ? ls->in_best[ls->n - 1] : v.left_is_heavier, .present = true};
+    w->sweep.best =
+        (cut){gain, .missing_left = has_missing ? ls->in_best[ls->n - 1] : v.left_is_heavier,
+              .present = true};
     w->sweep.reached = MAX(w->sweep.reached, gain);
     memcpy(w->sweep.best_left, left, (size_t)ls->stats->n_slots * sizeof *left);
     int32_t n_before = w->n_finalists, n = ls->n - has_missing;
@@ -248,10 +262,11 @@ fs_status search_levels(worker *w, int32_t position) {
     if (ls.n < 2) return FS_OK;
 
     bool solved = false;
-    if (stats->n_terms == (is_class_criterion(stats->criterion) ? 2 : 1)) {
+    if (!stats->score && stats->n_terms == (is_class_criterion(stats->criterion) ? 2 : 1)) {
         double unlimited = 0;
         point_at_term(&ls, stats->n_terms - 1);
-        solved = try_prefixes(&ls, &unlimited) >= MAX(unlimited - tie_tolerance(stats), 0);
+        solved =
+            try_prefixes(&ls, &unlimited) >= MAX(unlimited - tie_tolerance(stats, unlimited), 0);
     }
     bool heuristic = !solved && ls.n > MAX_ENUMERATED;
     w->guessed |= heuristic;

@@ -31,7 +31,7 @@ static inline double half_to_double(uint16_t bits) {
 }
 
 INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
-    char reversed[8];
+    char reversed[8] = {0};
     if (swapped) {
         for (int i = 0, n = type_size(type); i < n; i++) reversed[i] = address[n - 1 - i];
         address = reversed;
@@ -51,7 +51,7 @@ INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
     case FS_INT32: LOAD(int32_t, integer, x)
     case FS_UINT32: LOAD(uint32_t, integer, x)
     case FS_TIME:
- case FS_INT64: LOAD(int64_t, integer, x)
+    case FS_INT64: LOAD(int64_t, integer, x)
     case FS_UINT64: LOAD(uint64_t, natural, x)
     case FS_FLOAT16: LOAD(uint16_t, real, half_to_double(x))
     case FS_FLOAT32: LOAD(float, real, x)
@@ -84,7 +84,8 @@ INLINE uint64_t value_to_key(fs_value value, fs_type type) {
 }
 
 static inline fs_value key_to_value(uint64_t key, fs_type type) {
-    if (!is_float_type(type)) return (fs_value){.natural = type == FS_UINT64 ? key : key ^ KEY_SIGN};
+    if (!is_float_type(type))
+        return (fs_value){.natural = type == FS_UINT64 ? key : key ^ KEY_SIGN};
     return (fs_value){.natural = key >= KEY_SIGN ? key - KEY_SIGN : (KEY_SIGN - key) | KEY_SIGN};
 }
 
@@ -98,7 +99,13 @@ static inline fs_value read_cell(const fs_column *column, int64_t row) {
     return load_value(cell_address(column, row), column->type, column->swapped);
 }
 
-static inline bool has_limit(fs_rule rule) { return rule == FS_INTEGER_THRESHOLD || rule == FS_NATURAL_THRESHOLD; }
+static inline uint64_t read_key(const fs_column *column, int64_t row) {
+    return value_to_key(read_cell(column, row), column->type);
+}
+
+static inline bool has_limit(fs_rule rule) {
+    return rule == FS_INTEGER_THRESHOLD || rule == FS_NATURAL_THRESHOLD;
+}
 
 /* Whether a cell is above a rule's integer limit: exactly, whatever the two types. */
 static inline bool exceeds(fs_value value, fs_type type, fs_value limit, fs_rule rule) {
@@ -106,7 +113,8 @@ static inline bool exceeds(fs_value value, fs_type type, fs_value limit, fs_rule
         double whole = ceil(value.real);
         if (whole >= 0x1p64 || whole < -0x1p63) return whole > 0;
         type = whole < 0 ? FS_INT64 : FS_UINT64;
-        value = whole < 0 ? (fs_value){.integer = (int64_t)whole} : (fs_value){.natural = (uint64_t)whole};
+        value = whole < 0 ? (fs_value){.integer = (int64_t)whole}
+                          : (fs_value){.natural = (uint64_t)whole};
     }
     bool negative = type != FS_UINT64 && value.integer < 0;
     bool limit_negative = rule == FS_INTEGER_THRESHOLD && limit.integer < 0;
@@ -128,7 +136,8 @@ INLINE bool contains(const int32_t *numbers, int64_t n, int32_t x) {
 static inline fs_value read_sparse_cell(const fs_sparse *matrix, int64_t row, int32_t column) {
     int64_t start = matrix->row_starts[row], end = matrix->row_starts[row + 1];
     int64_t at = start + lower_bound(matrix->columns + start, end - start, column);
-    return at < end && matrix->columns[at] == column ? read_cell(&matrix->values, at) : (fs_value){0};
+    return at < end && matrix->columns[at] == column ? read_cell(&matrix->values, at)
+                                                     : (fs_value){0};
 }
 
 /* Runs the statements once per row, with `i` its position, `value` its cell and `type` a constant

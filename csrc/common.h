@@ -15,8 +15,6 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
 
-#include <stdlib.h>
-#define KNOB(i, d) ({ static double v_ = -1; if (v_ < 0) v_ = getenv("K" #i) ? atof(getenv("K" #i)) : (d); v_; })
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         fs_status status_ = (call);                                                                \
@@ -27,7 +25,7 @@
 typedef struct {
     const uint32_t *list;
     int64_t first, count;
- int64_t beyond; /* how many more follow, for prefetching */
+    int64_t beyond; /* how many more follow, for prefetching */
 } row_set;
 
 static inline int64_t row_at(row_set rows, int64_t i) {
@@ -37,7 +35,7 @@ static inline int64_t row_at(row_set rows, int64_t i) {
 /* Up to `count` rows from position `start` on. */
 static inline row_set some_rows(row_set rows, int64_t start, int64_t count) {
     count = MIN(count, rows.count - start);
-return (row_set){rows.list, rows.first + start, count, rows.count - start - count};
+    return (row_set){rows.list, rows.first + start, count, rows.count - start - count};
 }
 
 /* Where part `index` starts when `count` things are shared evenly among `n_parts`. */

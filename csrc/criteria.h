@@ -5,6 +5,8 @@
 #ifndef FS_CRITERIA_H
 #define FS_CRITERIA_H
 
+#include <float.h>
+
 #include "statistics.h"
 
 /* One side of a cut: its weight, and per term the class's weight or the target's sum. */
@@ -20,7 +22,8 @@ INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
         if (!classes) weight += worth * (double)group[0];
         for (int32_t t = 0; t < stats->n_terms; t++) {
-            double part = worth * (double)(classes ? group[t] : group[1 + 2 * t] + group[2 + 2 * t]);
+            double part =
+                worth * (double)(classes ? group[t] : group[1 + 2 * t] + group[2 + 2 * t]);
             out->sums[t] = limb ? out->sums[t] + part : part;
         }
         group += stats->limb_size;
@@ -44,10 +47,22 @@ static inline double squares_gain(int32_t n_terms, side left, side right) {
 static inline double divergence(double share, double expected) {
     double excess = share - expected;
     if (share == 0) return expected;
-    return share * (2 * share < expected ? log(share / expected) : log1p(excess / expected)) - excess;
+    return share * (2 * share < expected ? log(share / expected) : log1p(excess / expected)) -
+           excess;
+}
+
+static inline double tabled_entropy_cost(const statistics *stats, side group) {
+    double cost = stats->logs[(int32_t)group.weight];
+    for (int32_t t = 0; t < stats->n_terms; t++) cost -= stats->logs[(int32_t)group.sums[t]];
+    return cost;
 }
 
 static inline double entropy_gain(const statistics *stats, side left, side right) {
+    if (stats->logs) {
+        double gain =
+            stats->cost - (tabled_entropy_cost(stats, left) + tabled_entropy_cost(stats, right));
+        if (gain > 0.01) return gain; /* a smaller one has lost too many digits */
+    }
     double gain = 0;
     for (int32_t t = 0; t < stats->n_terms; t++) {
         double expected = stats->sums[t] / stats->weight;
@@ -69,10 +84,23 @@ static inline double misclassification_gain(const statistics *stats, side left, 
            (right.sums[commonest_class(k, right.sums)] - right.sums[before]);
 }
 
+/* Negative if the cut is forbidden. It rescales the sides' sums in place. */
+static inline double custom_gain(const statistics *stats, side left, side right) {
+    for (int32_t t = 0; t < stats->n_terms; t++) {
+        left.sums[t] *= stats->term_units[t];
+        right.sums[t] *= stats->term_units[t];
+    }
+    double gain = stats->score(left.sums, right.sums, stats->score_context);
+    return gain >= 0 ? MIN(gain, DBL_MAX) : -1;
+}
+
 INLINE double gain_of(const statistics *stats, side left, side right) {
     switch (stats->criterion) {
     case FS_ENTROPY: return entropy_gain(stats, left, right);
     case FS_MISCLASSIFICATION: return misclassification_gain(stats, left, right);
+    case FS_NEWTON:
+        return squares_gain(1, (side){left.weight + stats->ridge, left.sums},
+                            (side){right.weight + stats->ridge, right.sums});
     default: return squares_gain(stats->n_terms, left, right);
     }
 }
@@ -103,6 +131,9 @@ static inline double class_impurity(fs_criterion criterion, double cost, double 
 static inline double reported(const statistics *stats, double cost) {
     if (is_class_criterion(stats->criterion))
         return class_impurity(stats->criterion, cost, stats->weight);
+    if (stats->criterion == FS_CUSTOM) return cost;
+    if (stats->criterion == FS_NEWTON)
+        return (cost - stats->toll) * stats->value_unit / stats->weight_unit * stats->value_unit;
     return cost / stats->weight / stats->n_terms * stats->value_unit * stats->value_unit;
 }
 

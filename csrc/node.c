@@ -28,7 +28,11 @@ void fs_node_free(fs_node *node) {
 }
 
 static bool is_valid_objective(const fs_objective *o) {
-    if (!o || o->size != sizeof *o || (unsigned)o->criterion > FS_SQUARED_ERROR) return false;
+    if (!o || o->size != sizeof *o || (unsigned)o->criterion > FS_CUSTOM) return false;
+    if (o->criterion == FS_NEWTON &&
+        (o->n_targets != 2 || !(o->reg_lambda >= 0) || isinf(o->reg_lambda)))
+        return false;
+    if (o->criterion == FS_CUSTOM && !o->score) return false;
     if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !o->targets || o->n_targets < 1) return false;
     for (int32_t t = 0; t < o->n_targets; t++)
         if (!is_valid_column(&o->targets[t])) return false;
@@ -41,9 +45,7 @@ static bool is_valid_objective(const fs_objective *o) {
 fs_status restore_node(fs_node *node) {
     if (node->state == SEARCHABLE) return FS_OK;
     if (node->state == UNSET) return FS_BAD_ARGUMENT;
-    TRY(node->kernels->measure(node, node->given_rows, false));
-    node->state = SEARCHABLE;
-    return FS_OK;
+    return node->kernels->measure(node, STATISTICS);
 }
 
 fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
@@ -56,8 +58,7 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
     if (rows && !are_rows_below(rows, n_rows, objective->n_rows)) return FS_BAD_ROW;
     node->objective = *objective;
     node->given_rows = (row_set){rows, 0, rows ? n_rows : objective->n_rows};
-    TRY(node->kernels->measure(node, node->given_rows, false));
-    node->state = SEARCHABLE;
+    TRY(node->kernels->measure(node, STATISTICS_IF_IMPURE));
     if (summary) *summary = node->summary;
     return FS_OK;
 }
@@ -85,10 +86,11 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
     fs_node *child = node->child;
     child->objective = node->objective;
     child->per_row = node->per_row;
-    fs_status status = node->kernels->measure(child, rows, true);
+    child->given_rows = rows;
+    fs_status status = node->kernels->measure(child, SUMMARY_ONLY);
     node->per_row = child->per_row;
     child->per_row = (struct per_row){0};
-    node->state = LENT;
+    node->state = SUMMARISED;
     TRY(status);
 
     const fs_summary *own = &child->summary, *parent = &node->summary;
@@ -111,7 +113,10 @@ fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
     if (!found->left_counts) {
         uint32_t *rows = RESERVE(node->scratch.divided_rows, uint32_t, all.count);
         if (!rows) return FS_NO_MEMORY;
-        TRY(divide_rows(table, &found->split, all, rows, sides));
+        int64_t n_left;
+        TRY(divide_rows(table, &found->split, all, rows, rows + all.count - 1, -1, &n_left));
+        sides[0] = (row_set){rows, 0, n_left};
+        sides[1] = (row_set){rows, n_left, all.count - n_left};
     }
     for (int s = 0; s < 2; s++) {
         double *own_values = values + s * node->summary.n_values;

@@ -39,7 +39,7 @@ typedef struct {
     fs_host host;
     void (*visit)(void *context, const fs_split *split); /* wants every threshold */
     void *context;
- _Atomic double *reached; /* what the workers that share the columns have told each other */
+    _Atomic double *reached; /* what the workers that share the columns have told each other */
 } query;
 
 /* The sweep's place in one column. */
@@ -66,21 +66,24 @@ typedef struct worker {
     sweep sweep;
     int32_t n_finalists;
     bool guessed; /* some categorical column took the heuristic */
-int64_t n_kept_counts, n_kept_levels, n_column_numbers, n_items, n_logs;
+    int64_t n_kept_counts, n_kept_levels, n_column_numbers, n_items, n_logs;
     struct {
-        buffer groups, finalists, kept_counts, logs;       /* sweep */
-        buffer levels, level_stats, kept_levels; /* categories */
- buffer column_numbers, touched; /* sparse */
- buffer items, spare_items;                         /* sort */
-        buffer screen, tile, pairs;                        /* vector routes */
+        buffer groups, finalists, kept_counts, logs;                            /* sweep */
+        buffer levels, level_stats, kept_levels;                                /* categories */
+        buffer column_numbers, touched;                                         /* sparse */
+        buffer items, spare_items;                                              /* sort */
+        buffer screen, tile, network;                                           /* vector routes */
         buffer panels, counts, units, codes, edges, bounds, survivors, numbers; /* bucket route */
     } scratch;
 } worker;
 
+/* What is wanted of a node's rows. A pure node is seldom searched, so it may do without. */
+typedef enum { SUMMARY_ONLY, STATISTICS_IF_IMPURE, STATISTICS } detail;
+
 /* The functions that are compiled once per instruction set. */
 typedef struct {
-    /* Fills the node's statistics and summary. With `summary_only`, it cannot be searched. */
-    fs_status (*measure)(fs_node *node, row_set rows, bool summary_only);
+    /* Fills the node's summary and state, and perhaps its statistics. */
+    fs_status (*measure)(fs_node *node, detail wanted);
     /* Sweeps the features at `count` positions from `first` on. */
     fs_status (*search)(worker *w, int32_t first, int32_t count);
 } kernels;
@@ -89,12 +92,13 @@ struct fs_node {
     const kernels *kernels;
     fs_objective objective;
     row_set given_rows;
-    enum { UNSET, SEARCHABLE, LENT } state; /* LENT: `per_row` holds a child's values */
+    enum { UNSET, SUMMARISED, SEARCHABLE } state;
     statistics stats;
     fs_summary summary;
 
     worker *workers;
     int32_t n_workers;
+    int64_t n_logs;
     int32_t n_results; /* splits of the last search */
     fs_node *child;    /* for summarising a side of a split */
 
@@ -102,7 +106,7 @@ struct fs_node {
         buffer weights, slots, targets, limbs;
     } per_row;
     struct {
-        buffer kept_rows, channels, total, sums, values, labels, census, spreads;
+        buffer kept_rows, channels, total, sums, values, labels, census, spreads, logs;
         buffer features, finalists, results, divided_rows;
     } scratch;
 };
@@ -115,7 +119,7 @@ typedef struct {
 
 const kernels *kernels_for(fs_isa isa);
 
-/* Makes the node searchable again after its per-row values were lent. */
+/* Makes a node searchable if it is only summarised. */
 fs_status restore_node(fs_node *node);
 
 /* Finds the best subset of a categorical column's levels, as a finalist. */
@@ -124,15 +128,23 @@ fs_status search_levels(worker *w, int32_t position);
 /* The public form of a cut. */
 fs_split split_from_cut(const query *q, int32_t feature, cut c);
 
-/* Writes `rows` to `out`: the left side in order, then the right side
- * in reverse. */
-fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *out,
-                      row_set sides[2]);
+/* Writes the rows that go left to `left`, which may be their own list, and the others to `right`.
+ * Each needs room for all, unless `right_step` is -1: then they may be the two ends of one array.
+ */
+fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
+                      uint32_t *right, int right_step, int64_t *n_left);
+
+/* Extends a table of c ln c from `*n` entries to at least `wanted`. NULL without memory. */
+static inline const double *extend_logs(buffer *table, int64_t *n, int64_t wanted) {
+    double *logs = EXTEND(*table, double, wanted, *n);
+    for (; logs && *n < wanted; ++*n) logs[*n] = *n ? (double)*n * log((double)*n) : 0;
+    return logs;
+}
 
 static inline bool are_rows_below(const uint32_t *rows, int64_t n, int64_t limit) {
     uint32_t outside = 0;
-    for (int64_t i = 0; i < n; i++) outside |= rows[i] >= (uint32_t)limit;
-    return !outside;
+    for (int64_t i = 0; i < n; i++) outside |= rows[i] | ((uint32_t)limit - 1 - rows[i]);
+    return !(outside >> 31);
 }
 
 static inline int32_t feature_at(const query *q, int32_t position) {
@@ -144,25 +156,31 @@ static inline const fs_column *column_at(const query *q, int32_t position) {
 }
 
 enum {
-    MAX_PAIR_ROWS = 256,    /* the most that the pair route can take */
-    MAX_BUCKET_SLOTS = 4096 /* past this, a table of a few buckets no longer fits any cache */
+    MAX_NETWORK_ROWS = 1024, /* the most that the network route can take */
+    MAX_BUCKET_SLOTS = 4096  /* past this, a table of a few buckets no longer fits any cache */
 };
 
 static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     int64_t n = stats->rows.count;
-    if (q->route == FS_SORT_ROUTE || is_sparse(q->table) || stats->n_slots > MAX_BUCKET_SLOTS) return FS_SORT_ROUTE;
+    if (q->route == FS_SORT_ROUTE || !is_screened(stats) || is_sparse(q->table) ||
+        stats->n_slots > MAX_BUCKET_SLOTS)
+        return FS_SORT_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
-    int64_t pair_rows = q->route == FS_PAIR_ROUTE ? MAX_PAIR_ROWS : KNOB(2, 48);
-    if (n <= pair_rows) return FS_PAIR_ROUTE;
+    if (n <= MAX_NETWORK_ROWS && q->route == FS_NETWORK_ROUTE) return FS_NETWORK_ROUTE;
+    /* In so small a node, one of the first columns nearly always leaves both children pure. */
+    if (n <= 2 && !q->each) return FS_SORT_ROUTE;
+    if (n <= 192) return FS_NETWORK_ROUTE;
     return stats->n_slots > 256 && n < 16 * stats->n_slots ? FS_SORT_ROUTE : FS_BUCKET_ROUTE;
 }
 
-static inline fs_status check_in(worker *w, int64_t cells) { return ask_host(&w->query->host, &w->work, cells); }
+static inline fs_status check_in(worker *w, int64_t cells) {
+    return ask_host(&w->query->host, &w->work, cells);
+}
 
 /* Runs `task` for the first `n` workers from `w` on, and gives the first failure. */
 static inline fs_status run_workers(worker *w, int32_t n, fs_task task, void *argument) {
-run_tasks(&w->query->host, task, argument, n);
+    run_tasks(&w->query->host, task, argument, n);
     for (int32_t i = 0; i < n; i++) TRY(w[i].status);
     return FS_OK;
 }

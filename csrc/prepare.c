@@ -24,17 +24,21 @@ enum {
 static bool has_heavy_ties(const fs_column *column, int64_t n_rows) {
     enum { BITS = 9 };
     int64_t n = MIN(SAMPLE_ROWS, n_rows / 16), n_repeats = 0, most_repeats = 0;
-    fs_column spread = {column->data, column->stride * (n_rows / MAX(n, 1)), column->type, column->swapped};
+    fs_column spread = {column->data, column->stride * (n_rows / MAX(n, 1)), column->type,
+                        column->swapped};
     double values[SAMPLE_ROWS];
     FOR_EACH_CELL(&spread, ((row_set){NULL, 0, n}), values[i] = value_to_double(value, type));
     bool small_integers = true;
     for (int64_t i = 0; i < n; i++)
-        small_integers &= isnan(values[i]) || (fabs(values[i]) < 4096 && values[i] == (int32_t)values[i]);
+        small_integers &=
+            isnan(values[i]) || (fabs(values[i]) < 32768 && values[i] == (int32_t)values[i]);
     if (small_integers) return false;
     uint8_t first_with[1 << BITS] = {0}, repeats[SAMPLE_ROWS] = {0};
     for (int64_t i = 0; i < n; i++) {
-        uint8_t *first = &first_with[(fs_value){.real = values[i]}.natural * 0x9e3779b97f4a7c15 >> (64 - BITS)];
-        if (!*first) *first = (uint8_t)(i + 1);
+        uint8_t *first =
+            &first_with[(fs_value){.real = values[i]}.natural * 0x9e3779b97f4a7c15 >> (64 - BITS)];
+        if (!*first)
+            *first = (uint8_t)(i + 1);
         else if (values[*first - 1] == values[i]) {
             n_repeats++;
             repeats[*first - 1]++;
@@ -55,7 +59,8 @@ static void rank_few(const fs_column *column, int64_t n_rows, float *ranks, item
             ranks[i] = NAN;
             continue;
         }
-        while (numbers[at] && distinct[numbers[at] - 1].key != key) at = (at + 1) % (1 << HASH_BITS);
+        while (numbers[at] && distinct[numbers[at] - 1].key != key)
+            at = (at + 1) % (1 << HASH_BITS);
         if (!numbers[at]) {
             if (n == FEW_VALUES) return;
             distinct[n] = (item){key, (uint32_t)i, n};
@@ -66,7 +71,8 @@ static void rank_few(const fs_column *column, int64_t n_rows, float *ranks, item
     float rank_of[FEW_VALUES];
     sort_items(distinct, distinct + FEW_VALUES, n);
     for (uint32_t rank = 0; rank < n; rank++) rank_of[distinct[rank].tag] = (float)rank;
-    for (int64_t i = 0; i < n_rows; i++) ranks[i] = isnan(ranks[i]) ? NAN : rank_of[(int32_t)ranks[i]];
+    for (int64_t i = 0; i < n_rows; i++)
+        ranks[i] = isnan(ranks[i]) ? NAN : rank_of[(int32_t)ranks[i]];
     *n_ranks = n;
 }
 
@@ -106,9 +112,11 @@ static bool should_stop(preparation *p, int64_t *work, int64_t cells) {
 static void copy_rows(void *argument, int32_t index) {
     preparation *p = argument;
     const fs_table *table = p->table;
-    int64_t width = table->n_columns - table->n_categorical, block = MAX(COPY_BLOCK_CELLS / width, 16), work = 0;
+    int64_t width = table->n_columns - table->n_categorical,
+            block = MAX(COPY_BLOCK_CELLS / width, 16), work = 0;
     int64_t end = share_start(table->n_rows, index + 1, p->n_threads);
-    for (int64_t first = share_start(table->n_rows, index, p->n_threads); first < end; first += block) {
+    for (int64_t first = share_start(table->n_rows, index, p->n_threads); first < end;
+         first += block) {
         row_set rows = {NULL, first, MIN(block, end - first)};
         for (int32_t j = 0; j < table->n_columns; j++) {
             if (p->inexact[j] || table->columns[j].source.n_levels) continue;
@@ -118,7 +126,8 @@ static void copy_rows(void *argument, int32_t index) {
                 double x = value_to_double(value, type);
                 out[i * width] = (float)x;
                 if (type != FS_FLOAT32)
-                    inexact |= is_float_type(type) ? (float)x < x || (float)x > x : fabs(x) > 0x1p22;
+                    inexact |=
+                        is_float_type(type) ? (float)x < x || (float)x > x : fabs(x) > 0x1p22;
             });
             if (inexact) p->inexact[j] = true;
         }
@@ -126,12 +135,14 @@ static void copy_rows(void *argument, int32_t index) {
     }
 }
 
-static fs_status rank_column(const preparation *p, int32_t j, buffer *rank_room, buffer *item_room) {
+static fs_status rank_column(const preparation *p, int32_t j, buffer *rank_room,
+                             buffer *item_room) {
     const fs_table *table = p->table;
     table_column *column = &p->table->columns[j];
     int64_t n_rows = table->n_rows, n_ranks = 0;
     float *ranks = RESERVE(*rank_room, float, n_rows);
-    item *items = RESERVE(*item_room, item, 2 * (p->inexact[j] ? MAX(n_rows, FEW_VALUES) : FEW_VALUES));
+    item *items =
+        RESERVE(*item_room, item, 2 * (p->inexact[j] ? MAX(n_rows, FEW_VALUES) : FEW_VALUES));
     if (!ranks || !items) return FS_NO_MEMORY;
     rank_few(&column->source, n_rows, ranks, items, &n_ranks);
     if (!n_ranks && p->inexact[j]) n_ranks = rank_many(&column->source, n_rows, ranks, items);
@@ -170,32 +181,37 @@ static fs_status make_copy(preparation *p) {
         n_in_place = MAX(n_in_place, table->columns[j].n_adjacent);
         p->inexact[j] = source->type == FS_TIME; /* its copy would not tell what is missing */
         p->tied[j] = type_size(source->type) > 1 && has_heavy_ties(source, table->n_rows);
-        needed |= p->tied[j] || source->swapped || source->type == FS_FLOAT16 || is_wide_type(source->type);
+        needed |= p->tied[j] || source->swapped || source->type == FS_FLOAT16 ||
+                  is_wide_type(source->type);
     }
     if (!needed && n_in_place == width) return FS_OK;
     size_t row_bytes = (size_t)width * sizeof(float);
     if (!(table->copy = malloc((size_t)table->n_rows * row_bytes))) return FS_NO_MEMORY;
     for (int32_t j = 0, place = 0; j < table->n_columns; j++)
         if (!table->columns[j].source.n_levels)
-            table->columns[j].cells = (fs_column){table->copy + place++, (int64_t)row_bytes, FS_FLOAT32};
+            table->columns[j].cells =
+                (fs_column){table->copy + place++, (int64_t)row_bytes, FS_FLOAT32};
     run_tasks(p->host, copy_rows, p, p->n_threads);
-TRY(p->status);
-run_tasks(p->host, rank_columns, p, p->n_threads);
-link_columns(table); return p->status;
+    TRY(p->status);
+    run_tasks(p->host, rank_columns, p, p->n_threads);
+    link_columns(table);
+    return p->status;
 }
 
 fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **out) {
     if (!source || !out) return FS_BAD_ARGUMENT;
-    if (is_sparse(source)) return fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, out);
-size_t n = (size_t)source->n_columns;
+    if (is_sparse(source))
+        return fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, out);
+    size_t n = (size_t)source->n_columns;
     preparation p = {allocate_table(source->n_columns, source->n_rows), host ? host : &(fs_host){0},
                      .inexact = calloc(n, sizeof *p.inexact), .tied = calloc(n, sizeof *p.tied)};
     p.n_threads = threads_for(p.host, source->n_rows * source->n_columns, MIN_CELLS_PER_THREAD);
     for (size_t j = 0; p.table && j < n; j++)
         p.table->columns[j] = (table_column){source->columns[j].source, source->columns[j].source};
     if (p.table) {
-p.table->n_categorical = source->n_categorical;
- link_columns(p.table);}
+        p.table->n_categorical = source->n_categorical;
+        link_columns(p.table);
+    }
     fs_status status = p.table && p.inexact && p.tied ? make_copy(&p) : FS_NO_MEMORY;
     free((void *)p.inexact);
     free(p.tied);

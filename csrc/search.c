@@ -11,7 +11,8 @@ enum {
 /* Lists the numeric features before the categorical ones, so that they can share panels. */
 static fs_status order_features(fs_node *node, query *q) {
     int32_t n = q->n_features, n_numeric = 0, n_categorical = 0;
-    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n), *places = features + n;
+    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n),
+            *places = features + n;
     if (!features) return FS_NO_MEMORY;
     for (int32_t i = 0; i < n; i++) {
         int32_t position = column_at(q, i)->n_levels ? n - ++n_categorical : n_numeric++;
@@ -41,7 +42,7 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                  .n_features = search->features ? search->n_features : table->n_columns,
                  .route = search->route,
                  .host = search->host};
- return table->n_categorical ? order_features(node, q) : FS_OK;
+    return table->n_categorical ? order_features(node, q) : FS_OK;
 }
 
 static fs_status hire_workers(fs_node *node, const query *q, int32_t n) {
@@ -72,21 +73,25 @@ static void search_share(void *argument, int32_t index) {
 static void search_level_share(void *argument, int32_t index) {
     const column_shares *shares = argument;
     worker *w = &shares->node->workers[index];
-    for (int32_t i = index; i < w->query->n_categorical && w->status == FS_OK; i += shares->n_shares)
+    for (int32_t i = index; i < w->query->n_categorical && w->status == FS_OK;
+         i += shares->n_shares)
         w->status = search_levels(w, w->query->n_features + i);
 }
 
 /* Sweeps every feature, and tells how many workers took part. */
 static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_threads) {
     int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
-    int32_t n = *n_threads = is_sparse(q->table) ? 1 : threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
-    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == FS_BUCKET_ROUTE;
+    int32_t n = *n_threads =
+        is_sparse(q->table) ? 1 : threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
+    bool share_rows =
+        q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == FS_BUCKET_ROUTE;
     TRY(hire_workers(node, q, n));
     node->workers->n_helpers = share_rows ? n : 1;
     column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
     if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));
     shares.n_shares = MIN(n, q->n_categorical);
-    if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_level_share, &shares));
+    if (shares.n_shares)
+        TRY(run_workers(node->workers, shares.n_shares, search_level_share, &shares));
     return FS_OK;
 }
 
@@ -100,20 +105,23 @@ static fs_status join_finalists(worker *first, int32_t n_workers) {
         int32_t n = first->n_finalists;
         finalist *all = EXTEND(first->scratch.finalists, finalist, n + w->n_finalists, n);
         if (!all) return FS_NO_MEMORY;
-        if (w->n_finalists) memcpy(all + n, w->scratch.finalists.data, (size_t)w->n_finalists * sizeof *all);
+        if (w->n_finalists)
+            memcpy(all + n, w->scratch.finalists.data, (size_t)w->n_finalists * sizeof *all);
         first->n_finalists += w->n_finalists;
         first->guessed |= w->guessed;
     }
     const query *q = first->query;
     if (first->n_finalists > 1 && (q->n_categorical || is_sparse(q->table)))
-        qsort(first->scratch.finalists.data, (size_t)first->n_finalists, sizeof(finalist), by_place);
+        qsort(first->scratch.finalists.data, (size_t)first->n_finalists, sizeof(finalist),
+              by_place);
     return FS_OK;
 }
 
 static result result_of(const finalist *f) {
     const worker *w = f->owner;
     const int64_t *counts = w->scratch.kept_counts.data;
-    result r = {split_from_cut(w->query, f->feature, f->best), f->counts_at < 0 ? NULL : counts + f->counts_at};
+    result r = {split_from_cut(w->query, f->feature, f->best),
+                f->counts_at < 0 ? NULL : counts + f->counts_at};
     if (f->n_left_levels) {
         r.split.rule = FS_LEVELS;
         r.split.exact = !f->heuristic;

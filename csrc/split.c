@@ -24,8 +24,10 @@ static bool covers(double threshold, fs_value value, fs_type type) {
 /* The caller's own cell for a key of the cells that were searched. */
 static fs_value source_value(const table_column *column, uint64_t key) {
     fs_value value = key_to_value(key, column->cells.type);
-    if (column->row_of_rank) return read_cell(&column->source, column->row_of_rank[(int64_t)value.real]);
-    if (column->source.type == column->cells.type || is_float_type(column->source.type)) return value;
+    if (column->row_of_rank)
+        return read_cell(&column->source, column->row_of_rank[(int64_t)value.real]);
+    if (column->source.type == column->cells.type || is_float_type(column->source.type))
+        return value;
     return (fs_value){.integer = (int64_t)value.real};
 }
 
@@ -33,12 +35,12 @@ fs_split split_from_cut(const query *q, int32_t feature, cut c) {
     fs_split split = {FS_PRESENT, feature, c.missing_left, INFINITY,
                       .gain = reported(q->stats, c.gain)};
     split.exact = true;
-if (c.present) return split;
+    if (c.present) return split;
     const table_column *column = column_of(q->table, feature);
-fs_type type = column->source.type;
+    fs_type type = column->source.type;
     split.rule = FS_THRESHOLD;
     split.lower = source_value(column, c.lower);
- split.upper = source_value(column, c.upper);
+    split.upper = source_value(column, c.upper);
     double lower = value_to_double(split.lower, type), upper = value_to_double(split.upper, type);
     if (is_float_type(type)) {
         split.threshold = float_threshold(lower, upper, type);
@@ -57,54 +59,89 @@ fs_type type = column->source.type;
 
 INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
     if (has_limit(split->rule))
-        return value_is_missing(value, type) ? split->missing_left : !exceeds(value, type, split->limit, split->rule);
+        return value_is_missing(value, type) ? split->missing_left
+                                             : !exceeds(value, type, split->limit, split->rule);
     double x = value_to_double(value, type);
     return split->missing_left ? !(x > split->threshold) : x <= split->threshold;
 }
 
-/* Each row is written to both ends, and only one end moves on: no branch to mispredict. */
-#define PLACE_ROW(left)                                                                            \
-    out[n_left] = out[rows.count - 1 - i + n_left] = (uint32_t)row_at(rows, i);                    \
-    n_left += (left)
+typedef struct {
+    uint32_t *left, *right;
+    int64_t right_step;
+} places;
 
-static int64_t divide_by_levels(const fs_column *column, const fs_split *split, row_set rows, uint32_t *out) {
+/* Each row is written to both sides, and only one moves on: no branch to mispredict. */
+#define PLACE_ROW(goes)                                                                            \
+    uint32_t row = (uint32_t)row_at(rows, i);                                                      \
+    int64_t is_left = (goes);                                                                      \
+    *to.left = *to.right = row;                                                                    \
+    to.left += is_left;                                                                            \
+    to.right += (is_left - 1) & to.right_step
+
+static uint32_t *divide_by_levels(const fs_column *column, const fs_split *split, row_set rows,
+                                  places to) {
     enum { MAX_MARKED_LEVELS = 1024 };
     /* Only the levels that go the other way than missing need looking for. */
     bool usual = split->missing_left, others[MAX_MARKED_LEVELS + 1];
     const int32_t *levels = split->levels + (usual ? split->n_left_levels : 0);
     int32_t n = usual ? split->n_right_levels : split->n_left_levels, n_levels = column->n_levels;
-    int64_t n_left = 0;
     if (n_levels > MAX_MARKED_LEVELS) {
-        FOR_EACH_CELL(column, rows, PLACE_ROW(usual != contains(levels, n, value_to_level(value, type, n_levels))));
-        return n_left;
+        FOR_EACH_CELL(
+            column, rows,
+            PLACE_ROW(usual != contains(levels, n, value_to_level(value, type, n_levels))));
+        return to.left;
     }
     memset(others, 0, (size_t)n_levels + 1);
     for (int32_t i = 0; i < n; i++)
         if (levels[i] >= 0 && levels[i] < n_levels) others[levels[i]] = true;
     FOR_EACH_CELL(column, rows, PLACE_ROW(usual != others[value_to_level(value, type, n_levels)]));
-    return n_left;
+    return to.left;
 }
 
-fs_status divide_rows(const fs_table *table, const fs_split *given, row_set rows, uint32_t *out,
-                      row_set sides[2]) {
-    if (!table || !given || given->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
-    if (given->feature < 0 || given->feature >= table->n_columns) return FS_BAD_FEATURE;
-    const fs_split split = *given;
-    const table_column *both = column_of(table, split.feature);
-    const fs_column *column = both->row_of_rank ? &both->source : &both->cells;
-    if ((split.rule == FS_LEVELS) != (column->n_levels > 0)) return FS_BAD_ARGUMENT;
-    int64_t n_left = 0;
-    if (split.rule == FS_LEVELS) {
-        n_left = divide_by_levels(column, &split, rows, out);
-    } else if (is_sparse(table)) {
-        for (int64_t i = 0; i < rows.count; i++) {
-            PLACE_ROW(goes_left(&split, read_sparse_cell(&table->sparse, row_at(rows, i), split.feature), column->type));
-        }
-    } else {
-        FOR_EACH_CELL(column, rows, PLACE_ROW(goes_left(&split, value, type)));
+/* The common case gets a loop that also asks for cells ahead of time. */
+INLINE uint32_t *divide_floats(const fs_column *column, float threshold, bool missing_left,
+                               row_set rows, places to) {
+    enum { AHEAD = 64 };
+    const char *cells = column->data;
+    const int64_t stride = column->stride;
+    const uint32_t *list = rows.list + rows.first;
+    for (int64_t i = 0; i < rows.count; i++) {
+        if (i + AHEAD < rows.count) __builtin_prefetch(cells + list[i + AHEAD] * stride);
+        float x;
+        memcpy(&x, cells + list[i] * stride, sizeof x);
+        PLACE_ROW(missing_left ? !(x > threshold) : x <= threshold);
     }
-    sides[0] = (row_set){out, 0, n_left};
-    sides[1] = (row_set){out, n_left, rows.count - n_left};
+    return to.left;
+}
+
+fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
+                      uint32_t *right, int right_step, int64_t *n_left) {
+    if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
+    const table_column *both = column_of(table, split->feature);
+    const fs_column *column = both->row_of_rank ? &both->source : &both->cells;
+    if ((split->rule == FS_LEVELS) != (column->n_levels > 0)) return FS_BAD_ARGUMENT;
+    places to = {left, right, right_step};
+    const double threshold = split->threshold;
+    if (split->rule == FS_LEVELS) {
+        to.left = divide_by_levels(column, split, rows, to);
+    } else if (is_sparse(table) || has_limit(split->rule)) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            fs_value cell = is_sparse(table)
+                                ? read_sparse_cell(&table->sparse, row_at(rows, i), split->feature)
+                                : read_cell(column, row_at(rows, i));
+            PLACE_ROW(goes_left(split, cell, column->type));
+        }
+    } else if (rows.list && column->type == FS_FLOAT32 && !column->swapped &&
+               (float)threshold == threshold) {
+        to.left = split->missing_left ? divide_floats(column, (float)threshold, true, rows, to)
+                                      : divide_floats(column, (float)threshold, false, rows, to);
+    } else if (split->missing_left) {
+        FOR_EACH_CELL(column, rows, PLACE_ROW(!(value_to_double(value, type) > threshold)));
+    } else {
+        FOR_EACH_CELL(column, rows, PLACE_ROW(value_to_double(value, type) <= threshold));
+    }
+    *n_left = to.left - left;
     return FS_OK;
 }
 
@@ -112,12 +149,9 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
                        int64_t n_rows, int64_t *n_left) {
     if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
     if (!are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
-    uint32_t *divided = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
-    if (!divided) return FS_NO_MEMORY;
-    row_set sides[2];
-    TRY(divide_rows(table, split, (row_set){rows, 0, n_rows}, divided, sides));
-    *n_left = sides[0].count;
-    memcpy(rows, divided, (size_t)*n_left * sizeof *rows);
-    for (int64_t i = 0, n = *n_left; n + i < n_rows; i++) rows[n + i] = divided[n_rows - 1 - i];
+    uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
+    if (!right) return FS_NO_MEMORY;
+    TRY(divide_rows(table, split, (row_set){rows, 0, n_rows}, rows, right, 1, n_left));
+    memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
     return FS_OK;
 }

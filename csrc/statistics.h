@@ -44,21 +44,32 @@ typedef struct {
     double limb_step;  /* what a limb is worth beside the one before it */
     int32_t n_channels;
     channel *channels;
-    int64_t *total; /* per slot */
-    double *sums;   /* per term: the class's weight, or the target's sum */
+    const double *logs; /* c ln c for every count in a small node under entropy; else NULL */
+    int64_t *total;     /* per slot */
+    double *sums;       /* per term: the class's weight, or the target's sum */
 
     /* In units: */
     double weight;
-    double cost;  /* weight times impurity */
-    double reach; /* the largest distance of a target from its mean */
+    double cost;        /* weight times impurity */
+    double reach;       /* the largest distance of a target from its mean */
+    double steepest;    /* the most that a row adds to a sum, per weight */
+    double ridge, toll; /* Newton: added to each side's weight, and taken from each gain */
     double min_weight;
     int64_t min_rows;
     double weight_unit; /* the caller's weight per unit */
     double value_unit;  /* the caller's target per unit of sum over weight */
+    fs_score score;     /* custom */
+    void *score_context;
+    const double *term_units; /* custom: the caller's sum per unit */
 } statistics;
 
 static inline bool is_class_criterion(fs_criterion criterion) {
     return criterion <= FS_MISCLASSIFICATION;
+}
+
+/* Whether the vector code can estimate and bound the gains. */
+static inline bool is_screened(const statistics *stats) {
+    return !stats->score && stats->ridge < 0x1p60;
 }
 
 static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }

@@ -16,13 +16,13 @@ fs_status sweep_prepare(worker *w, const query *q) {
     w->n_helpers = 1;
     w->n_finalists = 0;
     w->n_kept_counts = w->n_kept_levels = 0;
- w->guessed = false;
+    w->guessed = false;
     w->sweep = (sweep){.best.gain = -1,
                        .left = groups,
                        .missing = groups + n,
                        .best_left = groups + 2 * n,
                        .group = groups + 3 * n,
- .spare = groups + 4 * n,
+                       .spare = groups + 4 * n,
                        .sums = (double *)(groups + 6 * n)};
     return FS_OK;
 }
@@ -47,6 +47,11 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     out->allowed = MIN(left.weight, right.weight) >= stats->min_weight &&
                    (rows < 0 || MIN(on_left[rows], on_right[rows]) / FIXED_ONE >= stats->min_rows);
     out->left_is_heavier = left.weight > right.weight * (1 + TIE_TOLERANCE);
+    if (stats->score) {
+        double gain = out->allowed && !stats->pure ? custom_gain(stats, left, right) : -1;
+        out->allowed = gain >= 0;
+        return MAX(gain, 0);
+    }
     double gain = stats->pure ? 0 : gain_of(stats, left, right);
     return gain > 0 ? gain : 0;
 }
@@ -56,7 +61,8 @@ static void judge(worker *w, cut candidate) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
     const int64_t *on_left = candidate.missing_left ? s->spare : s->left;
-    for (int32_t i = 0; candidate.missing_left && i < stats->n_slots; i++) s->spare[i] = s->left[i] + s->missing[i];
+    for (int32_t i = 0; candidate.missing_left && i < stats->n_slots; i++)
+        s->spare[i] = s->left[i] + s->missing[i];
     verdict v;
     candidate.gain = sweep_score(w, on_left, &v);
     if (!v.allowed) return;
@@ -190,11 +196,14 @@ fs_status sweep_end(worker *w) {
     const statistics *stats = w->query->stats;
     const sweep *s = &w->sweep;
     if (s->best.gain < MAX(least_useful_gain(stats, s->reached), 0)) return FS_OK;
+    if (stats->criterion == FS_NEWTON && !beats(stats, s->best.gain, (cut){stats->toll}))
+        return FS_OK;
     finalist *all = EXTEND(w->scratch.finalists, finalist, w->n_finalists + 1, w->n_finalists);
     if (!all) return FS_NO_MEMORY;
     finalist *added = &all[w->n_finalists++];
     const query *q = w->query;
-*added = (finalist){s->best, q->places ? q->places[s->position] : s->position, feature_at(q, s->position), w, -1};
+    *added = (finalist){s->best, q->places ? q->places[s->position] : s->position,
+                        feature_at(q, s->position), w, -1};
     if (stats->counting && stats->n_slots <= MAX_KEPT_CLASSES) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);

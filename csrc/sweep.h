@@ -50,16 +50,19 @@ fs_status sweep_end(worker *w);
 /* The sort route: orders a whole column and sweeps it. */
 fs_status sweep_sorted_column(worker *w, int32_t position);
 
-static inline double tie_tolerance(const statistics *stats) { return TIE_TOLERANCE * stats->cost; }
+/* A custom criterion has no cost, so there it is a share of the gain. */
+static inline double tie_tolerance(const statistics *stats, double gain) {
+    return TIE_TOLERANCE * MAX(stats->cost, gain);
+}
 
 /* The tie rule: candidates come in order of preference, and a later one must be clearly better. */
 static inline bool beats(const statistics *stats, double gain, cut incumbent) {
-    return incumbent.gain < 0 || gain > incumbent.gain + tie_tolerance(stats);
+    return incumbent.gain < 0 || gain > incumbent.gain + tie_tolerance(stats, incumbent.gain);
 }
 
 /* Cuts below this can neither win nor change which of several near ties does. */
 static inline double least_useful_gain(const statistics *stats, double reached) {
-    return reached - 64 * tie_tolerance(stats);
+    return reached - 64 * tie_tolerance(stats, reached);
 }
 
 /* Lets workers prune by each other's gains. A lost update only prunes less. */
@@ -75,7 +78,8 @@ static inline void exchange_reached(worker *w) {
 /* A column has left both children pure, so no later one can win. */
 static inline bool is_settled(const worker *w) {
     const statistics *stats = w->query->stats;
-    return !w->query->each && w->sweep.best.gain > stats->cost - tie_tolerance(stats) / 2;
+    return !w->query->each && stats->criterion < FS_NEWTON &&
+           w->sweep.best.gain > stats->cost * (1 - TIE_TOLERANCE / 2);
 }
 
 #endif

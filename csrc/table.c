@@ -12,12 +12,12 @@ void link_columns(fs_table *table) {
     for (int32_t j = table->n_columns - 1; j >= 0; j--) {
         table_column *column = &table->columns[j];
         const fs_column *cells = &column->cells;
- if (cells->n_levels) continue;
+        if (cells->n_levels) continue;
         bool joined = next && follows(cells, &next->cells);
         uintptr_t last = (uintptr_t)cell_address(cells, cells->stride < 0 ? 0 : table->n_rows - 1);
         column->n_adjacent = joined ? next->n_adjacent + 1 : 1;
         column->run = joined ? next->run : j;
- column->end = joined ? next->end : last + (uintptr_t)type_size(cells->type);
+        column->end = joined ? next->end : last + (uintptr_t)type_size(cells->type);
         next = column;
     }
 }
@@ -36,26 +36,33 @@ fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_ro
         if (!is_valid_column(&columns[j])) return FS_BAD_ARGUMENT;
     fs_table *table = allocate_table(n_columns, n_rows);
     if (!table) return FS_NO_MEMORY;
-    for (int32_t j = 0; j < n_columns; j++) {table->columns[j] = (table_column){columns[j], columns[j]};
- table->n_categorical += columns[j].n_levels > 0; }
+    for (int32_t j = 0; j < n_columns; j++) {
+        table->columns[j] = (table_column){columns[j], columns[j]};
+        table->n_categorical += columns[j].n_levels > 0;
+    }
     link_columns(table);
     *out = table;
     return FS_OK;
 }
 
 static bool is_valid_sparse(const fs_sparse *m, int32_t n_columns, int64_t n_rows) {
-    if (!m || !m->row_starts || !m->columns || !is_valid_column(&m->values) || m->values.n_levels) return false;
+    if (!m || !m->row_starts || !m->columns || !is_valid_column(&m->values) || m->values.n_levels)
+        return false;
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = m->row_starts[row], end = m->row_starts[row + 1];
         if (start < 0 || end < start || end > m->n_values) return false;
         for (int64_t at = start; at < end; at++)
-            if (m->columns[at] <= (at > start ? m->columns[at - 1] : -1) || m->columns[at] >= n_columns) return false;
+            if (m->columns[at] <= (at > start ? m->columns[at - 1] : -1) ||
+                m->columns[at] >= n_columns)
+                return false;
     }
     return true;
 }
 
-fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows, fs_table **out) {
-    if (!out || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS || !is_valid_sparse(matrix, n_columns, n_rows))
+fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                              fs_table **out) {
+    if (!out || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS ||
+        !is_valid_sparse(matrix, n_columns, n_rows))
         return FS_BAD_ARGUMENT;
     fs_table *table = allocate_table(1, n_rows);
     if (!table) return FS_NO_MEMORY;
@@ -68,7 +75,8 @@ fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_
 
 void fs_table_free(fs_table *table) {
     if (!table) return;
-    for (int32_t j = 0; table->copy && j < table->n_columns; j++) free(table->columns[j].row_of_rank);
+    for (int32_t j = 0; table->copy && j < table->n_columns; j++)
+        free(table->columns[j].row_of_rank);
     free(table->copy);
     free(table);
 }

@@ -5,12 +5,12 @@
 #include "cells.h"
 
 typedef struct {
-    fs_column cells;  /* what searches read */
-    fs_column source; /* the caller's column, of which `cells` may be a copy */
+    fs_column cells;       /* what searches read */
+    fs_column source;      /* the caller's column, of which `cells` may be a copy */
     uint32_t *row_of_rank; /* if the copy holds ranks: for each, a row of `source` that has it */
     /* How many columns from this one on lie side by side in memory, so one load can take them. */
     int32_t n_adjacent;
- int32_t run; /* the same for all those columns, and for no others */
+    int32_t run; /* the same for all those columns, and for no others */
     /* The end of the last row of those columns. A load may run past them, up to here. */
     uintptr_t end;
 } table_column;
@@ -18,9 +18,9 @@ typedef struct {
 struct fs_table {
     int64_t n_rows;
     int32_t n_columns, n_categorical;
- fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
- float *copy; /* owned, or NULL */
- table_column columns[];
+    fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
+    float *copy;      /* owned, or NULL */
+    table_column columns[];
 };
 
 /* A table whose columns are still to be filled, or NULL. */
@@ -30,7 +30,9 @@ fs_table *allocate_table(int32_t n_columns, int64_t n_rows);
 void link_columns(fs_table *table);
 
 static inline bool is_valid_column(const fs_column *column) {
-    return column && column->data && (unsigned)column->type <= FS_FLOAT64 && column->n_levels >= 0 && column->n_levels < INT32_MAX; }
+    return column && column->data && (unsigned)column->type <= FS_FLOAT64 &&
+           column->n_levels >= 0 && column->n_levels < INT32_MAX;
+}
 
 static inline bool is_sparse(const fs_table *table) { return table->sparse.row_starts; }
 

@@ -35,12 +35,8 @@ typedef struct {
 static inline fs_status tabulate_logs(worker *w, int64_t n) {
     const statistics *stats = w->query->stats;
     int64_t wanted = MIN(MIN(stats->rows.count + 1, w->n_logs + 2 * n), 1 << 20);
-    if (!stats->counting || wanted <= w->n_logs) return FS_OK;
-    double *logs = EXTEND(w->scratch.logs, double, wanted, w->n_logs);
-    if (!logs) return FS_NO_MEMORY;
-    for (int64_t c = w->n_logs; c < wanted; c++) logs[c] = c ? (double)c * log((double)c) : 0;
-    w->n_logs = wanted;
-    return FS_OK;
+    return !stats->counting || extend_logs(&w->scratch.logs, &w->n_logs, wanted) ? FS_OK
+                                                                                 : FS_NO_MEMORY;
 }
 
 INLINE double tally_term(const tallies *t, tally_kind kind, int64_t amount) {

@@ -22,7 +22,11 @@ class Candidate(NamedTuple):
 
 
 def exact(number):
-    return Fraction(*number.as_integer_ratio()) if isinstance(number, np.floating) else Fraction(number)
+    return (
+        Fraction(*number.as_integer_ratio())
+        if isinstance(number, np.floating)
+        else Fraction(number)
+    )
 
 
 @cache
@@ -43,7 +47,9 @@ class Node:
         weights = np.ones(len(y), int) if sample_weight is None else np.asarray(sample_weight)
         self.rows = [i for i in range(len(y)) if weights[i] > 0]
         labels = y.tolist()
-        self.classes = None if criterion == "squared_error" else sorted({labels[i] for i in self.rows})
+        self.classes = (
+            None if criterion == "squared_error" else sorted({labels[i] for i in self.rows})
+        )
         self.sums = {}
         for i in self.rows:
             w = exact(weights[i].item())
@@ -140,7 +146,13 @@ def check_split(split, X, node, candidates=None):
         assert summary.n_samples == len(rows)
         assert close(summary.weight, sums[1])
         assert close(summary.impurity, node.impurity_of(sums))
-        scale = 1 if node.classes else sum(abs(x) for i in rows for x in node.sums[i][2 : 1 + len(sums) // 2]) / sums[1]
+        scale = (
+            1
+            if node.classes
+            else sum(abs(x) for i in rows for x in node.sums[i][2 : 1 + len(sums) // 2]) / sums[1]
+        )
         for got, want in zip(np.atleast_1d(summary.value), node.value_of(sums), strict=True):
             assert close(got, want, scale)
-    assert (split.classes is None) if node.classes is None else split.classes.tolist() == node.classes
+    assert (
+        (split.classes is None) if node.classes is None else split.classes.tolist() == node.classes
+    )

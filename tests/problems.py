@@ -3,7 +3,24 @@
 import numpy as np
 
 CRITERIA = ("gini", "entropy", "misclassification", "squared_error")
-DTYPES = ("f4", "f4", "f8", "f8", "f2", ">f4", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", ">i8", "?")
+DTYPES = (
+    "f4",
+    "f4",
+    "f8",
+    "f8",
+    "f2",
+    ">f4",
+    "i1",
+    "u1",
+    "i2",
+    "u2",
+    "i4",
+    "u4",
+    "i8",
+    "u8",
+    ">i8",
+    "?",
+)
 
 COLUMNS = {
     "normal": lambda rng, n: rng.normal(size=n),
@@ -28,7 +45,9 @@ WEIGHTS = {
     "equal": lambda rng, n: np.full(n, 0.3),
     "two values": lambda rng, n: rng.choice([0.1, 0.7], n),
     "wide": lambda rng, n: np.exp(rng.choice([3, 12]) * rng.normal(size=n)),
-    "extreme": lambda rng, n: rng.choice([1, 1e-18, 3e-18, 1e-70], n) * rng.choice([1, 1e-170, 1e200]),
+    "extreme": lambda rng, n: (
+        rng.choice([1, 1e-18, 3e-18, 1e-70], n) * rng.choice([1, 1e-170, 1e200])
+    ),
 }
 
 

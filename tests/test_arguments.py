@@ -124,7 +124,9 @@ def test_inputs_are_not_modified(criterion):
 
 def test_a_limit_past_any_size_gives_no_split():
     assert fs.best_split(X, Y, min_samples_leaf=10**30) is None
-    assert fs.best_split(X, Y, min_weight_leaf=1e308, sample_weight=[1e-9, 2e-9, 1e-9, 1e-9]) is None
+    assert (
+        fs.best_split(X, Y, min_weight_leaf=1e308, sample_weight=[1e-9, 2e-9, 1e-9, 1e-9]) is None
+    )
 
 
 def test_values_follow_the_shape_of_the_targets():

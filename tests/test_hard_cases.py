@@ -86,7 +86,8 @@ CASES = {
     "a leaf limit on both children": (
         columns([1, 2, 3, nan]), [12, 0, 0, 4], {"min_samples_leaf": 2, **SQUARES},
         (0, [0, 3], 16)),
-    "a leaf limit that nothing meets": (columns([1, 1, 1, 2]), [0, 0, 1, 1], {"min_samples_leaf": 2}, None),
+    "a leaf limit that nothing meets": (
+        columns([1, 1, 1, 2]), [0, 0, 1, 1], {"min_samples_leaf": 2}, None),
     "scattered labels": (columns([1, 2, 3]), [-5, 2**62, 2**62], {}, (0, [0], 4 / 9)),
     "big-endian cells": (columns([256, 1, 2], dtype=">i4"), [1, 0, 0], {}, (0, [1, 2], 4 / 9)),
 }  # fmt: skip
@@ -103,7 +104,10 @@ def test_case(name):
         assert split is None
         return
     left = [i for i in node.rows if split.goes_left(X)[i]]
-    assert (split.feature, left, split.gain) == (*expected[:2], pytest.approx(expected[2], rel=1e-12, abs=0))
+    assert (split.feature, left, split.gain) == (
+        *expected[:2],
+        pytest.approx(expected[2], rel=1e-12, abs=0),
+    )
 
 
 @pytest.mark.parametrize(
@@ -130,7 +134,11 @@ def test_threshold(values, dtype, threshold):
 def test_long_doubles_keep_their_last_bit():
     x = 1 + np.finfo(np.longdouble).eps * np.array([3, 0, 1, 2, nan], np.longdouble)
     split = fs.best_split(x, [1, 0, 0, 1, 1])
-    assert (x <= split.threshold).tolist() == split.goes_left(x).tolist() == [False, True, True, False, False]
+    assert (
+        (x <= split.threshold).tolist()
+        == split.goes_left(x).tolist()
+        == [False, True, True, False, False]
+    )
 
 
 @pytest.mark.parametrize(("weights", "left"), [([2, 1], True), ([1, 1], False), ([1, 2], False)])

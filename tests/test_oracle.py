@@ -39,7 +39,9 @@ def test_small_tables(problem):
     check_split(split, X, Node(y, criterion, **options))
 
 
-@pytest.mark.parametrize(("n", "d", "seeds"), [(7, 3, 150), (40, 3, 60), (25, 19, 20), (1200, 2, 12)])
+@pytest.mark.parametrize(
+    ("n", "d", "seeds"), [(7, 3, 150), (40, 3, 60), (25, 19, 20), (1200, 2, 12)]
+)
 def test_awkward_tables(n, d, seeds):
     for seed in range(n, n + seeds):
         X, y, criterion, options = make_problem(seed, n, d)
@@ -47,7 +49,9 @@ def test_awkward_tables(n, d, seeds):
         check_split(split, X, Node(y, criterion, **options))
 
 
-@pytest.mark.parametrize(("n", "d", "seeds"), [(90, 9, 150), (700, 20, 60), (300, 150, 10), (20000, 5, 30)])
+@pytest.mark.parametrize(
+    ("n", "d", "seeds"), [(90, 9, 150), (700, 20, 60), (300, 150, 10), (20000, 5, 30)]
+)
 def test_pruning_never_changes_a_bit(n, d, seeds):
     for seed in range(n, n + seeds):
         X, y, criterion, options = make_problem(seed, n, d)

@@ -12,7 +12,11 @@ from fastsplit import _config
 
 def run_python(*arguments, **environment):
     return subprocess.run(
-        [sys.executable, *arguments], env=os.environ | environment, capture_output=True, text=True, timeout=120
+        [sys.executable, *arguments],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=120,
     )
 
 
@@ -35,12 +39,17 @@ def test_numpy_is_the_only_import():
 
 
 def test_environment_sets_the_instruction_set_and_threads():
-    shown = output_of("import fastsplit; fastsplit.show_config()", FASTSPLIT_ISA="portable", OMP_NUM_THREADS="1")
+    shown = output_of(
+        "import fastsplit; fastsplit.show_config()", FASTSPLIT_ISA="portable", OMP_NUM_THREADS="1"
+    )
     assert "instruction set: portable\nthreads: 1" in shown
 
 
 def test_an_unknown_instruction_set_is_an_error():
-    assert "FASTSPLIT_ISA must be one of" in run_python("-c", "import fastsplit", FASTSPLIT_ISA="sse").stderr
+    assert (
+        "FASTSPLIT_ISA must be one of"
+        in run_python("-c", "import fastsplit", FASTSPLIT_ISA="sse").stderr
+    )
 
 
 def test_n_jobs_follows_joblib(monkeypatch):
@@ -56,7 +65,8 @@ def test_the_demo_runs():
 
 
 LONG_CALLS = {
-    "search": "fs.best_split(np.lib.stride_tricks.sliding_window_view(x, 100_000)[:len(y)], y, n_jobs={})",
+    "search": "fs.best_split(wide, y, n_jobs={})",
+    "tree": "fs.grow_tree(x.reshape(-1, 20), y, 'entropy', n_jobs={})",
 }
 
 
@@ -68,6 +78,7 @@ def test_ctrl_c_stops_a_long_call(call, n_jobs):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         rng = np.random.default_rng(0)
         x, y = rng.random(8_000_000, "f4"), rng.integers(30, size=400_000)
+        wide = np.lib.stride_tricks.sliding_window_view(x, 100_000)[: len(y)]
         timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
         start = time.perf_counter()
         timer.start()

@@ -48,7 +48,9 @@ def test_cats_and_dogs():
     assert fs.best_split(X, y, "entropy").feature == 0
 
 
-@pytest.mark.parametrize(("criterion", "gain"), [("gini", 0.4364549180327869), ("entropy", 0.8206938225099285)])
+@pytest.mark.parametrize(
+    ("criterion", "gain"), [("gini", 0.4364549180327869), ("entropy", 0.8206938225099285)]
+)
 def test_one_noisy_boundary(criterion, gain):
     rng = np.random.RandomState(42)
     x = np.sort(rng.uniform(0, 10, 120))

@@ -79,8 +79,8 @@ typedef enum {
     FS_UINT32,
     FS_INT64,
     FS_UINT64,
- FS_TIME, /* int64, with INT64_MIN for missing */
- FS_FLOAT16,
+    FS_TIME, /* int64, with INT64_MIN for missing */
+    FS_FLOAT16,
     FS_FLOAT32,
     FS_FLOAT64
 } fs_type;
@@ -110,7 +110,8 @@ fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_ro
                        fs_table **table);
 
 /* The same for a sparse matrix. Time and memory then follow the stored values. */
-fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows, fs_table **table);
+fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                              fs_table **table);
 
 /* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
  * its rows. It may take up to 8 bytes per cell, and refers to the data of `source`. */
@@ -121,7 +122,22 @@ void fs_table_free(fs_table *table);
 
 /* ---- Nodes ---- */
 
-typedef enum { FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR } fs_criterion;
+typedef enum {
+    FS_GINI,
+    FS_ENTROPY,
+    FS_MISCLASSIFICATION,
+    FS_SQUARED_ERROR,
+    /* Two targets: gradients and hessians. The gain is the fall in loss, and must be positive. A
+     * summary's weight is H, its value -G / (H + lambda), and its impurity -G^2 / (H + lambda). */
+    FS_NEWTON,
+    /* The targets are any additive statistics, and the gain is what `score` makes of their
+     * weighted sums. A summary's values are those sums, and its impurity is 0. */
+    FS_CUSTOM
+} fs_criterion;
+
+/* The gain of a cut, given one sum per target for each side. A result that is negative or NaN
+ * forbids the cut. It may be called from several threads at once. */
+typedef double (*fs_score)(const double *left, const double *right, void *context);
 
 typedef struct {
     size_t size;
@@ -136,6 +152,9 @@ typedef struct {
     const fs_column *weights; /* NULL for all 1. A row of weight 0 does not exist. */
     int64_t min_rows_leaf;
     double min_weight_leaf;
+    double reg_lambda; /* for FS_NEWTON */
+    fs_score score;    /* for FS_CUSTOM */
+    void *score_context;
 } fs_objective;
 
 typedef struct {
@@ -168,10 +187,11 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
 typedef enum {
     FS_NO_SPLIT,
     FS_THRESHOLD,         /* x <= threshold goes left */
-    FS_INTEGER_THRESHOLD, /* x <= limit.integer goes left: for times, and where no double would separate */
+    FS_INTEGER_THRESHOLD, /* x <= limit.integer goes left: for times, and where no double would
+                             separate */
     FS_NATURAL_THRESHOLD, /* the same with limit.natural, for FS_UINT64 */
- FS_PRESENT, /* present goes left and missing goes right; threshold is infinite */
-    FS_LEVELS /* by `levels`; a level on neither side goes where missing goes */
+    FS_PRESENT,           /* present goes left and missing goes right; threshold is infinite */
+    FS_LEVELS             /* by `levels`; a level on neither side goes where missing goes */
 } fs_rule;
 
 /* A cell: `real` for float columns, `natural` for FS_UINT64, and `integer` for the rest. */
@@ -187,7 +207,7 @@ typedef struct {
     int32_t missing_left;
     double threshold;
     fs_value limit;
-fs_value lower, upper; /* the node's values on either side of the threshold */
+    fs_value lower, upper; /* the node's values on either side of the threshold */
     double gain;
     int32_t exact; /* 0 if a search over categories had to use a heuristic */
     /* The codes that go left, then those that go right, each in rising order. The node owns them,
@@ -197,7 +217,7 @@ fs_value lower, upper; /* the node's values on either side of the threshold */
 } fs_split;
 
 /* How a column reaches the sweep. Every route gives the same bits; forcing one is for tests. */
-typedef enum { FS_ANY_ROUTE, FS_SORT_ROUTE, FS_PAIR_ROUTE, FS_BUCKET_ROUTE } fs_route;
+typedef enum { FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE } fs_route;
 
 typedef struct {
     size_t size;

@@ -40,7 +40,8 @@ INLINE vf bound_target(const screen *sc, formula f, int32_t t, const vi *before,
         vf near = left + weights[way], far = right + weights[!way];
         sides early = weigh(sc, f, near, far + idle), late = weigh(sc, f, near + idle, far);
         vf sum = to_float(sums[way]), rest = to_float(total - sums[way]);
-        bound = greater(bound, greater(term(sc, f, t, &early, sum, rest), term(sc, f, t, &late, sum, rest)));
+        bound = greater(
+            bound, greater(term(sc, f, t, &early, sum, rest), term(sc, f, t, &late, sum, rest)));
     }
     return bound;
 }
@@ -71,6 +72,24 @@ INLINE vf bound_inside(const screen *sc, formula f, const vi *before, const vi *
     if (!missing) return bound;
     return greater(bound, bound_between(sc, f, with_missing(sc, 0, before, missing, stride),
                                         with_missing(sc, 1, through, missing, stride), 1));
+}
+
+/* A looser bound for many classes, at a fraction of the cost, that also covers the two ends. More
+ * rows never lower a side's cost, so no cut costs less than the rows outside the run alone. */
+INLINE vf bound_loosely(const screen *sc, formula f, const vi *before, const vi *through,
+                        int64_t stride) {
+    vf left = {0}, right = {0}, left_terms = {0}, right_terms = {0};
+    for (int32_t c = 0; c < sc->n_terms; c++) {
+        vf l = to_float(before[c * stride]), r = to_float(sc->total[c] - through[c * stride]);
+        left += l;
+        right += r;
+        left_terms = fused(l, f == GINI ? l : rough_logarithm(l), left_terms);
+        right_terms = fused(r, f == GINI ? r : rough_logarithm(r), right_terms);
+    }
+    vf l = greater(left, splat(1)), r = greater(right, splat(1));
+    if (f == GINI) return sc->generous_cost - (left - left_terms / l) - (right - right_terms / r);
+    return sc->generous_cost - (rough_x_log_x(left) - left_terms) -
+           (rough_x_log_x(right) - right_terms);
 }
 
 /* The lanes where the limits may allow some cut from `before` to `through`. */

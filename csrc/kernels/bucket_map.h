@@ -14,14 +14,14 @@ enum { MAX_BUCKETS = 4000, MAX_WANTED_BUCKETS = 2048, MAX_SAMPLE = 64 };
  * A cell's *code* is bucket * LANES + lane. */
 typedef struct {
     vf centre;
-    vf linear;  /* the distance from the centre at which the logarithm takes over */
-    vi shift; /* a bucket is 2^shift steps of `stretched` */
-    vi middle;  /* the centre's bucket */
-    vi common; /* the lanes whose centre seems to be a common value */
- vi integers; /* the lanes with a bucket per integer */
+    vf linear;    /* the distance from the centre at which the logarithm takes over */
+    vi shift;     /* a bucket is 2^shift steps of `stretched` */
+    vi middle;    /* the centre's bucket */
+    vi common;    /* the lanes whose centre seems to be a common value */
+    vi integers;  /* the lanes with a bucket per integer */
     vi fractions; /* not 0 in the lanes that turned out to hold something else */
     int32_t n_buckets;
- bool sparse; /* most cells seem to be at the centre */
+    bool sparse; /* most cells seem to be at the centre */
 } bucket_map;
 _Static_assert((MAX_BUCKETS + 2) * LANES <= UINT16_MAX, "codes have 16 bits");
 
@@ -42,7 +42,8 @@ static row_set sample_rows(row_set rows, int32_t n, uint32_t *list) {
 /* Sorts each lane, after replacing what is missing or huge by a value seen before it. */
 static void sort_sample(vf *sample, int32_t n) {
     vf usable = {0};
-    for (int32_t i = 0; i < n; i++) usable = choose(magnitude(sample[i]) < 0x1p100f, sample[i], usable);
+    for (int32_t i = 0; i < n; i++)
+        usable = choose(magnitude(sample[i]) < 0x1p100f, sample[i], usable);
     for (int32_t i = 0; i < n; i++) {
         vf moving = usable = choose(magnitude(sample[i]) < 0x1p100f, sample[i], usable);
         for (int32_t j = 0; j < i; j++) {
@@ -61,7 +62,8 @@ INLINE vf planned_reach(vf last, vf before_last, vf linear) {
 }
 
 /* Plans for about `wanted` buckets, or up to `most` if that lets integers have one each. */
-static void plan_buckets(bucket_map *map, vf *sample, int32_t n, vi used, int32_t wanted, int32_t most) {
+static void plan_buckets(bucket_map *map, vf *sample, int32_t n, vi used, int32_t wanted,
+                         int32_t most) {
     sort_sample(sample, n);
     vf low = sample[0], high = sample[n - 1], median = sample[n / 2];
     vf q1 = sample[n / 4], q3 = sample[n - 1 - n / 4], span = high - low;
@@ -79,30 +81,39 @@ static void plan_buckets(bucket_map *map, vf *sample, int32_t n, vi used, int32_
         distances += magnitude(sample[i] - centre);
     }
     vf linear = choose(from_low | from_high, magnitude(median - centre) / 8, q3 - q1);
-    vf typical = choose(n_off > 0, distances / to_float(greater_int(n_off, splat_int(1))), magnitude(centre) + 1);
+    vf typical = choose(n_off > 0, distances / to_float(greater_int(n_off, splat_int(1))),
+                        magnitude(centre) + 1);
     linear = choose(linear > 0, linear, typical);
     linear = greater(linear, splat(0x1p-120f));
     vi below = stretched(planned_reach(centre - low, centre - sample[n > 1], linear), linear);
-    vi above = stretched(planned_reach(high - centre, sample[n - 1 - (n > 1)] - centre, linear), linear);
+    vi above =
+        stretched(planned_reach(high - centre, sample[n - 1 - (n > 1)] - centre, linear), linear);
     vf steps_per_bucket = (to_float(below) + to_float(above)) * (1.42f / (float)wanted);
-    /* This limit and that on `linear` keep the encoder's origin positive, so that its steps cannot overflow. */
- vi shift = lesser_int(((vi)steps_per_bucket >> 23) - 127, splat_int(25));
+    /* This limit and that on `linear` keep the encoder's origin positive, so that its steps cannot
+     * overflow. */
+    vi shift = lesser_int(((vi)steps_per_bucket >> 23) - 127, splat_int(25));
 
     int32_t lean = 0;
     FOR_LANES(lane) lean += used[lane] & (2 * n - 5 * n_off[lane]);
-    vi margin = to_int(keep(integers, lesser(span / 2 + (float)(wanted / 32), ((float)most - span) / 2 - 3)));
-    below = choose_int(integers, to_int(keep(integers, centre - low)) + margin, shift_down(below, shift));
-    above = choose_int(integers, to_int(keep(integers, high - centre)) + margin, shift_down(above, shift));
+    vi margin = to_int(
+        keep(integers, lesser(span / 2 + (float)(wanted / 32), ((float)most - span) / 2 - 3)));
+    below = choose_int(integers, to_int(keep(integers, centre - low)) + margin,
+                       shift_down(below, shift));
+    above = choose_int(integers, to_int(keep(integers, high - centre)) + margin,
+                       shift_down(above, shift));
 
     /* Both sides have two buckets more: next to the centre, and for all that lies beyond. */
     vi needed = below + above + 5;
     int32_t n_buckets = greatest_int(used & needed);
-    *map = (bucket_map){.centre = centre,
-                        .linear = choose(integers, splat(INTEGER_STEP), linear),
-                        .shift = ~integers & shift,
-                        .middle = choose_int(used, 3 + below + (n_buckets - needed) / 2, splat_int(1)),
-                        .common = common | (q1 == low) | (q3 == high), .integers = integers & used,
-                        .n_buckets = n_buckets, .sparse = lean > 0};
+    *map =
+        (bucket_map){.centre = centre,
+                     .linear = choose(integers, splat(INTEGER_STEP), linear),
+                     .shift = ~integers & shift,
+                     .middle = choose_int(used, 3 + below + (n_buckets - needed) / 2, splat_int(1)),
+                     .common = common | (q1 == low) | (q3 == high),
+                     .integers = integers & used,
+                     .n_buckets = n_buckets,
+                     .sparse = lean > 0};
 }
 
 /* A map in the form that the inner loop wants. */
@@ -113,16 +124,26 @@ typedef struct {
 
 INLINE encoder encoder_for(const bucket_map *m) {
     /* Adding 0 - centre cannot give -0, which would count as below the centre. */
-    return (encoder){0 - m->centre, m->linear, (vi)m->linear - (splat_int(1) << m->shift), m->shift,
-                     1 - m->middle, m->n_buckets - m->middle, m->n_buckets + 1 - m->middle,
+    return (encoder){0 - m->centre,
+                     m->linear,
+                     (vi)m->linear - (splat_int(1) << m->shift),
+                     m->shift,
+                     1 - m->middle,
+                     m->n_buckets - m->middle,
+                     m->n_buckets + 1 - m->middle,
                      m->middle * LANES + lane_numbers()};
 }
 
 /* An encoder for cells that come from the given lanes. */
 INLINE encoder encoder_of_lanes(const encoder *e, vi lanes) {
-    return (encoder){(vf)look_up((vi)e->to_centre, lanes), (vf)look_up((vi)e->linear, lanes),
-                     look_up(e->origin, lanes), look_up(e->shift, lanes), look_up(e->first, lanes),
-                     look_up(e->last, lanes), look_up(e->missing, lanes), look_up(e->base, lanes)};
+    return (encoder){(vf)look_up((vi)e->to_centre, lanes),
+                     (vf)look_up((vi)e->linear, lanes),
+                     look_up(e->origin, lanes),
+                     look_up(e->shift, lanes),
+                     look_up(e->first, lanes),
+                     look_up(e->last, lanes),
+                     look_up(e->missing, lanes),
+                     look_up(e->base, lanes)};
 }
 
 INLINE vi encode(const encoder *e, vf x) {

@@ -9,14 +9,16 @@
 #include "screen_rows.h"
 
 enum {
-    MAX_BATCH_COLUMNS = 128, SCOUTING_STEP = 12 * LANES,
+    MAX_BATCH_COLUMNS = 128,
+    SCOUTING_STEP = 12 * LANES,
     MAX_BATCH_BYTES = 1 << 19, /* of tables, which should stay in the second-level cache */
     MAX_CODE_BYTES = 1 << 19,
 };
 
 /* Passes a survivor's cells. Those with its common key go as one group. */
-static fs_status sweep_survivor(worker *w, const screen *sc, const histogram *h, const survivor *s) {
-int64_t *group = w->sweep.group;
+static fs_status sweep_survivor(worker *w, const screen *sc, const histogram *h,
+                                const survivor *s) {
+    int64_t *group = w->sweep.group;
     const statistics *stats = w->query->stats;
     read_group(stats, h, s->lane, s->bucket - 1, group);
     sweep_skip(w, group);
@@ -34,14 +36,16 @@ int64_t *group = w->sweep.group;
 }
 
 /* Sweeps the lanes that have the survivors from `s` to `end`. */
-static fs_status sweep_survivors(worker *w, const screen *sc, const histogram *h, const survivor *s, const survivor *end) {
+static fs_status sweep_survivors(worker *w, const screen *sc, const histogram *h, const survivor *s,
+                                 const survivor *end) {
     const statistics *stats = w->query->stats;
     while (s < end && !is_settled(w)) {
         int lane = s->lane;
         sweep_begin(w, h->panel.first + lane);
         if (h->missing) {
             read_group(stats, h, lane, h->map.n_buckets + 1, w->sweep.missing);
-            for (int32_t i = 0; i < stats->n_slots; i++) w->sweep.has_missing |= w->sweep.missing[i] != 0;
+            for (int32_t i = 0; i < stats->n_slots; i++)
+                w->sweep.has_missing |= w->sweep.missing[i] != 0;
         }
         for (; s < end && s->lane == lane; s++) TRY(sweep_survivor(w, sc, h, s));
         sweep_judge_present(w);
@@ -51,7 +55,8 @@ static fs_status sweep_survivors(worker *w, const screen *sc, const histogram *h
 }
 
 /* Fills in a bucket that reached the cutoff, and tells whether it has any rows. */
-static bool make_survivor(const batch *b, const histogram *h, int lane, int32_t bucket, survivor *s) {
+static bool make_survivor(const batch *b, const histogram *h, int lane, int32_t bucket,
+                          survivor *s) {
     const statistics *stats = b->screen->stats;
     int64_t at = bucket * LANES + lane, size = 0;
     int32_t n_weight_slots = is_class_criterion(stats->criterion) ? stats->n_terms : 1;
@@ -61,7 +66,8 @@ static bool make_survivor(const batch *b, const histogram *h, int lane, int32_t 
     }
     if (stats->weighted) {
         bool filled = size > 0;
-        for (const int64_t *sums = (int64_t *)h->table + at, *end = sums + stats->n_slots * h->stride * LANES;
+        for (const int64_t *sums = (int64_t *)h->table + at,
+                           *end = sums + stats->n_slots * h->stride * LANES;
              !filled && sums < end; sums += h->stride * LANES)
             filled = sums[0] != sums[-LANES];
         if (!filled) return false;
@@ -87,9 +93,9 @@ static fs_status list_survivors(const batch *b, const histogram *h, survivor **e
     survivor *next = RESERVE(w->scratch.survivors, survivor, n_lanes * h->n_bounds);
     if (!next) return FS_NO_MEMORY;
     FOR_SET_LANES(lane, lane_bits(lanes))
-    for (int64_t i = 0; i < h->n_bounds; i++)
-        if (!(bounds[i].gain[lane] < cutoffs[lane]))
-            next += make_survivor(b, h, (int)lane, bounds[i].bucket, next);
+        for (int64_t i = 0; i < h->n_bounds; i++)
+            if (!(bounds[i].gain[lane] < cutoffs[lane]))
+                next += make_survivor(b, h, (int)lane, bounds[i].bucket, next);
     *end = next;
     return FS_OK;
 }
@@ -111,7 +117,7 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
     memset(c.numbers, 0, n_codes * sizeof *c.numbers);
     for (const survivor *s = c.survivors; s < end; s++)
         if (!s->whole) c.numbers[s->bucket * LANES + s->lane] = (uint16_t)(s - c.survivors + 1);
-    if (n_expected > 2 * KEY_SAMPLE) find_common_keys(&c, w->scratch.tile.data);
+    if (n_expected > 8 * KEY_SAMPLE) find_common_keys(&c, w->scratch.tile.data);
 
     /* Lanes are fetched together for as long as that takes little memory beside the table's. */
     int64_t allowance = MAX(w->query->stats->rows.count / 8, 1 << 15);
@@ -131,8 +137,10 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
 static void size_tables(const statistics *stats, int32_t *wanted, int32_t *most) {
     double n = (double)stats->rows.count, bytes = (double)entry_size(stats) * stats->n_slots;
     double fitting = (1 << 19) / (8 * bytes);
-    *wanted = (int32_t)CLAMP(MIN(MIN(sqrt((stats->counting ? KNOB(0, 9) : KNOB(3, 4)) * n), KNOB(1, 4) * n / bytes), fitting), 16, MAX_WANTED_BUCKETS);
-    *most = (int32_t)CLAMP(MIN(MAX(MAX(2 * *wanted, MIN(8 * n / bytes, 400)), n / bytes), fitting), 32, MAX_BUCKETS);
+    *wanted = (int32_t)CLAMP(MIN(MIN(sqrt((stats->counting ? 9 : 4) * n), 4 * n / bytes), fitting),
+                             16, MAX_WANTED_BUCKETS);
+    *most = (int32_t)CLAMP(MIN(MAX(MAX(2 * *wanted, MIN(8 * n / bytes, 400)), n / bytes), fitting),
+                           32, MAX_BUCKETS);
 }
 
 /* Opens and plans panels from `first` on, as many as suit one batch. */
@@ -162,16 +170,19 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
 
     size_t n_codes = (size_t)stats->rows.count * (size_t)b->n_histograms;
     vcode *codes = NULL;
-    if (n_codes * sizeof(vcode) <= MAX_CODE_BYTES && !(codes = RESERVE(w->scratch.codes, vcode, n_codes)))
+    if (n_codes * sizeof(vcode) <= MAX_CODE_BYTES &&
+        !(codes = RESERVE(w->scratch.codes, vcode, n_codes)))
         return FS_NO_MEMORY;
     for (int32_t i = 0; i < b->n_histograms; i++)
-        b->histograms[i].codes = codes && !b->histograms[i].map.sparse ? codes + i * stats->rows.count : NULL;
+        b->histograms[i].codes =
+            codes && !b->histograms[i].map.sparse ? codes + i * stats->rows.count : NULL;
     return FS_OK;
 }
 
 /* Counts a few panels spread over the columns to come, only to find a gain to beat. In a wide
  * table that spares fetching cells from each column that merely leads so far. */
-static fs_status scout_ahead(worker *w, const screen *sc, int32_t first, int32_t end, row_set sample) {
+static fs_status scout_ahead(worker *w, const screen *sc, int32_t first, int32_t end,
+                             row_set sample) {
     for (first += SCOUTING_STEP / 2; first + LANES <= end; first += SCOUTING_STEP) {
         batch b = {.worker = w, .screen = sc};
         TRY(plan_batch(&b, first, LANES, sample));
@@ -190,18 +201,19 @@ static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
     row_set sample = sample_rows(stats->rows, n < 1024 ? 16 : n < 16384 ? 32 : MAX_SAMPLE, list);
 
     bool scouted = w->query->each || count < 2 * SCOUTING_STEP;
-for (int32_t end = first + count; first < end && !is_settled(w);) {
+    for (int32_t end = first + count; first < end && !is_settled(w);) {
         batch b = {.worker = w, .screen = &sc};
         TRY(plan_batch(&b, first, end - first, sample));
         TRY(count_batch(&b));
         exchange_reached(w);
-TRY(prune_batch(&b));
-exchange_reached(w);
-if (!scouted && b.needs_cells && w->sweep.reached < stats->cost / 2 && end - first >= 2 * SCOUTING_STEP) {
-  scouted = true;
-  TRY(scout_ahead(w, &sc, first, end, sample));
-  continue;
-}
+        TRY(prune_batch(&b));
+        exchange_reached(w);
+        if (!scouted && b.needs_cells && w->sweep.reached < stats->cost / 2 &&
+            end - first >= 2 * SCOUTING_STEP) {
+            scouted = true;
+            TRY(scout_ahead(w, &sc, first, end, sample));
+            continue;
+        }
         for (const histogram *h = b.histograms; h < b.histograms + b.n_histograms; h++) {
             if (h->n_bounds && !is_settled(w)) TRY(finish_panel(&b, h));
             first += h->panel.n_lanes;

@@ -25,19 +25,17 @@ typedef struct {
     uint16_t *numbers; /* per code: 1 + the index of its survivor, if that needs cells; else 0 */
     unsigned lanes;    /* those to fetch now */
 } collection;
-_Static_assert(MAX_BUCKETS * LANES < UINT16_MAX, "a survivor's number has 16 bits");
-
-static inline uint64_t read_key(const fs_column *column, int64_t row) {
-    return value_to_key(read_cell(column, row), column->type);
-}
+_Static_assert(MAX_BUCKETS *LANES < UINT16_MAX, "a survivor's number has 16 bits");
 
 static void recode(const histogram *h, row_set rows, tile *t, vcode *codes) {
-    panel p = h->panel; /* a copy, as other threads read it too */
+    panel p = h->panel;      /* a copy, as other threads read it too */
     p.blurred_zero = p.used; /* nothing left to check */
     const encoder e = encoder_for(&h->map);
     lines images = read_images(&p, rows, t);
-    for (int64_t i = 0; i < rows.count; i++) { __builtin_prefetch(line_ahead(images, i) + sizeof(vf) - 1);
-codes[i] = to_codes(encode(&e, image_at(images, i))); }
+    for (int64_t i = 0; i < rows.count; i++) {
+        __builtin_prefetch(line_ahead(images, i) + sizeof(vf) - 1);
+        codes[i] = to_codes(encode(&e, image_at(images, i)));
+    }
 }
 
 /* Looks for a value that fills much of each survivor. */
@@ -49,22 +47,22 @@ static void find_common_keys(const collection *c, tile *t) {
     row_set sample = sample_rows(rows, KEY_SAMPLE, list);
     recode(h, sample, t, codes);
     FOR_SET_LANES(lane, c->lanes)
-    for (int64_t i = 0; i < sample.count; i++) {
-        int32_t number = c->numbers[codes[i][lane]];
-        if (!number) continue;
-        survivor *s = &c->survivors[number - 1];
-        uint64_t key = read_key(lane_column(&h->panel, (int)lane), list[i]);
-        if (s->has_key && s->key == key) s->n_expected /= 2;
-        if (!s->has_key) s->key = key;
-        s->has_key = true;
-    }
+        for (int64_t i = 0; i < sample.count; i++) {
+            int32_t number = c->numbers[codes[i][lane]];
+            if (!number) continue;
+            survivor *s = &c->survivors[number - 1];
+            uint64_t key = read_key(lane_column(&h->panel, (int)lane), list[i]);
+            if (s->has_key && s->key == key) s->n_expected /= 2;
+            if (!s->has_key) s->key = key;
+            s->has_key = true;
+        }
 }
 
 static fs_status collect_share(const collection *c, int32_t index) {
     worker *w = c->worker + index;
     const histogram *h = c->histogram;
     const uint16_t *numbers = c->numbers;
-const survivor *survivors = c->survivors;
+    const survivor *survivors = c->survivors;
     int64_t start, n_items = 0;
     row_set rows = helper_rows(c->worker, index, &start);
     for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
@@ -88,7 +86,7 @@ const survivor *survivors = c->survivors;
                 uint32_t tag = numbers[own[hits[i] * LANES]] - 1u;
                 uint64_t key = value_to_key(value, type);
                 items[n_items] = (item){key, (uint32_t)(start + at + hits[i]), tag};
-n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
+                n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
             });
         }
         TRY(check_in(w, some.count * LANES));
@@ -102,7 +100,8 @@ static void collect_task(void *argument, int32_t index) {
     c->worker[index].status = collect_share(c, index);
 }
 
-/* Leaves the cells of the survivors from `first` to `end` in `scratch.items`, each one's together. */
+/* Leaves the cells of the survivors from `first` to `end` in `scratch.items`, each one's together.
+ */
 static fs_status collect_cells(collection *c, survivor *first, survivor *end) {
     worker *w = c->worker, *last_helper = w + w->n_helpers - 1;
     TRY(run_workers(w, w->n_helpers, collect_task, c));
@@ -116,7 +115,8 @@ static fs_status collect_cells(collection *c, survivor *first, survivor *end) {
     if (!items) return FS_NO_MEMORY;
     for (const worker *helper = w; helper <= last_helper; helper++) {
         const item *found = helper->scratch.spare_items.data;
-        for (int64_t i = 0; i < helper->n_items; i++) items[c->survivors[found[i].tag].end++] = found[i];
+        for (int64_t i = 0; i < helper->n_items; i++)
+            items[c->survivors[found[i].tag].end++] = found[i];
     }
     return FS_OK;
 }

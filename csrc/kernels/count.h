@@ -11,12 +11,12 @@ enum { BLOCK_BYTES = 1 << 17 }; /* a block of rows stays in cache from panel to 
 typedef struct {
     panel panel;
     bucket_map map;
-    vf best;         /* the best estimates that the limits surely allow */
-    int64_t stride;  /* buckets from one slot to the next */
-    int64_t start;   /* where the table starts among the batch's, in entries */
-    vcode *codes;    /* of every row, where the node is small enough to keep them; else NULL */
-    void *table;     /* once accumulated, each bucket includes those before it */
-    vi *units;       /* the first limb in whole units; for counts, the table itself */
+    vf best;           /* the best estimates that the limits surely allow */
+    int64_t stride;    /* buckets from one slot to the next */
+    int64_t start;     /* where the table starts among the batch's, in entries */
+    vcode *codes;      /* of every row, where the node is small enough to keep them; else NULL */
+    void *table;       /* once accumulated, each bucket includes those before it */
+    vi *units;         /* the first limb in whole units; for counts, the table itself */
     const vi *missing; /* within `units`, or NULL if nothing is missing */
     int64_t first_bound, n_bounds;
 } histogram;
@@ -27,7 +27,7 @@ typedef struct {
     histogram *histograms;
     int32_t n_histograms;
     int64_t n_entries; /* of all tables */
- bool needs_cells; /* it seems that some surviving bucket holds several values */
+    bool needs_cells;  /* it seems that some surviving bucket holds several values */
 } batch;
 
 INLINE size_t entry_size(const statistics *stats) { return stats->counting ? 4 : 8; }
@@ -56,8 +56,9 @@ INLINE void add_codes(const channel *c, int64_t i, const vcode *codes, void *tab
         sums[k] = (int64_t *)table + channel_slot(&c[k], i) * plane;
         amounts[k] = c[k].amounts ? c[k].amounts[i] : FIXED_ONE;
     }
-    _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++)
-        for (int k = 0; k <= (kind == TWO_CHANNELS); k++) sums[k][code[lane]] += amounts[k];
+    _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes;
+                                  lane++) for (int k = 0; k <= (kind == TWO_CHANNELS); k++)
+        sums[k][code[lane]] += amounts[k];
 }
 
 INLINE void encode_line(const encoder *e, lines images, int64_t i, vcode *codes, vi *fractions) {
@@ -83,7 +84,8 @@ static void count_sparse_tile(const statistics *stats, histogram *h, void *table
         vf x = image_at(images, i);
         unsigned chosen = used & lane_bits(x != centre);
         store_chosen(values + n, (vi)x, chosen);
-        store_chosen(cells + n, lane_numbers() + (int32_t)(classes ? classes[i] * plane : i << 16), chosen);
+        store_chosen(cells + n, lane_numbers() + (int32_t)(classes ? classes[i] * plane : i << 16),
+                     chosen);
         n += __builtin_popcount(chosen);
     }
     memset(values + n, 0, sizeof(vi));
@@ -119,7 +121,8 @@ static void fill_centres(const statistics *stats, const histogram *h) {
 #define FILL(type)                                                                                 \
     {                                                                                              \
         type *entries = (type *)h->table + s * plane, sums[LANES] = {0};                           \
-        for (int64_t i = 0; i < plane; i += LANES) FOR_LANES(lane) sums[lane] += entries[i + lane]; \
+        for (int64_t i = 0; i < plane; i += LANES)                                                 \
+            FOR_LANES(lane) sums[lane] += entries[i + lane];                                       \
         for (int lane = 0; lane < h->panel.n_lanes; lane++)                                        \
             entries[h->map.middle[lane] * LANES + lane] = (type)stats->total[s] - sums[lane];      \
     }
@@ -141,11 +144,13 @@ INLINE void count_lanes(const statistics *stats, histogram *h, void *table, line
         encode_line(&e, images, i, codes, &fractions);
         add_codes(first, start + i - lag, codes + i - lag, table, plane, n_lanes, kind);
     }
-    for (int64_t i = n - lag; i < n; i++) add_codes(first, start + i, codes + i, table, plane, n_lanes, kind);
+    for (int64_t i = n - lag; i < n; i++)
+        add_codes(first, start + i, codes + i, table, plane, n_lanes, kind);
     h->map.fractions |= fractions;
     for (int32_t index = 2; kind == TWO_CHANNELS && index < stats->n_channels; index++) {
         const channel c = stats->channels[index];
-        for (int64_t i = 0; i < n; i++) add_codes(&c, start + i, codes + i, table, plane, n_lanes, ONE_CHANNEL);
+        for (int64_t i = 0; i < n; i++)
+            add_codes(&c, start + i, codes + i, table, plane, n_lanes, ONE_CHANNEL);
     }
 }
 
@@ -163,7 +168,8 @@ INLINE void count_width(const statistics *stats, histogram *h, void *table, line
 static void count_tile(const statistics *stats, histogram *h, void *table, lines images,
                        vcode *codes, int64_t start) {
     if (h->map.sparse) {
-        count_sparse_tile(stats, h, table, images, start); return;
+        count_sparse_tile(stats, h, table, images, start);
+        return;
     }
 #define WIDTH(w)                                                                                   \
     case w:                                                                                        \
@@ -188,13 +194,14 @@ static fs_status count_share(const batch *b, int32_t index) {
     int64_t start;
     row_set rows = helper_rows(b->worker, index, &start);
     int64_t tile_bytes = TILE_ROWS * b->n_histograms * (int64_t)sizeof(vf) << own->panel.wide;
-int64_t block_rows = TILE_ROWS * CLAMP(BLOCK_BYTES / tile_bytes, 1, 16);
-for (int64_t block = 0; block < rows.count; block += block_rows) {
+    int64_t block_rows = TILE_ROWS * CLAMP(BLOCK_BYTES / tile_bytes, 1, 16);
+    for (int64_t block = 0; block < rows.count; block += block_rows) {
         for (histogram *h = own; h < own + b->n_histograms; h++) {
             for (int64_t at = block; at < MIN(block + block_rows, rows.count); at += TILE_ROWS) {
                 row_set some = some_rows(rows, at, TILE_ROWS);
                 vcode passing[TILE_ROWS], *codes = h->codes ? h->codes + start + at : passing;
-                count_tile(stats, h, tables + (size_t)h->start * entry_size(stats), read_images(&h->panel, some, t), codes, start + at);
+                count_tile(stats, h, tables + (size_t)h->start * entry_size(stats),
+                           read_images(&h->panel, some, t), codes, start + at);
             }
         }
         TRY(check_in(w, MIN(block_rows, rows.count) * LANES * b->n_histograms * stats->n_channels));
@@ -258,13 +265,14 @@ static fs_status count_batch(batch *b) {
     for (int32_t i = 1; i < w->n_helpers; i++) merge_counts(b, w + i);
 
     char *tables = w->scratch.counts.data;
-    int32_t *units = stats->counting ? (int32_t *)tables : RESERVE(w->scratch.units, int32_t, b->n_entries);
+    int32_t *units =
+        stats->counting ? (int32_t *)tables : RESERVE(w->scratch.units, int32_t, b->n_entries);
     if (!units) return FS_NO_MEMORY;
     for (histogram *h = b->histograms; h < b->histograms + b->n_histograms; h++) {
         h->table = tables + (size_t)h->start * entry_size(stats);
         h->units = (vi *)(units + h->start);
         if (h->map.sparse) fill_centres(stats, h);
- accumulate(stats, h);
+        accumulate(stats, h);
     }
     return FS_OK;
 }
@@ -274,7 +282,8 @@ static inline void read_group(const statistics *stats, const histogram *h, int l
                               int64_t *group) {
     int64_t at = bucket * LANES + lane;
     for (int32_t s = 0; s < stats->n_slots; s++, at += h->stride * LANES)
-        group[s] = stats->counting ? ((const int32_t *)h->table)[at] : ((const int64_t *)h->table)[at];
+        group[s] =
+            stats->counting ? ((const int32_t *)h->table)[at] : ((const int64_t *)h->table)[at];
 }
 
 #endif

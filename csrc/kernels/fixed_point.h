@@ -47,13 +47,12 @@ typedef struct {
     bool finite;
 } range;
 
-/* Reads a column into doubles. */
-static range read_numbers(const fs_column *column, row_set rows, cell *out) {
-    FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
+INLINE range range_of(const cell *values, int64_t n) {
     /* As keys, the extremes are an integer reduction, which the compiler can vectorise. */
     int64_t low = INT64_MAX, high = INT64_MIN;
-    for (int64_t i = 0; i < rows.count; i++) {
-        int64_t key = (int64_t)(value_to_key((fs_value){.real = out[i].real}, FS_FLOAT64) ^ KEY_SIGN);
+    for (int64_t i = 0; i < n; i++) {
+        int64_t key =
+            (int64_t)(value_to_key((fs_value){.real = values[i].real}, FS_FLOAT64) ^ KEY_SIGN);
         low = MIN(low, key);
         high = MAX(high, key);
     }
@@ -61,6 +60,12 @@ static range read_numbers(const fs_column *column, row_set rows, cell *out) {
                key_to_value((uint64_t)high ^ KEY_SIGN, FS_FLOAT64).real, false};
     r.finite = isfinite(r.low) && isfinite(r.high);
     return r;
+}
+
+/* Reads a column into doubles. */
+static range read_numbers(const fs_column *column, row_set rows, cell *out) {
+    FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
+    return range_of(out, rows.count);
 }
 
 /* The power of two that brings `total` into [2^61, 2^62). */
@@ -111,8 +116,8 @@ INLINE double quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, 
             nothing &= whole == 0;
             rest[(limb - 1) * n + i] = (int64_t)whole;
         }
-        }
-return (double)n;
+    }
+    return (double)n;
 }
 
 /* Sizes the slots and channels. The caller then adds `per_limb` channels for each limb. */
@@ -134,7 +139,7 @@ static fs_status lay_out(fs_node *node, int32_t n_main_slots, int32_t n_limbs, i
 }
 
 /* Adds a channel, and its rows to the node's total. */
-static void add_channel(statistics *stats, channel c) {
+INLINE void add_channel(statistics *stats, channel c) {
     int64_t *total = stats->total + c.base, n = stats->rows.count;
     stats->channels[stats->n_channels++] = c;
     if (c.slots && stats->n_terms > 2) {

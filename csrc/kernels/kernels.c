@@ -2,16 +2,17 @@
  * set, with FS_ISA_<name> defined and FS_KERNELS as the name of its table. */
 #include "buckets.h"
 #include "measure.h"
-#include "pairs.h"
+#include "network.h"
 #include "sparse.h"
 
 static fs_status search(worker *w, int32_t first, int32_t count) {
     if (is_sparse(w->query->table)) return search_sparse(w);
- switch (choose_route(w->query)) {
-    case FS_PAIR_ROUTE: return search_pairs(w, first, count);
+    switch (choose_route(w->query)) {
+    case FS_NETWORK_ROUTE: return search_network(w, first, count);
     case FS_BUCKET_ROUTE: return search_buckets(w, first, count);
     default:
-        for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_sorted_column(w, first + i));
+        for (int32_t i = 0; i < count && !is_settled(w); i++)
+            TRY(sweep_sorted_column(w, first + i));
         return FS_OK;
     }
 }

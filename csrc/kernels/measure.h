@@ -11,10 +11,31 @@ typedef struct {
     double total, lightest;
 } weights;
 
-static fs_status read_weights(fs_node *node, row_set rows, weights *out) {
+static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
+    statistics *stats = &node->stats;
+    stats->weight_unit = r.high;
+    stats->weighted = r.low != r.high;
+    node->summary.weight = (double)n * r.high;
+    if (!stats->weighted) return (weights){0};
+
+    /* Scaling takes two steps, since the sum of the given weights may overflow. */
+    double shrink = power_of_two(-exponent_of(r.high));
+    careful_sum sum = {0};
+    for (int64_t i = n; i < padded(n); i++) w[i].real = 0;
+    for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(quad *)&w[i] * shrink);
+    double total = careful_total(&sum), scale = fixed_scale(total);
+    for (int64_t i = 0; i < n; i++) w[i].real = MAX(w[i].real * shrink, LIGHTEST_WEIGHT) * scale;
+    weights scaled = (weights){w, total * scale, MAX(r.low * shrink, LIGHTEST_WEIGHT) * scale};
+    stats->weight_unit = FIXED_ONE / scale / shrink;
+    node->summary.weight = total / shrink;
+    return scaled;
+}
+
+INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
     statistics *stats = &node->stats;
     stats->rows = rows;
     stats->weight_unit = 1;
+    node->summary.weight = (double)rows.count;
     *out = (weights){0};
     if (!node->objective.weights) return FS_OK;
 
@@ -38,20 +59,7 @@ static fs_status read_weights(fs_node *node, row_set rows, weights *out) {
         }
         stats->rows = (row_set){kept, 0, n};
     }
-    stats->weight_unit = r.high;
-    if (r.low == r.high) return FS_OK;
-
-    /* Scaling takes two steps, since the sum of the given weights may overflow. */
-    double shrink = power_of_two(-exponent_of(r.high));
-    careful_sum sum = {0};
-    for (int64_t i = n; i < padded(n); i++) w[i].real = 0;
-    for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(quad *)&w[i] * shrink);
-    double total = careful_total(&sum), scale = fixed_scale(total);
-    for (int64_t i = 0; i < n; i++) w[i].real = MAX(w[i].real * shrink, LIGHTEST_WEIGHT) * scale;
-    *out = (weights){w, total * scale, MAX(r.low * shrink, LIGHTEST_WEIGHT) * scale};
-    stats->weighted = true;
-    stats->weight_unit = FIXED_ONE / scale / shrink;
-    node->summary.weight = total / shrink;
+    *out = scale_weights(node, w, n, r);
     return FS_OK;
 }
 
@@ -66,34 +74,50 @@ static double weight_rounding_error(const fs_node *node, weights w, double in_al
     return MIN(relative, MAX(in_all * sensitivity / cost, limit > 0 ? in_all / limit : 0));
 }
 
+static inline bool needs_statistics(const statistics *stats, detail wanted) {
+    return wanted == STATISTICS || (wanted == STATISTICS_IF_IMPURE && !stats->pure);
+}
+
 #include "measure_classes.h"
 #include "measure_numbers.h"
+#include "measure_sums.h"
 
-static fs_status measure(fs_node *node, row_set rows, bool summary_only) {
+static fs_status measure(fs_node *node, detail wanted) {
+    const row_set rows = {node->given_rows.list, node->given_rows.first, node->given_rows.count};
     const fs_objective *objective = &node->objective;
     statistics *stats = &node->stats;
     if (rows.count < 1) return FS_BAD_ARGUMENT;
     stats->criterion = objective->criterion;
     stats->weighted = stats->counting = false;
+    stats->logs = NULL;
+    stats->score = NULL;
+    stats->ridge = 0;
     stats->min_rows = MAX(objective->min_rows_leaf, 1);
     weights w;
     TRY(read_weights(node, rows, &w));
     node->summary.n_rows = stats->rows.count;
-    if (!stats->weighted) node->summary.weight = (double)stats->rows.count * stats->weight_unit;
-
     if (is_class_criterion(stats->criterion))
         TRY(measure_classes(node, w));
+    else if (stats->criterion == FS_NEWTON)
+        TRY(measure_newton(node, w, wanted));
+    else if (stats->criterion == FS_CUSTOM)
+        TRY(measure_custom(node, w, wanted));
     else
-        TRY(measure_numbers(node, w, summary_only));
+        TRY(measure_numbers(node, w, wanted));
     node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;
     node->summary.values = node->scratch.values.data;
-    if (summary_only) return FS_OK;
+    node->state = needs_statistics(stats, wanted) ? SEARCHABLE : SUMMARISED;
+    if (node->state == SUMMARISED) return FS_OK;
 
     if (stats->rows_slot >= 0) add_channel(stats, (channel){.base = stats->rows_slot});
     /* The slack lets three weights of 0.1 meet a limit of 0.3. */
     double limit = objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
-    stats->min_weight = MAX(limit, stats->weighted ? 0x1p-1022 : (double)stats->min_rows);
+    double least = stats->weighted ? 0x1p-1022 : (double)stats->min_rows;
+    /* Rows without curvature have the least amount there is. Alone, they would divide by it. */
+    if (stats->criterion == FS_NEWTON && stats->weighted && stats->ridge == 0)
+        least = (double)(rows.count + 1) / FIXED_ONE * pow(stats->limb_step, stats->n_limbs - 1);
+    stats->min_weight = MAX(limit, least);
     return FS_OK;
 }
 

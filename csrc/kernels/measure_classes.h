@@ -1,13 +1,24 @@
 /* Class labels as statistics. Part of measure.h. */
 
-enum { FEW_LABELS = 8 };
+enum { FEW_LABELS = 8, FEW_CODES = 12, MAX_TABLED_ROWS = 256 };
 
 /* Reads each label's distance from the least into `slots`. */
 static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int64_t *span) {
     const fs_objective *objective = &node->objective;
     row_set rows = node->stats.rows;
+    if (objective->n_classes && objective->n_classes <= FEW_CODES) {
+        uint64_t highest = 0;
+        FOR_EACH_CELL(objective->targets, rows, {
+            highest = MAX(highest, value.natural);
+            slots[i] = (int32_t)value.natural;
+        });
+        *least = 0;
+        *span = objective->n_classes;
+        return highest < (uint64_t)*span ? FS_OK : FS_BAD_TARGET;
+    }
     int64_t first = read_cell(objective->targets, row_at(rows, 0)).integer;
-    if (first > INT64_MAX / 2 || first < (objective->targets->type == FS_UINT64 ? 0 : INT64_MIN / 2))
+    if (first > INT64_MAX / 2 ||
+        first < (objective->targets->type == FS_UINT64 ? 0 : INT64_MIN / 2))
         return objective->n_classes ? FS_BAD_TARGET : FS_SCATTERED_LABELS;
     uint64_t far = 0;
     FOR_EACH_CELL(objective->targets, rows, {
@@ -32,7 +43,7 @@ static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int6
 }
 
 static void count_labels(const int32_t *slots, int64_t n, int32_t *census, int64_t span) {
-    if (span > FEW_LABELS) {
+    if (span > FEW_LABELS || n < 8 * span) {
         memset(census, 0, (size_t)span * sizeof *census);
         for (int64_t i = 0; i < n; i++) census[slots[i]]++;
         return;
@@ -73,7 +84,8 @@ static void find_class_cost(statistics *stats) {
     side parent = {.sums = stats->sums};
     fold(stats, stats->total, &parent);
     stats->weight = parent.weight;
-    stats->cost = class_cost(stats->criterion, stats->n_terms, parent);
+    stats->cost = stats->logs ? tabled_entropy_cost(stats, parent)
+                              : class_cost(stats->criterion, stats->n_terms, parent);
 }
 
 /* The precision needed depends on the parent's cost, so this tries one limb first. */
@@ -89,7 +101,8 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         find_class_cost(stats);
         if (stats->pure) return FS_OK;
         double sensitivity = stats->criterion == FS_ENTROPY ? 4 : 1;
-        double error = weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
+        double error =
+            weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
         int32_t needed = limbs_needed(error, QUANTISING_ALLOWANCE, n);
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;
@@ -111,6 +124,9 @@ static fs_status measure_classes(fs_node *node, weights w) {
     } else {
         TRY(lay_out(node, stats->n_terms, 1, 1));
         stats->channels[stats->n_channels++] = (channel){.slots = slots};
+        if (stats->criterion == FS_ENTROPY && stats->rows.count <= MAX_TABLED_ROWS &&
+            !(stats->logs = extend_logs(&node->scratch.logs, &node->n_logs, stats->rows.count + 1)))
+            return FS_NO_MEMORY;
         for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = (int64_t)values[c];
         find_class_cost(stats);
     }

@@ -18,14 +18,15 @@ typedef struct {
 #define DISTANCE(y, centre, s) (((y) * (s).halve - (centre) * (s).halve) * (s).scale)
 
 /* Sums w z, and if `fully` also w z^2 and w |z|. */
-INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out, bool fully) {
+INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out,
+                            bool fully) {
     typedef int64_t quad_bits __attribute__((vector_size(sizeof(quad))));
     careful_sum first = {0}, second = {0}, mass = {0};
     double centre = out->centre;
     for (int64_t i = n; i < padded(n); i++) y[i].real = centre;
     for (int64_t i = 0; i < n; i += SUM_LANES) {
         quad z = DISTANCE(*(quad *)&y[i], centre, s), wz = z;
- if (w.values) wz *= *(quad *)&w.values[i];
+        if (w.values) wz *= *(quad *)&w.values[i];
         ADD_CAREFULLY(first, wz);
         if (!fully) continue;
         ADD_CAREFULLY(second, wz * z);
@@ -80,7 +81,61 @@ static fs_status read_targets(fs_node *node, weights w, cell *all, spread *sprea
     return FS_OK;
 }
 
-static fs_status measure_numbers(fs_node *node, weights w, bool summary_only) {
+/* Ends the channels with the weights, and totals the node. */
+INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
+    if (w.values) {
+        quantise(w.values, stats->rows.count, stats->n_limbs, rest, 1);
+        add_limbs(stats, NULL, 0, w.values, rest);
+    } else {
+        add_channel(stats, (channel){0});
+    }
+    side parent = {.sums = stats->sums};
+    fold(stats, stats->total, &parent);
+    stats->weight = parent.weight;
+}
+
+/* Over all targets: the sum of w z^2, the greatest sum of w |z|, and the greatest |z|. */
+typedef struct {
+    double squares, mass, reach;
+} sum_sizes;
+
+/* Turns the targets into channels of w z, or of z itself unless `weigh`. */
+INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spreads,
+                          target_scale s, sum_sizes sizes, bool weigh, double *z_in_units) {
+    statistics *stats = &node->stats;
+    int64_t n = stats->rows.count;
+    int32_t n_targets = stats->n_terms;
+    /* Rounding a sum by d moves a gain by at most 2 d times that side's mean. */
+    double scale = fixed_scale(MAX(sizes.mass, 0x1p-950)), lightest = w.values ? w.lightest : 1;
+    double error =
+        n_targets * MIN(sizes.mass / lightest, (double)n * sizes.reach) / scale / sizes.squares;
+    if (w.values)
+        error += weight_rounding_error(node, w, (double)n, n_targets * sizes.reach * sizes.reach,
+                                       sizes.squares);
+    int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
+    int64_t rest_size = (n_limbs - 1) * n;
+    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);
+    if (!rest) return FS_NO_MEMORY;
+    TRY(lay_out(node, 1 + 2 * n_targets, n_limbs, n_targets + 1));
+
+    for (int32_t t = 0; t < n_targets; t++, rest += rest_size) {
+        cell *y = all + t * padded(n);
+        double centre = spreads[t].centre;
+        for (int64_t i = 0; i < n; i++) {
+            double z = DISTANCE(y[i].real, centre, s);
+            y[i].real = (weigh && w.values ? w.values[i].real * z : z) * scale;
+        }
+        quantise(y, n, n_limbs, rest, -INFINITY);
+        add_limbs(stats, NULL, 1 + 2 * t, y, rest);
+    }
+    add_weights(stats, w, rest);
+    *z_in_units = w.values ? scale : scale / FIXED_ONE;
+    stats->cost = sizes.squares * *z_in_units * (scale / FIXED_ONE);
+    stats->reach = stats->steepest = sizes.reach * *z_in_units;
+    return FS_OK;
+}
+
+static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     int32_t n_targets = stats->n_terms = node->objective.n_targets;
@@ -100,41 +155,10 @@ static fs_status measure_numbers(fs_node *node, weights w, bool summary_only) {
     double per_z = 1 / s.scale;
     node->summary.labels = NULL;
     node->summary.impurity = squares / weight / n_targets * per_z * per_z / (s.halve * s.halve);
-    if (summary_only) return FS_OK;
+    if (!needs_statistics(stats, wanted)) return FS_OK;
 
-    /* Rounding a sum by d moves a gain by at most 2 d times that side's mean. */
-    double scale = fixed_scale(MAX(mass, 0x1p-950)), lightest = w.values ? w.lightest : 1;
-    double error = n_targets * MIN(mass / lightest, (double)n * reach) / scale / squares;
-    if (w.values) error += weight_rounding_error(node, w, (double)n, n_targets * reach * reach, squares);
-    int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
-    int64_t rest_size = (n_limbs - 1) * n;
-    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);
-    if (!rest) return FS_NO_MEMORY;
-    TRY(lay_out(node, 1 + 2 * n_targets, n_limbs, n_targets + 1));
-
-    for (int32_t t = 0; t < n_targets; t++, rest += rest_size) {
-        cell *y = all + t * padded(n);
-        double centre = spreads[t].centre;
-        for (int64_t i = 0; i < n; i++) {
-            double z = DISTANCE(y[i].real, centre, s);
-            y[i].real = (w.values ? w.values[i].real * z : z) * scale;
-        }
-        quantise(y, n, n_limbs, rest, -INFINITY);
-        add_limbs(stats, NULL, 1 + 2 * t, y, rest);
-    }
-    if (w.values) {
-        quantise(w.values, n, n_limbs, rest, 1);
-        add_limbs(stats, NULL, 0, w.values, rest);
-    } else {
-        add_channel(stats, (channel){0});
-    }
-
-    side parent = {.sums = stats->sums};
-    fold(stats, stats->total, &parent);
-    double z_in_units = w.values ? scale : scale / FIXED_ONE;
-    stats->weight = parent.weight;
-    stats->cost = squares * z_in_units * (scale / FIXED_ONE);
-    stats->reach = reach * z_in_units;
+    double z_in_units;
+    TRY(add_sums(node, w, all, spreads, s, (sum_sizes){squares, mass, reach}, true, &z_in_units));
     stats->value_unit = per_z / z_in_units / s.halve;
     return FS_OK;
 }

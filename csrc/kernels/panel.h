@@ -54,7 +54,7 @@ typedef struct {
     int64_t stride;
     const uint32_t *rows;
     int64_t count;
- int64_t last; /* the last of `rows` that may be prefetched, which can lie past the tile */
+    int64_t last; /* the last of `rows` that may be prefetched, which can lie past the tile */
 } lines;
 
 /* Scratch for one tile. */
@@ -63,12 +63,15 @@ typedef struct {
     double wide[TILE_ROWS * LANES];
 } tile;
 
-static const uint32_t consecutive[TILE_ROWS + PREFETCH_ROWS] = {EACH_OF_256((uint32_t)), EACH_OF_64((uint32_t), 256)};
+static const uint32_t consecutive[TILE_ROWS + PREFETCH_ROWS] = {EACH_OF_256((uint32_t)),
+                                                                EACH_OF_64((uint32_t), 256)};
 
 INLINE const char *line_at(lines l, int64_t i) { return l.base + l.rows[i] * l.stride; }
 
 /* The line to prefetch while at line `i`. */
-INLINE const char *line_ahead(lines l, int64_t i) { return line_at(l, MIN(i + PREFETCH_ROWS, l.last)); }
+INLINE const char *line_ahead(lines l, int64_t i) {
+    return line_at(l, MIN(i + PREFETCH_ROWS, l.last));
+}
 
 INLINE vf image_at(lines l, int64_t i) {
     vf images;
@@ -85,10 +88,11 @@ INLINE bool find_lines(const panel *p, row_set rows, lines *out) {
     if (!p->adjacent) return false;
     const table_column *column = &p->query->table->columns[feature_at(p->query, p->first)];
     const fs_column *cells = &column->cells;
-    *out = rows.list ? (lines){cells->data, cells->stride, rows.list + rows.first, rows.count}
-                     : (lines){cell_address(cells, rows.first), cells->stride, consecutive, rows.count};
+    *out = rows.list
+               ? (lines){cells->data, cells->stride, rows.list + rows.first, rows.count}
+               : (lines){cell_address(cells, rows.first), cells->stride, consecutive, rows.count};
     out->last = rows.count - 1 + rows.beyond;
-if (column->n_adjacent >= LANES) return true;
+    if (column->n_adjacent >= LANES) return true;
     uint32_t low = UINT32_MAX, high = 0;
     for (int64_t i = 0; i < rows.count; i++) {
         low = MIN(low, out->rows[i]);
@@ -105,12 +109,15 @@ INLINE bool convert_lines(lines from, fs_type type, tile *t) {
     vbits too_large = {0};
     for (int64_t i = 0; i < from.count; i++) {
         const char *line = line_at(from, i);
-__builtin_prefetch(line_ahead(from, i) + LANES * type_size(type) - 1);
- vi whole;
+        __builtin_prefetch(line_ahead(from, i) + LANES * type_size(type) - 1);
+        vi whole;
         if (type != FS_INT64)
-            FOR_LANES(lane) whole[lane] = (int32_t)load_value(line + lane * type_size(type), type, false).integer;
+            FOR_LANES(lane)
+                whole[lane] =
+                    (int32_t)load_value(line + lane * type_size(type), type, false).integer;
         if (!is_wide_type(type)) t->images[i] = to_float(whole);
-        if (type == FS_INT32) FOR_LANES(lane) t->wide[i * LANES + lane] = whole[lane];
+        if (type == FS_INT32)
+            FOR_LANES(lane) t->wide[i * LANES + lane] = whole[lane];
         for (int half = 0; type == FS_INT64 && half < 2; half++) {
             vbits x;
             memcpy(&x, line + half * sizeof x, sizeof x);
@@ -121,22 +128,80 @@ __builtin_prefetch(line_ahead(from, i) + LANES * type_size(type) - 1);
     return !any((vi)too_large != 0);
 }
 
+typedef int32_t piece __attribute__((vector_size(16), may_alias));
+
+/* Transposes a square of 4 floats or 2 doubles a side, whose rows are 16 bytes each. */
+INLINE void transpose(piece *p, int side) {
+    if (side == 4) {
+        piece a = SHUFFLE(p[0], p[1], 0, 4, 1, 5), b = SHUFFLE(p[2], p[3], 0, 4, 1, 5);
+        piece c = SHUFFLE(p[0], p[1], 2, 6, 3, 7), d = SHUFFLE(p[2], p[3], 2, 6, 3, 7);
+        p[0] = a, p[1] = b, p[2] = c, p[3] = d;
+    }
+    for (int k = 0; k < side; k += 2) {
+        piece low = SHUFFLE(p[k], p[k + 1], 0, 1, 4, 5), high = SHUFFLE(p[k], p[k + 1], 2, 3, 6, 7);
+        p[k] = low, p[k + 1] = high;
+    }
+}
+
+INLINE void transpose_columns(const char *const *starts, int64_t n_rows, int side, char *out) {
+    const int size = 16 / side;
+    for (int64_t i = 0; i < n_rows; i += side) {
+        piece square[4];
+        for (int k = 0; k < side; k++) {
+            __builtin_prefetch(
+                (const void *)((uintptr_t)starts[k] + (uintptr_t)((i + TILE_ROWS) * size)));
+            memcpy(&square[k], starts[k] + i * size, sizeof(piece));
+        }
+        transpose(square, side);
+        for (int k = 0; k < side; k++) *(piece *)(out + (i + k) * LANES * size) = square[k];
+    }
+}
+
+/* Copies several lanes from `*lane` on, if they are contiguous floats or doubles, and moves `*lane`
+ * to the last of them. */
+static bool transpose_lanes(const panel *p, int *lane, row_set rows, tile *t) {
+    fs_type type = p->wide ? FS_FLOAT64 : FS_FLOAT32;
+    int side = 16 / type_size(type);
+    if (rows.list || rows.count % side || *lane % side) return false;
+    const char *starts[4];
+    for (int k = 0; k < side; k++) {
+        const fs_column *column = lane_column(p, MIN(*lane + k, p->n_lanes - 1));
+        if (column->type != type || column->swapped || column->stride != type_size(type))
+            return false;
+        starts[k] = cell_address(column, rows.first);
+    }
+    if (p->wide)
+        transpose_columns(starts, rows.count, 2, (char *)(t->wide + *lane));
+    else
+        transpose_columns(starts, rows.count, 4, (char *)((float *)t->images + *lane));
+    *lane += side - 1;
+    return true;
+}
+
 /* A tile's cells as floats, or as doubles for a wide panel. */
 static lines read_tile(panel *p, row_set rows, tile *t) {
-    lines found, copy = p->wide ? copied_lines(t->wide, 8, rows.count) : copied_lines(t->images, 4, rows.count);
+    lines found, copy = p->wide ? copied_lines(t->wide, 8, rows.count)
+                                : copied_lines(t->images, 4, rows.count);
     if (find_lines(p, rows, &found)) {
         switch (lane_column(p, 0)->type) {
         case FS_FLOAT32:
         case FS_FLOAT64: return found;
-#define CONVERT(type) case type: if (convert_lines(found, type, t)) return copy; break;
-            CONVERT(FS_BOOL) CONVERT(FS_INT8) CONVERT(FS_UINT8) CONVERT(FS_INT16) CONVERT(FS_UINT16)
-            CONVERT(FS_INT32) CONVERT(FS_INT64)
+#define CONVERT(type)                                                                              \
+    case type:                                                                                     \
+        if (convert_lines(found, type, t)) return copy;                                            \
+        break;
+            CONVERT(FS_BOOL)
+            CONVERT(FS_INT8)
+            CONVERT(FS_UINT8) CONVERT(FS_INT16) CONVERT(FS_UINT16) CONVERT(FS_INT32)
+                CONVERT(FS_INT64)
 #undef CONVERT
-        default: break;
+                    default : break;
         }
     }
+    /* Whatever lay in the unused lanes might be denormal, and slow. */
     if (p->n_lanes < LANES) memset((void *)copy.base, 0, (size_t)(copy.stride * rows.count));
     for (int lane = 0; lane < p->n_lanes; lane++) {
+        if (transpose_lanes(p, &lane, rows, t)) continue;
         double *doubles = t->wide + lane;
         float *floats = (float *)t->images + lane;
         bool rounded = false;
@@ -146,7 +211,8 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
                 rounded |= type_size(type) == 8 && !is_float_type(type) && fabs(x) >= 0x1p53;
             });
         else
-            FOR_EACH_CELL(lane_column(p, lane), rows, floats[i * LANES] = (float)value_to_double(value, type));
+            FOR_EACH_CELL(lane_column(p, lane), rows,
+                          floats[i * LANES] = (float)value_to_double(value, type));
         if (rounded) p->blurred[lane] = p->blurred_zero[lane] = -1;
     }
     return copy;
@@ -160,7 +226,7 @@ INLINE void narrow_lines(panel *p, lines from, vf *images, bool check) {
     for (int64_t i = 0; i < from.count; i++) {
         const char *line = line_at(from, i);
         __builtin_prefetch(line_ahead(from, i) + 2 * sizeof(vd) - 1);
- for (int half = 0; half < 2; half++) {
+        for (int half = 0; half < 2; half++) {
             vd x;
             memcpy(&x, line + half * sizeof x, sizeof x);
             vhalf image = ((vhalf *)images)[2 * i + half] = narrow(x - pivots[half]);
@@ -205,7 +271,7 @@ static void choose_pivots(panel *p, row_set rows, tile *t) {
     for (int64_t i = 0; i < rows.count; i++)
         FOR_LANES(lane) {
             double x = load_value(line_at(cells, i) + 8 * lane, FS_FLOAT64, false).real;
- bool votes = lane < p->n_lanes && fabs(x) < 0x1p100;
+            bool votes = lane < p->n_lanes && fabs(x) < 0x1p100;
             double pivot = votes && lead[lane] == 0 ? x : p->pivots[lane];
             lead[lane] += !votes ? 0 : x == pivot ? 1 : -1;
             p->pivots[lane] = pivot;

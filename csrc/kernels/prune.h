@@ -18,68 +18,81 @@ INLINE int32_t count_runs(const histogram *h) {
     return (h->map.n_buckets + RUN_BUCKETS - 1) / RUN_BUCKETS;
 }
 
-/* Estimates the edge before each run, and the last edge. No estimate below `needed` matters. */
-INLINE void screen_runs(const screen *given, formula f, histogram *h, vf needed, bool each, vf *edges) {
+/* Estimates the edge before each run, and the last edge. */
+INLINE void screen_runs(const screen *given, formula f, histogram *h, vf *edges) {
     const screen sc = *given;
     vf best = {0};
     for (int32_t run = 0, n = count_runs(h); run <= n; run++) {
         const vi *left = h->units + MIN(run * RUN_BUCKETS, h->map.n_buckets);
-        edges[run] = screen_cut_quickly(&sc, f, left, h->missing, h->stride, needed, &best);
-        if (quick(f) != f && !each) needed = greater(splat(greatest(best)), needed);
+        edges[run] = screen_cut(&sc, f, left, h->missing, h->stride, &best);
     }
     h->best = best;
 }
 
-/* As `bound_inside`, except that where no lane can reach `needed`, the result may be higher. */
-INLINE vf bound_quickly(const screen *sc, formula f, const histogram *h, int32_t from, int32_t to,
-                        vf needed) {
-    vf bound = bound_inside(sc, quick(f), h->units + from, h->units + to, h->missing, h->stride);
-    if (quick(f) == f || !any(bound >= needed)) return bound;
-    return bound_inside(sc, f, h->units + from, h->units + to, h->missing, h->stride);
+/* The lanes that a first look cannot rule out between two buckets. */
+INLINE vi may_reach(const screen *sc, formula f, const histogram *h, int32_t from, int32_t to,
+                    vf cutoffs) {
+    if (!has_many_classes(f)) return splat_int(-1);
+    const vi *before = h->units + from, *through = h->units + to;
+    vi reaches = bound_loosely(sc, f, before, through, h->stride) >= cutoffs;
+    if (!h->missing) return reaches;
+    return reaches |
+           (bound_loosely(sc, f, with_missing(sc, 0, before, h->missing, h->stride),
+                          with_missing(sc, 1, through, h->missing, h->stride), 1) >= cutoffs);
 }
 
 /* Bounds the buckets of the runs that reach the cutoffs, and writes those that do too. */
-INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *edges,
-                             vf cutoffs, bucket_bound *out) {
+INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *edges, vf cutoffs,
+                             bucket_bound *out) {
     const screen local = *owner->screen, *sc = &local;
     const vi *units = h->units, *missing = h->missing;
     const int64_t stride = h->stride;
     /* Truncated weights can hide a row. Counts cannot, and show where a bucket has just one. */
     const vi counted = splat_int(-!sc->stats->weighted);
     vf best = h->best;
-vi needs_cells = {0};
- int64_t n = 0;
+    vi needs_cells = {0};
+    int64_t n = 0;
     for (int32_t run = 0, n_runs = count_runs(h); run < n_runs; run++) {
         int32_t start = run * RUN_BUCKETS, end = MIN(start + RUN_BUCKETS, h->map.n_buckets);
         vi weight = weight_of(sc, f, units + start, stride);
         vi open = h->panel.used & ~(counted & (weight == weight_of(sc, f, units + end, stride)));
         open &= may_allow_between(sc, f, units + start, units + end, missing, stride);
-        if (!any(open)) continue;
-        vf bound = bound_quickly(sc, f, h, start, end, choose(open, cutoffs, splat(INFINITY)));
-        open &= ~(greater(greater(edges[run], edges[run + 1]), bound) < cutoffs);
-        if (!any(open)) continue;
+        if (!any(open) || !any(open &= may_reach(sc, f, h, start, end, cutoffs))) continue;
+        /* With many classes, a small run's close bound costs more than its buckets' loose ones. */
+        if (!has_many_classes(f) || h->map.n_buckets > 128) {
+            vf bound = bound_inside(sc, f, units + start, units + end, missing, stride);
+            if (!any(open &= ~(greater(greater(edges[run], edges[run + 1]), bound) < cutoffs)))
+                continue;
+        }
 
         vf edge = edges[run];
-        for (int32_t b = start + 1; b <= end; b++) {
+        for (int32_t b = start + 1, known = start; b <= end; b++) {
             vi size = weight_of(sc, f, units + b, stride) - weight;
+            weight += size;
             vi live = open & ~(counted & (size == 0));
+            if (has_many_classes(f) &&
+                !(any(live) && any(live &= may_reach(sc, f, h, b - 1, b, cutoffs))))
+                continue;
+            if (known != b - 1) edge = screen_cut(sc, f, units + b - 1, missing, stride, &best);
+            vf next = screen_cut(sc, f, units + b, missing, stride, &best),
+               bound = greater(edge, next);
+            edge = next;
+            known = b;
             vi mixed = live & ~(counted & (size == 1)) & ~holds_one_value(&h->map, &h->panel, b);
-            vf needed = choose(open, cutoffs, splat(INFINITY));
-vf next = screen_cut_quickly(sc, f, units + b, missing, stride, needed, &best);
-            bound = greater(edge, next);
             if (any(mixed))
-                bound = greater(keep(mixed, bound_quickly(sc, f, h, b - 1, b, needed)), bound);
-            live &= ~(bound < cutoffs) & may_allow_between(sc, f, units + b - 1, units + b, missing, stride);
+                bound = greater(
+                    keep(mixed, bound_inside(sc, f, units + b - 1, units + b, missing, stride)),
+                    bound);
+            live &= ~(bound < cutoffs) &
+                    may_allow_between(sc, f, units + b - 1, units + b, missing, stride);
             out[n] = (bucket_bound){choose(live, bound, splat(-1)), b};
             n += any(live);
- needs_cells |= live & mixed;
-            weight += size;
-            edge = next;
+            needs_cells |= live & mixed;
         }
     }
     h->best = best;
-owner->needs_cells |= any(needs_cells);
- return n;
+    owner->needs_cells |= any(needs_cells);
+    return n;
 }
 
 /* Leaves each histogram's bounds in `scratch.bounds`. */
@@ -92,16 +105,17 @@ static fs_status prune_batch(batch *b) {
     vf *edges = RESERVE(w->scratch.edges, vf, n_edges), *own = edges, best = {0};
     if (!edges) return FS_NO_MEMORY;
     for (histogram *h = b->histograms; h < end; own += count_runs(h++) + 1) {
-        vf needed = w->query->each ? splat(0) : raise_cutoffs(w, sc, best);
-WITH_FORMULA(sc->formula, screen_runs(sc, f, h, needed, w->query->each, own));
+        WITH_FORMULA(sc->formula, screen_runs(sc, f, h, own));
         best = greater(h->best, best);
     }
     own = edges;
     for (histogram *h = b->histograms; h < end; own += count_runs(h++) + 1) {
         vf cutoffs = raise_cutoffs(w, sc, w->query->each ? h->best : best);
-        bucket_bound *bounds = EXTEND(w->scratch.bounds, bucket_bound, n_bounds + h->map.n_buckets, n_bounds);
+        bucket_bound *bounds =
+            EXTEND(w->scratch.bounds, bucket_bound, n_bounds + h->map.n_buckets, n_bounds);
         if (!bounds) return FS_NO_MEMORY;
-        WITH_FORMULA(sc->formula, h->n_bounds = bound_buckets(b, f, h, own, cutoffs, bounds + n_bounds));
+        WITH_FORMULA(sc->formula,
+                     h->n_bounds = bound_buckets(b, f, h, own, cutoffs, bounds + n_bounds));
         h->first_bound = n_bounds;
         n_bounds += h->n_bounds;
         best = greater(h->best, best);

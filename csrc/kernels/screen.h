@@ -11,9 +11,15 @@
 
 /* The criteria as the vector code specialises them. */
 typedef enum {
-    GINI_2, GINI, MISCLASSIFICATION, SQUARES_1, SQUARES, ENTROPY_2, ENTROPY,
-    OVER_ENTROPY_2, /* no logarithm, and a little too high: good for a first look */
-    OVER_ENTROPY
+    GINI_2,
+    GINI,
+    MISCLASSIFICATION,
+    SQUARES_1,
+    SQUARES,
+    ENTROPY_2,
+    ENTROPY,
+    ROUGH_ENTROPY_2, /* quicker, but its error grows with the node: for smaller ones */
+    ROUGH_ENTROPY
 } formula;
 
 /* Runs the statement with `f` a constant formula. */
@@ -25,8 +31,9 @@ typedef enum {
         FORMULA_CASE(ENTROPY, __VA_ARGS__)                                                         \
         FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                               \
         FORMULA_CASE(SQUARES_1, __VA_ARGS__)                                                       \
-        FORMULA_CASE(SQUARES, __VA_ARGS__) \
-    default: break;                                                         \
+        FORMULA_CASE(SQUARES, __VA_ARGS__)                                                         \
+        FORMULA_CASE(ROUGH_ENTROPY_2, __VA_ARGS__)                                                 \
+        FORMULA_CASE(ROUGH_ENTROPY, __VA_ARGS__)                                                   \
     }
 #define FORMULA_CASE(constant, ...)                                                                \
     case constant: {                                                                               \
@@ -39,18 +46,22 @@ typedef struct {
     formula formula;
     int32_t n_terms, n_slots, rows_slot;
     int32_t *total; /* per slot */
-    float *shares;  /* per class: its share of the node, then the inverse of that */
+    float *shares;  /* per class: its share of the node, then the inverse of that, or if rough its
+                       cost */
     vi *spare;      /* room for two groups */
     int32_t weight, commonest;
     int32_t sure_weight, maybe_weight; /* a side this heavy surely, or maybe, meets the limits */
     int32_t min_rows;
+    float ridge, padded_weight; /* the second has both sides' ridges */
     float per_weight, per_reach;
-    float lightest;            /* stands in for an empty side's weight */
+    float generous_cost;      /* the node's, plus all that `bound_loosely` can lose to rounding */
+    float lightest;           /* stands in for an empty side's weight */
     double root_error, error; /* an estimate g is within (sqrt(g) +- root_error)^2 +- error */
 } screen;
 
-INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2 || f == OVER_ENTROPY_2; }
-INLINE formula quick(formula f) { return f == ENTROPY_2 ? OVER_ENTROPY_2 : f == ENTROPY ? OVER_ENTROPY : f; }
+INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2 || f == ROUGH_ENTROPY_2; }
+INLINE bool is_rough(formula f) { return f >= ROUGH_ENTROPY_2; }
+INLINE bool has_many_classes(formula f) { return f == GINI || f == ENTROPY || f == ROUGH_ENTROPY; }
 INLINE bool is_entropy(formula f) { return f >= ENTROPY_2; }
 INLINE bool is_squares(formula f) { return f == SQUARES_1 || f == SQUARES; }
 INLINE int32_t terms_of(const screen *sc, formula f) {
@@ -60,7 +71,10 @@ INLINE int32_t terms_of(const screen *sc, formula f) {
 static formula formula_for(const statistics *stats) {
     switch (stats->criterion) {
     case FS_GINI: return stats->n_terms == 2 ? GINI_2 : GINI;
-    case FS_ENTROPY: return stats->n_terms == 2 ? ENTROPY_2 : ENTROPY;
+    case FS_ENTROPY:
+        if (stats->rows.count <= 2048 * stats->n_terms && stats->cost > 1e-3 * stats->weight)
+            return stats->n_terms == 2 ? ROUGH_ENTROPY_2 : ROUGH_ENTROPY;
+        return stats->n_terms == 2 ? ENTROPY_2 : ENTROPY;
     case FS_MISCLASSIFICATION: return MISCLASSIFICATION;
     default: return stats->n_terms == 1 ? SQUARES_1 : SQUARES;
     }
@@ -91,17 +105,21 @@ static void finish_screen(screen *sc, double slack) {
         sc->weight += sc->total[s];
         sc->commonest = MAX(sc->commonest, sc->total[s]);
     }
-    sc->per_weight = 1 / (float)sc->weight;
+    sc->ridge = (float)stats->ridge;
+    sc->padded_weight = (float)sc->weight + 2 * sc->ridge;
+    sc->per_weight = 1 / sc->padded_weight;
     for (int32_t c = 0; stats->criterion == FS_ENTROPY && c < k; c++) {
         sc->shares[2 * c] = (float)MAX(sc->total[c], 1) * sc->per_weight;
-        sc->shares[2 * c + 1] = 1 / sc->shares[2 * c];
+        vf share = splat(sc->shares[2 * c]);
+        sc->shares[2 * c + 1] =
+            is_rough(sc->formula) ? -(float)sc->total[c] * rough_logarithm(share)[0] : 1 / share[0];
     }
     double doubt = !stats->weighted ? 0 : 2 * slack * (classes ? k : 1);
     sc->sure_weight = (int32_t)MIN(ceil(stats->min_weight + doubt), INT32_MAX);
     sc->maybe_weight = (int32_t)CLAMP(stats->min_weight - doubt, 0, INT32_MAX);
     sc->min_rows = (int32_t)MIN(stats->min_rows, INT32_MAX);
     sc->lightest = classes || stats->weighted ? 1 : 1e-9f;
-    sc->per_reach = classes ? 0 : (float)(0.999 / stats->reach);
+    sc->per_reach = classes ? 0 : (float)(0.999 / stats->steepest);
 
     /* A gain is nearly a squared length, so float rounding moves its root by a share of the root
      * of the sum of squares. Truncation moves it by the slack times its slope. */
@@ -109,12 +127,18 @@ static void finish_screen(screen *sc, double slack) {
     double slope = classes ? (stats->criterion == FS_ENTROPY ? 128 : 8)
                            : 16 * (stats->reach + 1) * (stats->weighted ? stats->reach + 1 : 1);
     sc->error = stats->counting ? 0 : slack * k * slope;
+    if (is_rough(sc->formula)) sc->error += (3 * ROUGH_LOG_ERROR + 2e-7 * k) * stats->weight;
+    sc->generous_cost =
+        (float)(stats->cost + sc->error +
+                stats->weight * (stats->criterion == FS_ENTROPY ? 2 * ROUGH_LOG_ERROR + 5e-6 * k
+                                                                : 2e-7 * (k + 8)));
 }
 
 /* A screen for groups that are summed exactly, and truncated only then. */
 static fs_status screen_for_sums(screen *sc, worker *w) {
     TRY(start_screen(sc, w));
-    for (int32_t s = 0; s < sc->n_slots; s++) sc->total[s] = whole_units(sc->stats, sc->stats->total[s]);
+    for (int32_t s = 0; s < sc->n_slots; s++)
+        sc->total[s] = whole_units(sc->stats, sc->stats->total[s]);
     finish_screen(sc, 4);
     return FS_OK;
 }
@@ -137,29 +161,41 @@ typedef struct {
 } sides;
 
 INLINE sides weigh(const screen *sc, formula f, vf left, vf right) {
-    sides s = {.left = greater(left, splat(sc->lightest)), .right = greater(right, splat(sc->lightest))};
-    if (is_entropy(f)) { s.for_left = 1 / s.left;
+    if (f == SQUARES_1) {
+        left += sc->ridge;
+        right += sc->ridge;
+    }
+    sides s = {.left = greater(left, splat(sc->lightest)),
+               .right = greater(right, splat(sc->lightest))};
+    if (is_rough(f)) {
+        s.for_left = rough_logarithm(s.left);
+        s.for_right = rough_logarithm(s.right);
+    } else if (is_entropy(f)) {
+        s.for_left = 1 / s.left;
         s.for_right = 1 / s.right;
     } else {
         s.for_left = right * sc->per_weight;
         s.for_right = left * sc->per_weight;
-        s.factor = (float)sc->weight / (s.left * s.right);
+        s.factor = sc->padded_weight / (s.left * s.right);
     }
     return s;
 }
 
-/* r ln r - (r - 1). The quick form rests on ln r <= (r - 1)(r + 5) / (4r + 2). */
-INLINE vf ratio_divergence(formula f, vf r) {
-    if (f >= OVER_ENTROPY_2) return (r - 1) * (r - 1) * ((r + 2) / fused(r, splat(4), splat(2)));
-    return fused(r, logarithm(greater(r, splat(1e-30f))), 1 - r);
-}
+/* r ln r - (r - 1) */
+INLINE vf ratio_divergence(vf r) { return fused(r, logarithm(greater(r, splat(1e-30f))), 1 - r); }
+
+/* x ln x, for x that is 0 or at least 1. */
+INLINE vf rough_x_log_x(vf x) { return x * rough_logarithm(x); }
 
 /* One class's or target's part of the gain. It is convex in the left side's weight and sum. */
 INLINE vf term(const screen *sc, formula f, int32_t t, const sides *s, vf left, vf right) {
+    if (is_rough(f))
+        return rough_x_log_x(left) + rough_x_log_x(right) - left * s->for_left -
+               right * s->for_right + sc->shares[2 * t + 1];
     if (is_entropy(f)) {
         float share = sc->shares[2 * t], inverse = sc->shares[2 * t + 1];
-        return share * fused(s->left, ratio_divergence(f, left * inverse * s->for_left),
-                             s->right * ratio_divergence(f, right * inverse * s->for_right));
+        return share * fused(s->left, ratio_divergence(left * inverse * s->for_left),
+                             s->right * ratio_divergence(right * inverse * s->for_right));
     }
     vf gap = fused(left, s->for_left, -(right * s->for_right));
     return gap * gap * s->factor;
@@ -179,8 +215,11 @@ INLINE sides weigh_group(const screen *sc, formula f, vi weight) {
 INLINE vf term_of_group(const screen *sc, formula f, int32_t t, const sides *s, const vi *group,
                         int64_t stride) {
     int32_t slot = is_squares(f) ? 1 + 2 * t : t, total = sc->total[slot];
-vi left = group[slot * stride];
-if (is_squares(f)) { left -= group[(slot + 1) * stride]; total -= sc->total[slot + 1]; }
+    vi left = group[slot * stride];
+    if (is_squares(f)) {
+        left -= group[(slot + 1) * stride];
+        total -= sc->total[slot + 1];
+    }
     return term(sc, f, t, s, to_float(left), to_float(total - left));
 }
 
@@ -194,20 +233,26 @@ INLINE vf majority_gain(const screen *sc, const vi *least, const vi *most, int64
     return to_float(left - sc->commonest + right);
 }
 
-INLINE vf gain_at(const screen *sc, formula f, const vi *left, int64_t stride) {
+INLINE vf gain_given_weight(const screen *sc, formula f, const vi *left, int64_t stride,
+                            vi weight) {
     if (f == MISCLASSIFICATION) return majority_gain(sc, left, left, stride);
-    sides s = weigh_group(sc, f, weight_of(sc, f, left, stride));
+    sides s = weigh_group(sc, f, weight);
     if (f == GINI_2) return 2 * term_of_group(sc, f, 1, &s, left, stride);
     vf gain = {0};
     for (int32_t t = 0; t < terms_of(sc, f); t++) gain += term_of_group(sc, f, t, &s, left, stride);
-    return magnitude(gain);
+    return greater(gain, splat(0));
+}
+
+INLINE vf gain_at(const screen *sc, formula f, const vi *left, int64_t stride) {
+    return gain_given_weight(sc, f, left, stride, weight_of(sc, f, left, stride));
 }
 
 /* The lanes where the leaf limits allow a left side of `most` and a right side of all but `least`:
  * surely, or else maybe. */
 INLINE vi is_allowed(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride,
                      bool surely) {
-    vi lighter = lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
+    vi lighter =
+        lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
     vi allowed = lighter >= (surely ? sc->sure_weight : sc->maybe_weight);
     if (sc->rows_slot < 0) return allowed;
     int64_t at = sc->rows_slot * stride;
@@ -233,16 +278,6 @@ INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *miss
     vf other = gain_at(sc, f, joined, 1);
     *best = greater(keep(is_allowed(sc, f, joined, joined, 1, true), other), *best);
     return greater(gain, other);
-}
-
-/* As `screen_cut`, except that where no lane can reach `needed`, the result may be too high. */
-INLINE vf screen_cut_quickly(const screen *sc, formula f, const vi *left, const vi *missing,
-                             int64_t stride, vf needed, vf *best) {
-    if (quick(f) != f) {
-        vf unused = {0}, over = screen_cut(sc, quick(f), left, missing, stride, &unused);
-        if (!any(over >= needed)) return over;
-    }
-    return screen_cut(sc, f, left, missing, stride, best);
 }
 
 /* Lets the worker's `reached` and each lane's cutoff profit from a panel's best estimates. */

@@ -39,7 +39,8 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
     /* A spare lane has nothing but the missing rows on its left, which is a real cut or none. */
     vf gains[STRIDE], best = {0};
     for (int32_t v = 0; v * LANES < n_cuts; v++)
-        gains[v] = screen_cut(sc, f, lefts + v, w->sweep.has_missing ? missing : NULL, STRIDE, &best);
+        gains[v] =
+            screen_cut(sc, f, lefts + v, w->sweep.has_missing ? missing : NULL, STRIDE, &best);
     w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest(best)));
     float cutoff = cutoff_for(sc, w->sweep.reached);
     uint64_t nominated = 0;
@@ -50,9 +51,10 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
 
 /* Does what `sweep_rows` does. `context` is a screen of the whole node. */
 static fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
-const screen *sc = context;
+    const screen *sc = context;
     const statistics *stats = sc->stats;
-    if (n < 4 || stats->n_slots > MAX_SCREENED_SLOTS) return sweep_rows(w, items, n);
+    if (n < 4 || !is_screened(stats) || stats->n_slots > MAX_SCREENED_SLOTS)
+        return sweep_rows(w, items, n);
     sweep *s = &w->sweep;
     sweep_arrive(w, items[0].key);
     size_t bytes = (size_t)stats->n_slots * sizeof *s->left;
@@ -63,7 +65,8 @@ const screen *sc = context;
         uint64_t nominated = 0;
         WITH_FORMULA(sc->formula, nominated = nominate_cuts(w, sc, f, items, n, &cuts));
         for (; nominated; nominated &= nominated - 1) {
-            for (; i < cuts.places[__builtin_ctzll(nominated)]; i++) add_row(stats, s->left, items[i].position, 1);
+            for (; i < cuts.places[__builtin_ctzll(nominated)]; i++)
+                add_row(stats, s->left, items[i].position, 1);
             sweep_judge(w, items[i - 1].key, items[i].key);
         }
         memcpy(s->left, cuts.after, bytes);

@@ -27,12 +27,20 @@ typedef double vd __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint64_t vbits __attribute__((vector_size(4 * LANES), may_alias));
 typedef float vhalf __attribute__((vector_size(2 * LANES), may_alias));
 
+#if defined(__clang__)
+#define SHUFFLE __builtin_shufflevector
+#else
+#define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
+#endif
+
 #define FOR_LANES(lane) for (int lane = 0; lane < LANES; lane++)
 
 /* f(0), f(1), ... f(255), for constant tables. */
 #define EACH_OF_4(f, i) f(i), f(i + 1), f(i + 2), f(i + 3)
-#define EACH_OF_16(f, i) EACH_OF_4(f, i), EACH_OF_4(f, i + 4), EACH_OF_4(f, i + 8), EACH_OF_4(f, i + 12)
-#define EACH_OF_64(f, i) EACH_OF_16(f, i), EACH_OF_16(f, i + 16), EACH_OF_16(f, i + 32), EACH_OF_16(f, i + 48)
+#define EACH_OF_16(f, i)                                                                           \
+    EACH_OF_4(f, i), EACH_OF_4(f, i + 4), EACH_OF_4(f, i + 8), EACH_OF_4(f, i + 12)
+#define EACH_OF_64(f, i)                                                                           \
+    EACH_OF_16(f, i), EACH_OF_16(f, i + 16), EACH_OF_16(f, i + 32), EACH_OF_16(f, i + 48)
 #define EACH_OF_256(f) EACH_OF_64(f, 0), EACH_OF_64(f, 64), EACH_OF_64(f, 128), EACH_OF_64(f, 192)
 
 /* Runs over the set bits of `bits`, lowest first. */
@@ -58,7 +66,6 @@ INLINE vi lane_numbers(void) {
 /* lesser, greater   give `b` if `a` is NaN
  * fused             a * b + c, rounded once or twice
  * lane_bits         one bit per lane of a mask
- * add_if_at_most    sum + amount in the lanes where a <= b
  * shift_down        x >> counts for x >= 0, or something close that rises with x
  * with_sign_of      x, -x or 0, as `sign` is positive, negative or 0
  * fraction_bits     0 for an integer or NaN; for anything else, and perhaps a huge integer, not 0
@@ -69,23 +76,25 @@ INLINE vi lane_numbers(void) {
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
 
+INLINE vi lesser_int(vi a, vi b) { return (vi)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+INLINE vi greater_int(vi a, vi b) { return (vi)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 INLINE vf lesser(vf a, vf b) { return _mm512_min_ps(a, b); }
 INLINE vf greater(vf a, vf b) { return _mm512_max_ps(a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return _mm512_fmadd_ps(a, b, c); }
 INLINE unsigned lane_bits(vi mask) { return _mm512_movepi32_mask((__m512i)mask); }
-INLINE vi add_if_at_most(vi sum, vi amount, vf a, vf b) {
-    __mmask16 at_most = _mm512_cmp_ps_mask(a, b, _CMP_LE_OQ);
-    return (vi)_mm512_mask_add_epi32((__m512i)sum, at_most, (__m512i)sum, (__m512i)amount);
-}
 INLINE vi shift_down(vi x, vi counts) { return (vi)_mm512_srlv_epi32((__m512i)x, (__m512i)counts); }
 INLINE vi with_sign_of(vi x, vi sign) {
-    __m512i kept = _mm512_maskz_mov_epi32(_mm512_test_epi32_mask((__m512i)sign, (__m512i)sign), (__m512i)x);
-    return (vi)_mm512_mask_sub_epi32(kept, _mm512_movepi32_mask((__m512i)sign), _mm512_setzero_si512(), kept);
+    __m512i kept =
+        _mm512_maskz_mov_epi32(_mm512_test_epi32_mask((__m512i)sign, (__m512i)sign), (__m512i)x);
+    return (vi)_mm512_mask_sub_epi32(kept, _mm512_movepi32_mask((__m512i)sign),
+                                     _mm512_setzero_si512(), kept);
 }
 INLINE vi fraction_bits(vf x) { return (vi)_mm512_roundscale_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
 INLINE vcode to_codes(vi x) { return (vcode)_mm512_cvtepi32_epi16((__m512i)x); }
 INLINE vd widen(vhalf x) { return _mm512_cvtps_pd(x); }
-INLINE vi look_up(vi x, vi lanes) { return (vi)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x); }
+INLINE vi look_up(vi x, vi lanes) {
+    return (vi)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x);
+}
 INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)x));
 }
@@ -94,15 +103,10 @@ INLINE vi upper_halves(const int64_t *p) {
                                          _mm512_loadu_si512(p + 8));
 }
 
-#else
+#elif defined(FS_ISA_avx2)
 
-INLINE vi add_if_at_most(vi sum, vi amount, vf a, vf b) {
-    return __builtin_constant_p(amount[0]) && amount[0] == 1 ? sum - (a <= b)
-                                                             : sum + (amount & (a <= b));
-}
-
-#if defined(FS_ISA_avx2)
-
+INLINE vi lesser_int(vi a, vi b) { return (vi)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+INLINE vi greater_int(vi a, vi b) { return (vi)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 INLINE vf lesser(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf greater(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return _mm256_fmadd_ps(a, b, c); }
@@ -111,14 +115,19 @@ INLINE vi shift_down(vi x, vi counts) { return (vi)_mm256_srlv_epi32((__m256i)x,
 INLINE vi with_sign_of(vi x, vi sign) { return (vi)_mm256_sign_epi32((__m256i)x, (__m256i)sign); }
 INLINE vi fraction_bits(vf x) { return (vi)_mm256_round_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
 INLINE vcode to_codes(vi x) {
-    return (vcode)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1));
+    return (vcode)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
+                                   _mm256_extracti128_si256((__m256i)x, 1));
 }
 INLINE vd widen(vhalf x) { return _mm256_cvtps_pd(x); }
-INLINE vi look_up(vi x, vi lanes) { return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes); }
+INLINE vi look_up(vi x, vi lanes) {
+    return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
+}
 INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
     /* For each set of lanes, their numbers in 4 bits apiece. */
 #define PLACE(m, j) ((m) >> j & 1 ? (uint32_t)j << 4 * __builtin_popcount((m) & ((1 << j) - 1)) : 0)
-#define ORDER(m) (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) | PLACE(m, 7))
+#define ORDER(m)                                                                                   \
+    (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) |           \
+     PLACE(m, 7))
     static const uint32_t orders[256] = {EACH_OF_256(ORDER)};
     vi order = shift_down(splat_int((int32_t)orders[bits]), 4 * lane_numbers());
     _mm256_storeu_si256((__m256i *)out, (__m256i)look_up(x, order));
@@ -132,6 +141,8 @@ INLINE vi upper_halves(const int64_t *p) {
 #else
 
 #if defined(FS_ISA_neon)
+INLINE vi lesser_int(vi a, vi b) { return vminq_s32(a, b); }
+INLINE vi greater_int(vi a, vi b) { return vmaxq_s32(a, b); }
 INLINE vf lesser(vf a, vf b) { return vbslq_f32(vcltq_f32(a, b), a, b); }
 INLINE vf greater(vf a, vf b) { return vbslq_f32(vcgtq_f32(a, b), a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
@@ -144,6 +155,8 @@ INLINE vi fraction_bits(vf x) {
     vf size = magnitude(x);
     return (vi)((size + 0x1p23f) - 0x1p23f) ^ (vi)size;
 }
+INLINE vi lesser_int(vi a, vi b) { return choose_int(a < b, a, b); }
+INLINE vi greater_int(vi a, vi b) { return choose_int(a < b, b, a); }
 INLINE vf lesser(vf a, vf b) { return choose(a < b, a, b); }
 INLINE vf greater(vf a, vf b) { return choose(a > b, a, b); }
 INLINE vf fused(vf a, vf b, vf c) { return a * b + c; }
@@ -173,20 +186,15 @@ INLINE vi upper_halves(const int64_t *p) {
 }
 
 #endif
-#endif
 
 INLINE vhalf narrow(vd x) { return __builtin_convertvector(x, vhalf); }
+INLINE vi gather(const int32_t *from, vi at) {
+    vi found;
+    FOR_LANES(lane) found[lane] = from[at[lane]];
+    return found;
+}
+
 INLINE bool any(vi mask) { return lane_bits(mask) != 0; }
-
-INLINE vi greater_int(vi a, vi b) {
-    FOR_LANES(lane) a[lane] = MAX(a[lane], b[lane]);
-    return a;
-}
-
-INLINE vi lesser_int(vi a, vi b) {
-    FOR_LANES(lane) a[lane] = MIN(a[lane], b[lane]);
-    return a;
-}
 
 INLINE int32_t greatest_int(vi x) {
     int32_t most = INT32_MIN;
@@ -197,6 +205,19 @@ INLINE int32_t greatest_int(vi x) {
 /* The greatest lane, if any is not negative: such floats order as their bits do. */
 INLINE float greatest(vf x) { return ((vf)splat_int(greatest_int((vi)x)))[0]; }
 
+/* The natural logarithm of positive, normal floats, to within ROUGH_LOG_ERROR. No division. */
+#define ROUGH_LOG_ERROR 2e-5
+INLINE vf rough_logarithm(vf x) {
+    /* A float's bits are a straight line through each octave. A minimax polynomial in the
+     * mantissa adds the curve. */
+    vf m = (vf)(((vi)x & 0x7fffff) | 0x3f800000), m2 = m * m;
+    vf low = fused(m, splat(2.8362142f), splat(-1.2479332f));
+    vf middle = fused(m, splat(1.1306800f), splat(-2.4613007f));
+    vf high = fused(m, splat(0.031106443f), splat(-0.28875815f));
+    vf line = fused(to_float((vi)x - 0x3f800000), splat(0.69314718f / (1 << 23)), low);
+    return fused(fused(high, m2, middle), m2, line);
+}
+
 /* The natural logarithm of positive, normal floats, to a relative error of 3e-7. */
 INLINE vf logarithm(vf x) {
     /* x = m * 2^e with m within a factor of sqrt(2) of 1, and ln m = 2 atanh((m-1) / (m+1)). */
@@ -204,8 +225,8 @@ INLINE vf logarithm(vf x) {
     vi e = ((vi)x - bits_of_sqrt_half) >> 23;
     vf m = (vf)((vi)x - e * (1 << 23));
     vf s = (m - 1) / (m + 1), s2 = s * s;
-    vf series = fused(fused(fused(splat(2.f / 7), s2, splat(2.f / 5)), s2, splat(2.f / 3)), s2,
-                      splat(2));
+    vf series =
+        fused(fused(fused(splat(2.f / 7), s2, splat(2.f / 5)), s2, splat(2.f / 3)), s2, splat(2));
     return fused(to_float(e), splat(0.69314718f), s * series);
 }
 

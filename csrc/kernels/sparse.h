@@ -36,10 +36,13 @@ typedef struct {
     for (int64_t position = 0; position < (ss)->stats->rows.count; position++) {                   \
         const int64_t *starts = (ss)->matrix->row_starts + row_at((ss)->stats->rows, position);    \
         const int32_t *stored_columns = (ss)->matrix->columns + starts[0];                         \
-        FOR_EACH_CELL(&(ss)->matrix->values, ((row_set){NULL, starts[0], starts[1] - starts[0]}), { \
-            int32_t column = stored_columns[i];                                                    \
-            if (value_to_double(value, type) != 0) { __VA_ARGS__; }                                \
-        });                                                                                        \
+        FOR_EACH_CELL(&(ss)->matrix->values, ((row_set){NULL, starts[0], starts[1] - starts[0]}),  \
+                      {                                                                            \
+                          int32_t column = stored_columns[i];                                      \
+                          if (value_to_double(value, type) != 0) {                                 \
+                              __VA_ARGS__;                                                         \
+                          }                                                                        \
+                      });                                                                          \
     }
 
 static fs_status sum_stored(sparse_search *ss) {
@@ -53,7 +56,7 @@ static fs_status sum_stored(sparse_search *ss) {
     int64_t most = MIN(n_stored, w->query->n_features);
     bool bounded = width <= MAX_BOUNDED_SLOTS, listed = w->query->features;
     touched *columns = ss->columns = RESERVE(w->scratch.touched, touched, most);
-    int64_t *sums = ss->sums = bounded ? RESERVE(w->scratch.counts, int64_t, most * width) : NULL;
+    int64_t *sums = ss->sums = bounded ? RESERVE(w->scratch.counts, int64_t, most *width) : NULL;
     if (!columns || (bounded && !sums)) return FS_NO_MEMORY;
     if (sums) memset(sums, 0, (size_t)(most * width) * sizeof *sums);
     int32_t *numbers = ss->numbers, n = 0;
@@ -92,7 +95,8 @@ INLINE vf bound_columns(const sparse_search *ss, const screen *sc, formula f, in
 }
 
 /* Sweeps one column, given its non-zeros. */
-static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, item *items, item *spare) {
+static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, item *items,
+                              item *spare) {
     const statistics *stats = sc->stats;
     sweep *s = &w->sweep;
     sweep_begin(w, t->position);
@@ -120,7 +124,8 @@ static fs_status sweep_touched(sparse_search *ss) {
     worker *w = ss->worker;
     screen sc;
     TRY(screen_for_sums(&sc, w));
-    bool pruning = ss->sums && !w->query->each && w->query->route != FS_SORT_ROUTE;
+    bool pruning =
+        ss->sums && is_screened(ss->stats) && !w->query->each && w->query->route != FS_SORT_ROUTE;
     vf best = {0};
     for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
         WITH_FORMULA(sc.formula, best = greater(bound_columns(ss, &sc, f, first), best));
@@ -130,20 +135,25 @@ static fs_status sweep_touched(sparse_search *ss) {
     int64_t n_items = 0, longest = 0;
     for (touched *t = columns; t < end; t++) {
         t->end = n_items;
-        if ((t->survives = !(t->bound < cutoff))) n_items += t->count;
-        else ss->numbers[t->column] = 0;
+        if ((t->survives = !(t->bound < cutoff)))
+            n_items += t->count;
+        else
+            ss->numbers[t->column] = 0;
         longest = MAX(longest, t->count);
     }
-    item *items = RESERVE(w->scratch.items, item, n_items), *spare = RESERVE(w->scratch.spare_items, item, longest);
+    item *items = RESERVE(w->scratch.items, item, n_items),
+         *spare = RESERVE(w->scratch.spare_items, item, longest);
     if (!items || !spare) return FS_NO_MEMORY;
     const int32_t *numbers = ss->numbers;
     for (touched *t = columns; t < end; t++) t->count = t->end; /* its start, for now */
-    FOR_EACH_STORED(ss, if (numbers[column] > 0) {
-        touched *t = &columns[numbers[column] - 1];
-        /* The limit holds even if another thread changes the values meanwhile. */
-        if (t->end < (t + 1 < end ? t[1].count : n_items))
-            items[t->end++] = (item){value_to_key(value, type), (uint32_t)position, value_is_missing(value, type)};
-    });
+    FOR_EACH_STORED(
+        ss, if (numbers[column] > 0) {
+            touched *t = &columns[numbers[column] - 1];
+            /* The limit holds even if another thread changes the values meanwhile. */
+            if (t->end < (t + 1 < end ? t[1].count : n_items))
+                items[t->end++] = (item){value_to_key(value, type), (uint32_t)position,
+                                         value_is_missing(value, type)};
+        });
     for (touched *t = columns; t < end; t++) {
         t->count = t->end - t->count;
         if (t->survives && !(t->bound < cutoff_for(&sc, w->query->each ? 0 : w->sweep.reached)))
@@ -159,7 +169,8 @@ static fs_status search_sparse(worker *w) {
     if (!numbers) return FS_NO_MEMORY;
     if (n_columns > w->n_column_numbers) memset(numbers, 0, (size_t)n_columns * sizeof *numbers);
     w->n_column_numbers = MAX(w->n_column_numbers, n_columns);
-    for (int32_t i = q->features ? q->n_features - 1 : -1; i >= 0; i--) numbers[q->features[i]] = -1 - i;
+    for (int32_t i = q->features ? q->n_features - 1 : -1; i >= 0; i--)
+        numbers[q->features[i]] = -1 - i;
 
     sparse_search ss = {w, q->stats, &q->table->sparse, numbers};
     fs_status status = sum_stored(&ss);

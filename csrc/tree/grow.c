@@ -81,35 +81,43 @@ static fs_status search_drawn(grower *g, uint64_t seed, fs_split *split) {
     return status;
 }
 
-static fs_status record_node(grower *g, node_record record, const fs_summary *summary, open_node *node) {
+static fs_status record_node(grower *g, node_id parent, bool is_right, const fs_summary *summary,
+                             open_node *node) {
     node_list *list = &g->shared->tree->lists[g->list];
     int64_t n = list->n_records, n_values = list->n_values;
     node_record *records = EXTEND(list->records, node_record, n + 1, n);
     node_value *values = EXTEND(list->values, node_value, n_values + summary->n_values, n_values);
     if (!records || !values || n * g->shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
     for (int32_t v = 0; v < summary->n_values; v++)
-        values[list->n_values++] = (node_value){summary->labels ? summary->labels[v] : v, summary->values[v]};
+        values[list->n_values++] =
+            (node_value){summary->labels ? summary->labels[v] : v, summary->values[v]};
+    node_record *record = &records[n];
+    record->parent = parent;
+    record->is_right = is_right;
+    record->levels = NULL;
+    record->n_left_levels = record->n_right_levels = 0;
     const fs_split *split = &node->split;
-    record.feature = split->feature;
-    record.rule = (uint8_t)split->rule;
-    record.missing_left = split->missing_left;
-    record.threshold = split->rule == FS_LEVELS ? 0 : split->threshold;
- record.limit = has_limit(split->rule) ? split->limit : split->lower;
-    record.gain = split->gain;
-    record.exact = split->exact;
+    record->feature = split->feature;
+    record->rule = (uint8_t)split->rule;
+    record->missing_left = split->missing_left;
+    record->threshold = split->rule == FS_LEVELS ? 0 : split->threshold;
+    record->limit = has_limit(split->rule) ? split->limit : split->lower;
+    record->gain = split->gain;
+    record->exact = split->exact;
     if (split->rule == FS_LEVELS) {
         /* The split's own list lasts only until the next search. */
         size_t n_levels = (size_t)split->n_left_levels + (size_t)split->n_right_levels;
-        if (!(record.levels = malloc(n_levels * sizeof *record.levels))) return FS_NO_MEMORY;
-        node->split.levels = memcpy(record.levels, split->levels, n_levels * sizeof *record.levels);
-        record.n_left_levels = split->n_left_levels;
-        record.n_right_levels = split->n_right_levels;
+        if (!(record->levels = malloc(n_levels * sizeof *record->levels))) return FS_NO_MEMORY;
+        node->split.levels =
+            memcpy(record->levels, split->levels, n_levels * sizeof *record->levels);
+        record->n_left_levels = split->n_left_levels;
+        record->n_right_levels = split->n_right_levels;
     }
-    record.n_rows = (int32_t)summary->n_rows;
-    record.n_values = summary->n_values;
-    record.weight = summary->weight;
-    record.impurity = summary->impurity;
-    records[list->n_records++] = record;
+    record->n_rows = (int32_t)summary->n_rows;
+    record->n_values = summary->n_values;
+    record->weight = summary->weight;
+    record->impurity = summary->impurity;
+    list->n_records++;
     node->id = (node_id){g->list, (int32_t)n};
     return FS_OK;
 }
@@ -121,28 +129,34 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     fs_summary summary;
     TRY(fs_node_set(g->node, shared->objective, shared->rows + node->start, node->count, &summary));
     if (!node->depth) shared->root_weight = summary.weight;
-    if (!summary.pure && node->depth < options->max_depth && summary.n_rows >= options->min_rows_split)
-        TRY(options->max_features ? search_drawn(g, node->seed, &node->split)
-                                  : fs_node_search(g->node, shared->table, &g->search, &node->split));
+    if (!summary.pure && node->depth < options->max_depth &&
+        summary.n_rows >= options->min_rows_split)
+        TRY(options->max_features
+                ? search_drawn(g, node->seed, &node->split)
+                : fs_node_search(g->node, shared->table, &g->search, &node->split));
     /* A gain that equals a minimum must not miss it by rounding. */
     double gain = node->split.gain * (1 + 1e-12), share = summary.weight / shared->root_weight;
-    if (gain < options->min_gain || gain * share < options->min_weighted_gain) node->split.rule = FS_NO_SPLIT;
+    if (shared->objective->criterion == FS_NEWTON) share = 1; /* its gain is already a total */
+    if (gain < options->min_gain || gain * share < options->min_weighted_gain)
+        node->split.rule = FS_NO_SPLIT;
     node->priority = options->max_leaves ? gain * share : (double)node->count;
-    return record_node(g, (node_record){parent, .is_right = is_right}, &summary, node);
+    return record_node(g, parent, is_right, &summary, node);
 }
 
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
     growth *shared = g->shared;
     int64_t n_left;
-    TRY(fs_partition(g->node, shared->table, &parent->split, shared->rows + parent->start, parent->count, &n_left));
+    TRY(fs_partition(g->node, shared->table, &parent->split, shared->rows + parent->start,
+                     parent->count, &n_left));
     for (int side = 0; side < 2; side++) {
-        children[side] = (open_node){.start = parent->start + (side ? n_left : 0),
-                                     .count = side ? parent->count - n_left : n_left,
-                                     .depth = parent->depth + 1,
-                                     .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
+        children[side] = (open_node){
+            .start = parent->start + (side ? n_left : 0),
+            .count = side ? parent->count - n_left : n_left,
+            .depth = parent->depth + 1,
+            .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
         TRY(open_rows(g, parent->id, side, &children[side]));
     }
-return ask_host(&shared->options->host, &g->work, (parent->count + 64) * shared->n_features);
+    return ask_host(&shared->options->host, &g->work, (parent->count + 64) * shared->n_features);
 }
 
 static fs_status push(node_pile *pile, const open_node *node) {
@@ -162,7 +176,8 @@ static fs_status push_heap(node_pile *heap, const open_node *node) {
     TRY(push(heap, node));
     open_node *nodes = heap->nodes.data;
     int64_t at = heap->count - 1;
-    for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2) nodes[at] = nodes[(at - 1) / 2];
+    for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2)
+        nodes[at] = nodes[(at - 1) / 2];
     nodes[at] = *node;
     return FS_OK;
 }
@@ -183,7 +198,9 @@ static void lock(growth *shared) {
     while (atomic_flag_test_and_set_explicit(&shared->lock, memory_order_acquire)) continue;
 }
 
-static void unlock(growth *shared) { atomic_flag_clear_explicit(&shared->lock, memory_order_release); }
+static void unlock(growth *shared) {
+    atomic_flag_clear_explicit(&shared->lock, memory_order_release);
+}
 
 /* Grows all below `node`, except for what it hands to the other threads. */
 static fs_status grow_branch(grower *g, open_node node) {
@@ -195,7 +212,8 @@ static fs_status grow_branch(grower *g, open_node node) {
         const open_node *small = &children[!larger], *large = &children[larger];
         if (large->split.rule != FS_NO_SPLIT) TRY(push(&g->stack, large));
         if (small->split.rule != FS_NO_SPLIT) {
-            if (shared->tree->n_lists > 1 && small->count * shared->n_features >= MIN_SHARED_CELLS) {
+            if (shared->tree->n_lists > 1 &&
+                small->count * shared->n_features >= MIN_SHARED_CELLS) {
                 lock(shared);
                 fs_status status = push_heap(&shared->heap, small);
                 unlock(shared);
@@ -244,9 +262,10 @@ static int64_t list_rows(const fs_objective *objective, uint32_t *rows) {
 static fs_status grow(growth *shared) {
     const growth_options *options = shared->options;
     grower *first = shared->growers;
-    open_node nodes[2] = {{.count = list_rows(shared->objective, shared->rows), .seed = mix(options->seed)}};
+    open_node nodes[2] = {
+        {.count = list_rows(shared->objective, shared->rows), .seed = mix(options->seed)}};
     if (!nodes->count) return FS_NO_WEIGHT;
-/* While nodes are taken one at a time, the threads share each search. */
+    /* While nodes are taken one at a time, the threads share each search. */
     first->search.host = options->host;
     TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
     for (int64_t n_leaves = 1;; n_leaves++) {
@@ -264,11 +283,15 @@ static fs_status grow(growth *shared) {
 
 static fs_status start_grower(grower *g, growth *shared, int32_t list) {
     const growth_options *options = shared->options;
-    *g = (grower){shared, list, fs_node_new(options->isa), {sizeof(fs_search), .route = options->route, .host = options->host}};
+    *g = (grower){shared,
+                  list,
+                  fs_node_new(options->isa),
+                  {sizeof(fs_search), .route = options->route, .host = options->host}};
     g->search.host.n_threads = 1;
     if (!g->node) return FS_NO_MEMORY;
     if (!options->max_features) return FS_OK;
-    if (!(g->features = malloc(2 * (size_t)shared->n_features * sizeof *g->features))) return FS_NO_MEMORY;
+    if (!(g->features = malloc(2 * (size_t)shared->n_features * sizeof *g->features)))
+        return FS_NO_MEMORY;
     for (int32_t j = 0; j < shared->n_features; j++) g->features[j] = j;
     return FS_OK;
 }
@@ -278,10 +301,17 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
     int64_t n_rows = objective->n_rows;
     int32_t n = threads_for(&options->host, n_rows * n_features, MIN_CELLS_PER_THREAD);
     *tree = calloc(1, sizeof **tree + (size_t)n * sizeof(node_list));
-    growth shared = {table, objective, options, n_features, malloc((size_t)n_rows * sizeof(uint32_t)),
-                     .tree = *tree, .growers = calloc((size_t)n, sizeof(grower)), .lock = ATOMIC_FLAG_INIT};
+    growth shared = {table,
+                     objective,
+                     options,
+                     n_features,
+                     malloc((size_t)n_rows * sizeof(uint32_t)),
+                     .tree = *tree,
+                     .growers = calloc((size_t)n, sizeof(grower)),
+                     .lock = ATOMIC_FLAG_INIT};
     fs_status status = *tree && shared.rows && shared.growers ? FS_OK : FS_NO_MEMORY;
-    for (int32_t i = 0; status == FS_OK && i < n; i++) status = start_grower(&shared.growers[i], &shared, i);
+    for (int32_t i = 0; status == FS_OK && i < n; i++)
+        status = start_grower(&shared.growers[i], &shared, i);
     if (status == FS_OK) {
         shared.tree->n_lists = n;
         status = grow(&shared);

@@ -6,28 +6,30 @@
 
 typedef struct {
     int64_t max_depth, min_rows_split;
-    int64_t max_leaves;         /* if positive, the nodes that gain most are split first */
-    double min_gain;            /* of the node itself */
-    double min_weighted_gain;   /* times the node's share of the weight */
-    int32_t max_features;       /* if positive, each node draws this many, in random order */
+    int64_t max_leaves;       /* if positive, the nodes that gain most are split first */
+    double min_gain;          /* of the node itself */
+    double min_weighted_gain; /* times the node's share of the weight */
+    int32_t max_features;     /* if positive, each node draws this many, in random order */
     uint64_t seed;
     fs_isa isa;
     fs_route route;
     fs_host host;
 } growth_options;
 
-/* One entry per node, in preorder. A leaf has -1 for its children and feature. */
+/* One entry per node, in preorder, and zero to begin with. A leaf has -1 for its children and
+ * feature. */
 typedef struct {
     int32_t *left, *right, *feature;
     double *threshold;
     uint8_t *rule, *missing_left, *exact;
-    int64_t *limit; /* the bits of fs_split.limit, or of `lower` under a rule without one */
+    int64_t *limit;      /* the bits of fs_split.limit */
     int64_t *level_ends; /* two apiece: where in `levels` its left levels end, and its right ones */
     int32_t *levels;
     int64_t *n_rows;
     double *weight, *impurity, *gain;
-    double *values; /* `n_values` apiece, and zero to begin with. Labels index them. */
-    int64_t n_values;
+    double *values; /* `n_values` apiece. Labels index them. */
+    int64_t n_values, n_levels;
+    int32_t wants_lower; /* under a rule without a limit, `limit` is to get fs_split.lower */
 } tree_arrays;
 
 typedef struct grown_tree grown_tree;

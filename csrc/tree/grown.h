@@ -17,9 +17,9 @@ typedef struct {
     uint8_t rule;
     int32_t n_values; /* they follow those of the node before */
     double threshold;
- fs_value limit;
- int32_t n_left_levels, n_right_levels;
- int32_t *levels; /* owned */
+    fs_value limit;
+    int32_t n_left_levels, n_right_levels;
+    int32_t *levels; /* owned */
     double weight, impurity, gain;
 } node_record;
 

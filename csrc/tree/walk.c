@@ -7,32 +7,40 @@
 
 #include "../cells.h"
 
-enum { BLOCK_ROWS = 256, STEPS_PER_PASS = 3, MIN_ROWS_PER_THREAD = 1 << 14 };
+enum {
+    BLOCK_ROWS = 256,
+    ROWS_AT_ONCE = 4,
+    STEPS_PER_PASS = 4,
+    TILE_CELLS = 4096,
+    MIN_ROWS_PER_THREAD = 1 << 14
+};
 
 /* Siblings are neighbours. A leaf has an infinite threshold and leads left to itself. */
 typedef struct {
     double threshold; /* NaN if a `special` holds the rule */
     int32_t feature;
-    uint32_t next; /* twice the left child, plus 1 if missing goes right */
+    uint32_t left;
 } step;
 
 typedef struct {
     fs_value limit;
     fs_rule rule;
- int32_t n_levels; /* those that go the other way than missing */
+    int32_t n_levels; /* those that go the other way than missing */
     const int32_t *levels;
 } special;
 
 struct walker {
     step *steps;
-    int32_t *numbers;  /* per step, its node */
-    special *specials; /* per step, or NULL if there are none */
+    bool *missing_right; /* per step */
+    int32_t *numbers;    /* per step, its node */
+    special *specials;   /* per step, or NULL if there are none */
     int32_t *levels;
 };
 
 void free_walker(walker *w) {
     if (!w) return;
     free(w->steps);
+    free(w->missing_right);
     free(w->numbers);
     free(w->specials);
     free(w->levels);
@@ -40,9 +48,13 @@ void free_walker(walker *w) {
 }
 
 static special special_for(const walker *w, const tree_arrays *tree, int64_t node) {
-    if (tree->rule[node] != FS_LEVELS) return (special){{.integer = tree->limit[node]}, tree->rule[node]};
-    int64_t side = 2 * node + tree->missing_left[node], start = side ? tree->level_ends[side - 1] : 0;
-    return (special){.rule = FS_LEVELS, .n_levels = (int32_t)(tree->level_ends[side] - start), .levels = w->levels + start};
+    if (tree->rule[node] != FS_LEVELS)
+        return (special){{.integer = tree->limit[node]}, tree->rule[node]};
+    int64_t side = 2 * node + tree->missing_left[node],
+            start = side ? tree->level_ends[side - 1] : 0;
+    return (special){.rule = FS_LEVELS,
+                     .n_levels = (int32_t)(tree->level_ends[side] - start),
+                     .levels = w->levels + start};
 }
 
 static bool is_special(uint8_t rule) { return rule == FS_LEVELS || has_limit(rule); }
@@ -54,9 +66,11 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     walker *w = malloc(sizeof *w);
     uint32_t *places = malloc(n * sizeof *places);
     if (w)
-        *w = (walker){malloc(n * sizeof(step)), malloc(n * sizeof(int32_t)),
-                      any_special ? malloc(n * sizeof(special)) : NULL, malloc(level_bytes + 1)};
-    if (!w || !places || !w->steps || !w->numbers || !w->levels || (any_special && !w->specials)) {
+        *w =
+            (walker){malloc(n * sizeof(step)), calloc(n, sizeof(bool)), malloc(n * sizeof(int32_t)),
+                     any_special ? malloc(n * sizeof(special)) : NULL, malloc(level_bytes + 1)};
+    if (!w || !places || !w->steps || !w->missing_right || !w->numbers || !w->levels ||
+        (any_special && !w->specials)) {
         free(places);
         free_walker(w);
         return NULL;
@@ -66,10 +80,11 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     for (uint32_t node = 0, n_placed = 1; node < n; node++) {
         uint32_t at = places[node];
         w->numbers[at] = (int32_t)node;
-        w->steps[at] = (step){INFINITY, 0, 2 * at};
+        w->steps[at] = (step){INFINITY, 0, at};
         if (tree->left[node] < 0) continue;
-        w->steps[at] = (step){is_special(tree->rule[node]) ? NAN : tree->threshold[node], tree->feature[node],
-                              2 * n_placed + !tree->missing_left[node]};
+        w->steps[at] = (step){is_special(tree->rule[node]) ? NAN : tree->threshold[node],
+                              tree->feature[node], n_placed};
+        w->missing_right[at] = !tree->missing_left[node];
         if (is_special(tree->rule[node])) w->specials[at] = special_for(w, tree, node);
         places[tree->left[node]] = n_placed++;
         places[tree->right[node]] = n_placed++;
@@ -78,68 +93,128 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     return w;
 }
 
-INLINE uint32_t step_by(const step *s, double x) {
-    return (s->next >> 1) + ((x > s->threshold) | ((x != x) & s->next));
+INLINE uint32_t step_by(const walker *w, uint32_t at, double x) {
+    return w->steps[at].left + ((x > w->steps[at].threshold) | ((x != x) & w->missing_right[at]));
+}
+
+static inline fs_column column_of_rows(const walk_rows *rows, int32_t feature) {
+    if (rows->sparse) return rows->sparse->values;
+    if (rows->columns) return rows->columns[feature];
+    fs_column column = rows->first;
+    column.data = (const char *)column.data + feature * rows->column_stride;
+    return column;
 }
 
 INLINE uint32_t any_step(const walker *w, const walk_rows *rows, int64_t row, uint32_t at) {
     const step *s = &w->steps[at];
-    fs_column column = rows->sparse ? rows->sparse->values : rows->columns ? rows->columns[s->feature] : rows->first;
-    if (!rows->sparse && !rows->columns) column.data = (const char *)column.data + s->feature * rows->column_stride;
-    fs_value value = rows->sparse ? read_sparse_cell(rows->sparse, row, s->feature) : read_cell(&column, row);
+    fs_column column = column_of_rows(rows, s->feature);
+    fs_value value =
+        rows->sparse ? read_sparse_cell(rows->sparse, row, s->feature) : read_cell(&column, row);
     if (!isnan(s->threshold) || value_is_missing(value, column.type))
-        return step_by(s, value_to_double(value, column.type));
+        return step_by(w, at, value_to_double(value, column.type));
     const special *rule = &w->specials[at];
-    if (rule->rule != FS_LEVELS) return (s->next >> 1) + exceeds(value, column.type, rule->limit, rule->rule);
-    bool other_way = contains(rule->levels, rule->n_levels, value_to_level(value, column.type, INT32_MAX));
-    return (s->next >> 1) + ((s->next & 1) != other_way);
+    if (rule->rule != FS_LEVELS)
+        return s->left + exceeds(value, column.type, rule->limit, rule->rule);
+    bool other_way =
+        contains(rule->levels, rule->n_levels, value_to_level(value, column.type, INT32_MAX));
+    return s->left + (w->missing_right[at] != other_way);
 }
 
-/* How cells are read: straight from rows of adjacent floats or doubles, or in any way at all. */
-typedef enum { ANY_CELLS, FLOAT_ROWS, DOUBLE_ROWS } layout;
+/* How to read cells: as a matrix of floats or of doubles, or in any way at all. */
+typedef enum { FLOATS, DOUBLES, ANY_CELLS } reading;
 
-INLINE uint32_t take_step(const walker *w, const step *steps, const walk_rows *rows, const char *cells,
-                          int64_t row, uint32_t at, layout how) {
-    if (how == ANY_CELLS) return any_step(w, rows, row, at);
-    fs_type type = how == FLOAT_ROWS ? FS_FLOAT32 : FS_FLOAT64;
-    return step_by(&steps[at], load_value(cells + (int64_t)steps[at].feature * type_size(type), type, false).real);
-}
+typedef struct {
+    const walker *walker;
+    const walk_rows *rows;
+    int64_t first; /* row */
+    int32_t n_rows;
+    uint32_t *reached; /* per row, the step at which it ends */
+    int64_t n_steps;
+} block;
 
-/* Leaves in `reached` the step at which each of `n` rows ends. Returns the steps taken. */
-INLINE int64_t walk_block(const walker *w, const walk_rows *rows, int64_t first, int32_t n,
-                          uint32_t *reached, layout how) {
+/* A `hasty` walk sends every NaN right, and returns false if it may have met one. */
+INLINE bool walk_block(block *b, reading how, bool hasty, int64_t column_stride) {
+    const walker *w = b->walker;
     const step *steps = w->steps;
-    const int64_t stride = rows->first.stride;
-    const char *base = how == ANY_CELLS ? NULL : cell_address(&rows->first, first);
-    uint32_t walking[BLOCK_ROWS];
-    int64_t work = 0;
-    for (int32_t i = 0; i < n; i++) {
+    const int64_t stride = b->rows->first.stride;
+    const char *base = how == ANY_CELLS ? NULL : cell_address(&b->rows->first, b->first);
+    uint32_t walking[BLOCK_ROWS + ROWS_AT_ONCE], *reached = b->reached;
+    double seen[ROWS_AT_ONCE] = {0};
+    for (int32_t i = 0; i < b->n_rows; i++) {
         walking[i] = (uint32_t)i;
         reached[i] = 0;
     }
-    for (int32_t n_left; n; n = n_left) {
-        work += n;
+    for (int32_t n = b->n_rows, n_left; n; n = n_left) {
+        b->n_steps += n * STEPS_PER_PASS;
+        for (int r = 0; r < ROWS_AT_ONCE; r++) walking[n + r] = walking[n - 1];
+        for (const uint32_t *row = walking; row < walking + n; row += ROWS_AT_ONCE) {
+            uint32_t at[ROWS_AT_ONCE];
+            for (int r = 0; r < ROWS_AT_ONCE; r++) at[r] = reached[row[r]];
+            for (int k = 0; k < (how == ANY_CELLS ? 1 : STEPS_PER_PASS); k++)
+                _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) {
+                    if (how == ANY_CELLS) {
+                        at[r] = any_step(w, b->rows, b->first + row[r], at[r]);
+                        continue;
+                    }
+                    const step *s = &steps[at[r]];
+                    const char *cell = base + row[r] * stride + s->feature * column_stride;
+                    double x =
+                        load_value(cell, how == FLOATS ? FS_FLOAT32 : FS_FLOAT64, false).real;
+                    at[r] = hasty ? s->left + !(s->threshold >= x) : step_by(w, at[r], x);
+                    seen[r] += x;
+                }
+            for (int r = 0; r < ROWS_AT_ONCE; r++) reached[row[r]] = at[r];
+        }
         n_left = 0;
         for (int32_t i = 0; i < n; i++) {
-            uint32_t row = walking[i], at = reached[row];
-            const char *cells = how == ANY_CELLS ? NULL : base + row * stride;
-            for (int k = 0; k < (how == ANY_CELLS ? 1 : STEPS_PER_PASS); k++)
-                at = take_step(w, steps, rows, cells, first + row, at, how);
-            reached[row] = at;
-            walking[n_left] = row;
-            n_left += steps[at].next != 2 * at;
+            uint32_t row = walking[n_left] = walking[i];
+            n_left += steps[reached[row]].left != reached[row];
         }
+        for (int r = 0; hasty && r < ROWS_AT_ONCE; r++)
+            if (isnan(seen[r])) return false;
     }
-    return work * STEPS_PER_PASS;
+    return true;
 }
 
-static int64_t walk_any_block(const walker *w, const walk_rows *rows, int64_t first, int32_t n, uint32_t *reached) {
-    const fs_column *column = &rows->first;
-    bool plain = !w->specials && !rows->sparse && !rows->columns && !column->swapped &&
-                 rows->column_stride == type_size(column->type);
-    if (plain && column->type == FS_FLOAT32) return walk_block(w, rows, first, n, reached, FLOAT_ROWS);
-    if (plain && column->type == FS_FLOAT64) return walk_block(w, rows, first, n, reached, DOUBLE_ROWS);
-    return walk_block(w, rows, first, n, reached, ANY_CELLS);
+/* `*hasty` stays true until a NaN turns up. */
+INLINE void walk_matrix(block *b, reading how, bool *hasty) {
+    const int64_t column_stride = b->rows->column_stride, size = how == FLOATS ? 4 : 8;
+    if (*hasty)
+        *hasty = column_stride == size ? walk_block(b, how, true, size)
+                                       : walk_block(b, how, true, column_stride);
+    if (!*hasty) walk_block(b, how, false, column_stride);
+}
+
+/* Other narrow tables are first turned into doubles, a tile at a time. */
+static void walk_tiles(block *b, bool *hasty) {
+    double tile[TILE_CELLS];
+    int32_t height = MIN(TILE_CELLS / b->rows->n_columns, b->n_rows);
+    walk_rows rows = {.first = {tile, sizeof(double), FS_FLOAT64},
+                      .column_stride = height * (int64_t)sizeof(double)};
+    for (int32_t done = 0; done < b->n_rows; done += height) {
+        block part = {b->walker, &rows, 0, MIN(height, b->n_rows - done), b->reached + done};
+        for (int32_t j = 0; j < b->rows->n_columns; j++) {
+            fs_column column = column_of_rows(b->rows, j);
+            FOR_EACH_CELL(&column, ((row_set){NULL, b->first + done, part.n_rows}),
+                          tile[j * height + i] = value_to_double(value, type));
+        }
+        walk_matrix(&part, DOUBLES, hasty);
+        b->n_steps += part.n_steps;
+    }
+}
+
+static void walk_any_block(block *b, bool *hasty) {
+    const walk_rows *rows = b->rows;
+    bool plain = !b->walker->specials && !rows->sparse,
+         matrix = plain && !rows->columns && !rows->first.swapped;
+    if (matrix && rows->first.type == FS_FLOAT32)
+        walk_matrix(b, FLOATS, hasty);
+    else if (matrix && rows->first.type == FS_FLOAT64)
+        walk_matrix(b, DOUBLES, hasty);
+    else if (plain && rows->n_columns <= TILE_CELLS / 32 && b->n_rows >= 16)
+        walk_tiles(b, hasty);
+    else
+        walk_block(b, ANY_CELLS, false, 0);
 }
 
 typedef struct {
@@ -154,17 +229,21 @@ typedef struct {
 static void walk_blocks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
+    bool hasty = true;
     int64_t work = 0, n_rows = job->rows->n_rows;
-    for (int64_t first; job->status == FS_OK && (first = atomic_fetch_add(&job->next_row, BLOCK_ROWS)) < n_rows;) {
+    for (int64_t first;
+         job->status == FS_OK && (first = atomic_fetch_add(&job->next_row, BLOCK_ROWS)) < n_rows;) {
         uint32_t reached[BLOCK_ROWS];
         int32_t n = (int32_t)MIN(BLOCK_ROWS, n_rows - first);
-        int64_t steps = walk_any_block(job->walker, job->rows, first, n, reached);
+        block b = {job->walker, job->rows, first, n, reached};
+        walk_any_block(&b, &hasty);
         for (int32_t i = 0; i < n; i++) job->leaves[first + i] = job->walker->numbers[reached[i]];
-        if (ask_host(job->host, &work, 2 * steps) != FS_OK) job->status = FS_CANCELLED;
+        if (ask_host(job->host, &work, 2 * b.n_steps) != FS_OK) job->status = FS_CANCELLED;
     }
 }
 
-fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *host, int64_t *leaves) {
+fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *host,
+                      int64_t *leaves) {
     walk job = {w, rows, host, leaves};
     run_tasks(host, walk_blocks, &job, threads_for(host, rows->n_rows, MIN_ROWS_PER_THREAD));
     return job.status;

@@ -11,6 +11,7 @@ typedef struct {
     fs_column first; /* of a matrix, whose other columns follow at `column_stride` bytes */
     int64_t column_stride;
     int64_t n_rows;
+    int32_t n_columns;
 } walk_rows;
 
 typedef struct walker walker;

@@ -15,7 +15,9 @@ def demo() -> None:
     for criterion in ("gini", "entropy"):
         search = partial(fs.best_split, X, y, criterion)
         seconds = min(timeit.repeat(search, number=1, repeat=5))
-        print(f"  {search()}\n    in {1e3 * seconds:.1f} ms, {1e9 * seconds / X.size:.2f} ns per cell")
+        print(
+            f"  {search()}\n    in {1e3 * seconds:.1f} ms, {1e9 * seconds / X.size:.2f} ns per cell"
+        )
 
 
 def main() -> None:

@@ -92,10 +92,17 @@ class Record:
         if type(other) is not type(self):
             return NotImplemented
         pairs = [(x, vars(other)[name]) for name, x in vars(self).items() if name[0] != "_"]
-        return all(np.array_equal(*pair) if np.ndarray in map(type, pair) else pair[0] == pair[1] for pair in pairs)
+        return all(
+            np.array_equal(*pair) if np.ndarray in map(type, pair) else pair[0] == pair[1]
+            for pair in pairs
+        )
 
     def __hash__(self) -> int:
-        return hash(tuple(x for name, x in vars(self).items() if name[0] != "_" and isinstance(x, int | float)))
+        return hash(
+            tuple(
+                x for name, x in vars(self).items() if name[0] != "_" and isinstance(x, int | float)
+            )
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():

@@ -3,7 +3,6 @@
 import datetime
 import numbers
 from enum import StrEnum
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -46,8 +45,13 @@ def factorize(values: Array) -> tuple[Array, Array]:
     if kind in "biu" and len(values):
         low, high = int(values.min()), int(values.max())
         if high - low <= len(values) and abs(low) < 2**62:
-            offsets = np.subtract(values, low, dtype=np.intp, casting="unsafe")
-            present = np.bincount(offsets) > 0
+            if high - low < 32:
+                offsets = (values.astype(np.uint8) - np.uint8(low % 256)).view(np.int8)
+                as_bytes = offsets.tobytes()  # searching these stops at the first find
+                present = np.array([offset in as_bytes for offset in range(high - low + 1)])
+            else:
+                offsets = np.subtract(values, low, dtype=np.intp, casting="unsafe")
+                present = np.bincount(offsets) > 0
             levels = (np.flatnonzero(present) + low).astype(values.dtype)
             return levels, offsets if len(levels) > high - low else (present.cumsum() - 1)[offsets]
     # A sample often has every value, and spares sorting them all.
@@ -130,7 +134,6 @@ def _read_number_objects(present: Array, types: set[type]) -> Column:
     return Column(Kind.EXACT, codes, levels)
 
 
-@cache
 def family_of(item_type: type) -> str:
     families: dict[str, Any] = {
         "text": str,

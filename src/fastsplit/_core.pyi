@@ -1,13 +1,19 @@
-from typing import Any, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
-from numpy.typing import NDArray
+from fastsplit._arguments import Array
+from fastsplit._criteria import Criterion
+from fastsplit._features import Cut
+from fastsplit._grow import GrowthRules
+from fastsplit._nodes import Nodes
 
 # rows, weight, impurity, and the values as doubles
 RawSummary: TypeAlias = tuple[int, float, float, bytes]
-# feature, threshold, missing left, gain, and for a float64 column the values on either side
-RawSplit: TypeAlias = tuple[int, float | int, bool, float, tuple[float, float] | None]
+# feature, cut, missing left, gain, exact, and in a float column the greatest value on the left
+RawSplit: TypeAlias = tuple[int, Cut, bool, float, bool, float]
 
 MAX_ROWS: int
+TIMES: int
 
 def cap_isa(cap: int) -> int: ...
 def force_route(forced: int) -> None: ...
@@ -18,21 +24,51 @@ class BadTarget(ValueError): ...
 class Table:
     n_rows: int
     n_columns: int
-    def __init__(self, arrays: tuple[NDArray[Any], ...]) -> None: ...
+    def prepare(self, n_threads: int) -> None: ...
+
+def dense_table(arrays: tuple[Array, ...], n_levels: tuple[int, ...] | None = None) -> Table: ...
+def sparse_table(row_starts: Array, columns: Array, values: Array, n_columns: int) -> Table: ...
+def check_rows(rows: Array, n_rows: int) -> None: ...
 
 class Objective:
     def __init__(
         self,
-        criterion: int,
-        targets: NDArray[Any],
+        criterion: Criterion,
+        targets: Array,
         n_classes: int,
-        weights: NDArray[Any] | None,
+        weights: Array | None,
         min_rows_leaf: int,
         min_weight_leaf: float,
     ) -> None: ...
 
 class Node:
-    def __init__(self, table: Table, objective: Objective, n_threads: int) -> None: ...
+    def __init__(
+        self,
+        table: Table,
+        objective: Objective,
+        n_threads: int,
+        rows: Array | None = None,
+        features: Array | None = None,
+    ) -> None: ...
     def parent(self) -> tuple[RawSummary, list[int] | None]: ...
     def search(self, each: bool) -> list[tuple[RawSplit, RawSummary, RawSummary] | None]: ...
     def curve(self) -> list[RawSplit]: ...
+
+def partition(
+    table: Table, feature: int, cut: Cut, missing_left: bool, rows: Array
+) -> tuple[Array, Array]: ...
+def grow(
+    table: Table,
+    objective: Objective,
+    rules: GrowthRules,
+    seed: int,
+    n_threads: int,
+    make_nodes: Callable[[int, int, int], Nodes],
+    wants_lower: bool,
+) -> Nodes: ...
+
+class Walker:
+    def __init__(self, nodes: Nodes, n_features: int) -> None: ...
+    def leaves(self, cells: Array | Table, n_threads: int) -> Array: ...
+
+def trace_paths(parents: Array, leaves: Array, ends: Array) -> Array: ...

@@ -5,13 +5,17 @@ cdef class Objective:
     cdef c.fs_objective objective
     cdef Columns targets, weights
 
-    def __cinit__(self, int criterion, targets, int32_t n_classes, weights, int64_t min_rows_leaf,
+    def __cinit__(self, criterion, targets, int32_t n_classes, weights, int64_t min_rows_leaf,
                   double min_weight_leaf):
         self.targets = Columns.__new__(Columns, (targets,))
         self.objective = c.fs_objective(
-            sizeof(c.fs_objective), <c.fs_criterion>criterion, self.targets.n_rows,
+            sizeof(c.fs_objective), <c.fs_criterion><int>criterion.code, self.targets.n_rows,
             self.targets.columns, self.targets.n_columns, n_classes, NULL, min_rows_leaf,
-            min_weight_leaf)
+            min_weight_leaf, 0, NULL, NULL)
+        if self.objective.criterion == c.FS_NEWTON:
+            self.objective.reg_lambda = criterion.source.reg_lambda
+        if self.objective.criterion == c.FS_CUSTOM:
+            self.objective.score = <c.fs_score><size_t>criterion.source.address
         if weights is not None:
             self.weights = Columns.__new__(Columns, (weights,))
             if self.weights.n_rows != self.targets.n_rows:

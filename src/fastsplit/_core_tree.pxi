@@ -26,7 +26,8 @@ cdef extern from "tree/walk.h" nogil:
         double *impurity
         double *gain
         double *values
-        int64_t n_values
+        int64_t n_values, n_levels
+        int32_t wants_lower
 
     ctypedef struct grown_tree
     c.fs_status grow_tree(const c.fs_table *table, int32_t n_features,
@@ -42,6 +43,7 @@ cdef extern from "tree/walk.h" nogil:
         const c.fs_column *columns
         c.fs_column first
         int64_t column_stride, n_rows
+        int32_t n_columns
 
     ctypedef struct walker
     walker *new_walker(const tree_arrays *tree, int64_t n_nodes)
@@ -59,11 +61,11 @@ cdef tree_arrays arrays_of(nodes) except *:
         <int64_t *>address(nodes.level_ends, 8), <int32_t *>address(nodes.levels, 4),
         <int64_t *>address(nodes.n_samples, 8), <double *>address(nodes.weight, 8),
         <double *>address(nodes.impurity, 8), <double *>address(nodes.gain, 8),
-        <double *>address(nodes.value, 8), nodes.value.shape[1])
+        <double *>address(nodes.value, 8), nodes.value.shape[1], len(nodes.levels), 0)
 
 
 def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
-         make_nodes):
+         make_nodes, bint wants_lower):
     """Grow a tree into `make_nodes(n_nodes, n_values, n_levels)`, which must give zeros."""
     cdef Host host = new_host(n_threads)
     cdef growth_options options = growth_options(
@@ -77,8 +79,11 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
             status = grow_tree(table.table, table.n_columns, &objective.objective, &options, &tree)
         host.finish(status)
         n_values = objective.objective.n_classes or objective.objective.n_targets
+        if objective.objective.criterion == c.FS_NEWTON:
+            n_values = 1
         nodes = make_nodes(count_nodes(tree), n_values, count_levels(tree))
         arrays = arrays_of(nodes)
+        arrays.wants_lower = wants_lower
         with nogil:
             status = export_tree(tree, &arrays)
         check(status)
@@ -122,9 +127,10 @@ cdef class Walker:
         finally:
             PyBuffer_Release(&view)
 
-    cdef walk(self, const walk_rows *rows, Py_ssize_t n_columns, int32_t n_threads):
+    cdef walk(self, walk_rows *rows, Py_ssize_t n_columns, int32_t n_threads):
         if n_columns != self.n_features:
             raise ValueError(f"X has {n_columns} columns, but the tree needs {self.n_features}")
+        rows.n_columns = self.n_features
         leaves = empty(rows.n_rows, INT64)
         cdef int64_t *out = <int64_t *>address(leaves, 8)
         cdef Host host = new_host(n_threads)

@@ -10,7 +10,15 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, Record
-from fastsplit._columns import Column, Kind, as_category, family_of, object_array, read_column, recode
+from fastsplit._columns import (
+    Column,
+    Kind,
+    as_category,
+    family_of,
+    object_array,
+    read_column,
+    recode,
+)
 
 # Where to cut, among a feature's cells: a threshold, or the codes on the left and on the right.
 Cut: TypeAlias = float | int | tuple[tuple[int, ...], tuple[int, ...]]
@@ -22,7 +30,8 @@ _ATTOSECONDS |= {unit: 1000**i for i, unit in enumerate(["as", "fs", "ps", "ns",
 
 def plain_level(level: Any) -> Any:
     """Levels of other types, such as intervals, are matched and saved by their text."""
-    return str(level) if family_of(type(level)).endswith("objects") else level
+    plain = type(level) in (str, int) or not family_of(type(level)).endswith("objects")
+    return level if plain else str(level)
 
 
 def _ticks(times: Array, dtype: np.dtype[Any]) -> Array:
@@ -90,7 +99,9 @@ class Feature(Record):
             return _ticks(column.values, self.levels.dtype), _core.TIMES
         _, codes, levels, _ = column = as_category(column)
         if not len(levels) or (codes < 0).all():
-            return np.full(len(codes), np.nan), max(len(self.levels), 1) * (self.kind is Kind.CATEGORY)
+            return np.full(len(codes), np.nan), max(len(self.levels), 1) * (
+                self.kind is Kind.CATEGORY
+            )
         self._check(type(plain_level(levels[0])), column, label)
         if self.kind is Kind.CATEGORY:
             return recode(codes, self.find(levels)), max(len(self.levels), 1)
@@ -107,12 +118,18 @@ class Feature(Record):
         return np.append(levels.astype(np.float64), np.nan).take(codes), 0
 
     def _check(self, item_type: type, column: Column, label: str) -> None:
-        family = family_of(self.levels.dtype.type) if self.kind is Kind.TIME else _family_of(self.levels)
+        family = (
+            family_of(self.levels.dtype.type) if self.kind is Kind.TIME else _family_of(self.levels)
+        )
         family = "numbers" if self.kind is Kind.NUMBER else family
         if family not in (None, family_of(item_type)):
             raise TypeError(f"{label} holds {family_of(item_type)}, but held {family} at fit")
         if (self.time_zone is None) != (column.time_zone is None):
-            has = "has no time zone, but had one" if self.time_zone else "has a time zone, but had none"
+            has = (
+                "has no time zone, but had one"
+                if self.time_zone
+                else "has a time zone, but had none"
+            )
             raise TypeError(f"{label} {has} at fit")
 
     def find(self, levels: Array) -> Array:

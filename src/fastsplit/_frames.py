@@ -8,7 +8,16 @@ import narwhals as nw
 import numpy as np
 
 from fastsplit._arguments import Array
-from fastsplit._columns import Column, Kind, as_category, is_core_type, object_array, read_column, recode, with_gaps
+from fastsplit._columns import (
+    Column,
+    Kind,
+    as_category,
+    is_core_type,
+    object_array,
+    read_column,
+    recode,
+    with_gaps,
+)
 
 # Below this many rows, copying a pandas frame costs less than visiting its columns.
 SHORT_FRAME_ROWS = 20_000
@@ -66,6 +75,18 @@ def _read_series(native: Any, label: str) -> Column:
     return with_gaps(column, missing)
 
 
+def _pandas_matrix(frame: Any) -> Array | None:
+    """A frame of one numeric type as a matrix, where that is a view or else a small copy."""
+    dtype, *others = set(frame.dtypes.tolist()) or {None}
+    if others or not isinstance(dtype, np.dtype) or not is_core_type(dtype):
+        return None
+    if len(frame) < SHORT_FRAME_ROWS or np.may_share_memory(
+        frame.iloc[:1].to_numpy(), frame.iloc[:, 0].to_numpy()
+    ):
+        return np.asarray(frame.to_numpy())
+    return None
+
+
 def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable[[str], Column]]]:
     """A frame's rows and column names, and either its matrix or a reader for each column."""
     if type(X).__module__.startswith("pyarrow") and not hasattr(X, "column"):
@@ -76,6 +97,12 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
         import pyarrow
 
         X = pyarrow.table(X)
+    if nw.dependencies.is_pandas_dataframe(X):
+        matrix = _pandas_matrix(X)
+        readers: list[Callable[[str], Column]] = (
+            [] if matrix is not None else [partial(_read_series, series) for _, series in X.items()]
+        )
+        return len(X), X.columns.tolist(), readers if matrix is None else matrix
     try:
         frame = nw.from_native(X, allow_series=True)
     except ValueError as error:
@@ -83,10 +110,9 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first")
     if isinstance(frame, nw.Series):
-        return len(frame), [frame.name or None], [partial(_read_series, X)]
-    if not frame.implementation.is_pandas_like():
-        return len(frame), frame.columns, [partial(_read_series, s.to_native()) for s in frame.iter_columns()]
-    dtypes = set(X.dtypes)
-    if len(X) < SHORT_FRAME_ROWS and len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and is_core_type(dtype):
-        return len(X), frame.columns, X.to_numpy()
-    return len(X), frame.columns, [partial(_read_series, series) for _, series in X.items()]
+        return len(frame), [frame.name or None], [partial(_read_series, frame.to_native())]
+    return (
+        len(frame),
+        frame.columns,
+        [partial(_read_series, s.to_native()) for s in frame.iter_columns()],
+    )

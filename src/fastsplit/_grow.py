@@ -9,6 +9,7 @@ from fastsplit import _core
 from fastsplit._arguments import amount, is_integer, whole_number
 from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
+from fastsplit._criteria import CriterionLike
 from fastsplit._features import Feature
 from fastsplit._nodes import Nodes, Rule
 from fastsplit._table import Schema, Table
@@ -29,7 +30,13 @@ class GrowthRules(NamedTuple):
     min_weighted_gain: float = 0.0
 
     @staticmethod
-    def checked(n_features: int, max_depth: Any, min_samples_split: Any, max_leaf_nodes: Any, max_features: Any) -> "GrowthRules":
+    def checked(
+        n_features: int,
+        max_depth: Any,
+        min_samples_split: Any,
+        max_leaf_nodes: Any,
+        max_features: Any,
+    ) -> "GrowthRules":
         return GrowthRules(
             UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, 0),
             whole_number("min_samples_split", min_samples_split, 2),
@@ -47,7 +54,10 @@ def count_features(max_features: Any, n_features: int) -> int:
         return max(int(max_features * n_features), 1)
     if isinstance(max_features, str) and max_features in ("sqrt", "log2"):
         return max(int(getattr(math, max_features)(n_features)), 1)
-    raise ValueError(f"max_features must be a count, a share in (0, 1], 'sqrt', 'log2' or None; got {max_features!r}")
+    raise ValueError(
+        f"max_features must be a count, a share in (0, 1], 'sqrt', 'log2' or None; "
+        f"got {max_features!r}"
+    )
 
 
 def _draw_seed(random_state: Any) -> int:
@@ -57,7 +67,9 @@ def _draw_seed(random_state: Any) -> int:
     if random_state is None:
         random_state = np.random.default_rng()
     if not isinstance(random_state, np.random.Generator | np.random.RandomState):
-        raise TypeError(f"random_state must be an integer, a NumPy generator or None; got {random_state!r}")
+        raise TypeError(
+            f"random_state must be an integer, a NumPy generator or None; got {random_state!r}"
+        )
     return int.from_bytes(random_state.bytes(8), "little")
 
 
@@ -68,30 +80,37 @@ def _settle_exact_features(nodes: Nodes, schema: Schema) -> Schema:
         if feature.kind is not Kind.EXACT:
             continue
         at = np.flatnonzero((nodes.feature == index) & (nodes.rule == Rule.THRESHOLD))
-        pairs = zip(nodes.threshold[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True)
+        pairs = zip(
+            nodes.threshold[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True
+        )
         thresholds = object_array([feature.cut_at(*pair)[0].levels[0] for pair in pairs])
         levels, nodes.threshold[at] = np.unique(thresholds, return_inverse=True)
         features[index] = Feature(Kind.EXACT, levels)
+    nodes.limit[(nodes.rule != Rule.INTEGER) & (nodes.rule != Rule.NATURAL)] = 0
     return schema._replace(features=features)
 
 
-def grow(table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_threads: int) -> Tree:
+def grow(
+    table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_threads: int
+) -> Tree:
     """`table` should be prepared."""
     if targets.criterion.classifies:
         targets.encode()
     seed = _draw_seed(random_state) if rules.max_features or random_state is not None else 0
+    has_exact = any(feature.kind is Kind.EXACT for feature in table.schema.features.values())
     try:
-        nodes = _core.grow(table.cells, targets.objective(), rules, seed, n_threads, Nodes.zeros)
+        nodes = _core.grow(
+            table.cells, targets.objective(), rules, seed, n_threads, Nodes.zeros, has_exact
+        )
     except _core.BadTarget:
         raise targets.bad_value_error() from None
-    schema = _settle_exact_features(nodes, table.schema)
-    nodes.limit[(nodes.rule == Rule.THRESHOLD)] = 0
+    schema = _settle_exact_features(nodes, table.schema) if has_exact else table.schema
     nodes = nodes._replace(levels=nodes.levels[: nodes.level_ends[-1]])
-    return Tree(nodes, schema, targets.criterion.name, targets.classes, targets.values.ndim == 1)
+    return Tree(nodes, schema, targets.criterion.name, targets.classes, targets.has_one_value)
 
 
 def prepare(table: Table, n_jobs: int | None, max_depth: int) -> int:
-    """Lays the table out if the tree may be deep enough to repay that. Returns the threads to use."""
+    """Lays the table out if the tree may be deep enough to repay that. Returns the threads."""
     n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
     if max_depth > 3:
         table.cells.prepare(n_threads)
@@ -101,7 +120,7 @@ def prepare(table: Table, n_jobs: int | None, max_depth: int) -> int:
 def grow_tree(
     X: Any,
     y: Any,
-    criterion: str = "gini",
+    criterion: CriterionLike = "gini",
     *,
     max_depth: int | None = None,
     min_samples_split: int = 2,
@@ -142,7 +161,11 @@ def grow_tree(
     array(['a', 'b'], dtype=object)
     """
     table = Table(X, categorical_features)
-    targets = Targets(y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf)
-    rules = GrowthRules.checked(table.cells.n_columns, max_depth, min_samples_split, max_leaf_nodes, max_features)
+    targets = Targets(
+        y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
+    )
+    rules = GrowthRules.checked(
+        table.cells.n_columns, max_depth, min_samples_split, max_leaf_nodes, max_features
+    )
     rules = rules._replace(min_gain=amount("min_gain", min_gain))
     return grow(table, targets, rules, random_state, prepare(table, n_jobs, rules.max_depth))

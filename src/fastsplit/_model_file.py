@@ -1,4 +1,4 @@
-"""The file that holds a model: a JSON header, then little-endian arrays. See docs/file-format.md."""
+"""A model's file: a JSON header, then little-endian arrays. See docs/file-format.md."""
 
 import json
 import math
@@ -31,7 +31,9 @@ def check_version(version: int) -> None:
 
 
 def _refuse(value: Any) -> None:
-    raise TypeError(f"a label of type {type(value).__name__} cannot be saved; pickle the model instead")
+    raise TypeError(
+        f"a label of type {type(value).__name__} cannot be saved; pickle the model instead"
+    )
 
 
 def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Array]) -> None:
@@ -46,7 +48,8 @@ def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: li
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             checksum = 0
-            for part in (start, text, *(array.reshape(-1).view(np.uint8).data for array in arrays)):
+            parts: list[Any] = [start, text, *(a.reshape(-1).view(np.uint8) for a in arrays)]
+            for part in parts:
                 file.write(part)
                 checksum = zlib.crc32(part, checksum)
             file.write(CHECKSUM.pack(checksum))
@@ -64,7 +67,11 @@ def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: li
 def _split_arrays(layout: Any, data: memoryview) -> list[Array]:
     arrays = []
     for dtype, shape in layout:
-        if dtype not in ARRAY_TYPES or len(shape) > 2 or not all(type(n) is int and n >= 0 for n in shape):
+        if (
+            dtype not in ARRAY_TYPES
+            or len(shape) > 2
+            or not all(type(n) is int and n >= 0 for n in shape)
+        ):
             raise ValueError("an array has an unknown type or shape")
         size = math.prod(shape) * np.dtype(dtype).itemsize
         if size > len(data):

@@ -50,7 +50,9 @@ class Nodes(NamedTuple):
         if rule == Rule.LEVELS:
             start = self.level_ends[2 * node - 1] if node else 0
             middle, end = self.level_ends[2 * node : 2 * node + 2]
-            return tuple(self.levels[start:middle].tolist()), tuple(self.levels[middle:end].tolist())
+            return tuple(self.levels[start:middle].tolist()), tuple(
+                self.levels[middle:end].tolist()
+            )
         if rule in (Rule.INTEGER, Rule.NATURAL):
             return int(self.limit[node]) % 2**64 if rule == Rule.NATURAL else int(self.limit[node])
         return float(self.threshold[node])
@@ -81,7 +83,9 @@ class Nodes(NamedTuple):
     def without_branches(self, collapsed: Array) -> "Nodes":
         """The tree in which the nodes of a mask are leaves."""
         n, tops = len(self.left), np.flatnonzero(collapsed)
-        edges = np.bincount(tops + 1, minlength=n + 1) - np.bincount(self.last_below()[tops] + 1, minlength=n + 1)
+        edges = np.bincount(tops + 1, minlength=n + 1) - np.bincount(
+            self.last_below()[tops] + 1, minlength=n + 1
+        )
         kept = edges.cumsum()[:n] == 0
         inner = kept & ~collapsed & (self.left >= 0)
         numbers = kept.cumsum() - 1
@@ -119,5 +123,20 @@ class Nodes(NamedTuple):
         return None
 
 
-DTYPES = tuple(map(np.dtype, ["i4", "i4", "i4", "u1", "f8", "i8", "?", "?", "i8", "f8", "f8", "f8", "f8", "i8", "i4"]))
-AT_LEAF = {"left": -1, "right": -1, "feature": -1, "rule": Rule.LEAF, "threshold": 0, "limit": 0, "missing_left": False, "exact": True, "gain": 0}
+DTYPES = tuple(
+    map(
+        np.dtype,
+        ["i4", "i4", "i4", "u1", "f8", "i8", "?", "?", "i8", "f8", "f8", "f8", "f8", "i8", "i4"],
+    )
+)
+AT_LEAF = {
+    "left": -1,
+    "right": -1,
+    "feature": -1,
+    "rule": Rule.LEAF,
+    "threshold": 0,
+    "limit": 0,
+    "missing_left": False,
+    "exact": True,
+    "gain": 0,
+}

@@ -24,13 +24,29 @@ _OBJECTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "float": (float, float.hex, float.fromhex),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "decimal": (Decimal, str, Decimal),
-    "fraction": (Fraction, lambda x: list(x.as_integer_ratio()), lambda pair: Fraction(*map(int, pair))),
-    "time64": (np.datetime64 | np.timedelta64, lambda x: [x.dtype.str[1:], int(x.view(np.int64))], _time_from),
+    "fraction": (
+        Fraction,
+        lambda x: list(x.as_integer_ratio()),
+        lambda pair: Fraction(*map(int, pair)),
+    ),
+    "time64": (
+        np.datetime64 | np.timedelta64,
+        lambda x: [x.dtype.str[1:], int(x.view(np.int64))],
+        _time_from,
+    ),
     "datetime": (datetime.datetime, lambda x: x.isoformat(), datetime.datetime.fromisoformat),
     "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
-    "timedelta": (datetime.timedelta, lambda x: [x.days, x.seconds, x.microseconds], lambda parts: datetime.timedelta(*parts)),
-    "tuple": (tuple, lambda x: list(map(_to_plain, x)), lambda items: tuple(map(_from_plain, items))),
-}  # fmt: skip
+    "timedelta": (
+        datetime.timedelta,
+        lambda x: [x.days, x.seconds, x.microseconds],
+        lambda parts: datetime.timedelta(*parts),
+    ),
+    "tuple": (
+        tuple,
+        lambda x: list(map(_to_plain, x)),
+        lambda items: tuple(map(_from_plain, items)),
+    ),
+}
 
 
 def _to_plain(item: Any) -> Any:
@@ -69,7 +85,10 @@ def to_plain(array: Array) -> dict[str, Any]:
     if kind in "mM":
         return {"dtype": array.dtype.str[1:], "items": array.astype(np.int64).tolist()}
     dtype = kind if kind in "SU" else array.dtype.str[1:]
-    return {"dtype": dtype if _DTYPE.fullmatch(dtype) else "O", "items": list(map(_to_plain, array))}
+    return {
+        "dtype": dtype if _DTYPE.fullmatch(dtype) else "O",
+        "items": list(map(_to_plain, array)),
+    }
 
 
 def from_plain(plain: dict[str, Any]) -> Array:

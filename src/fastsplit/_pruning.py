@@ -8,13 +8,13 @@ from fastsplit._arguments import Array
 from fastsplit._nodes import Nodes
 
 
-def weakest_links(nodes: Nodes) -> tuple[Array, list[tuple[float, float]]]:
+def weakest_links(nodes: Nodes, shares: Array) -> tuple[Array, list[tuple[float, float]]]:
     """The alpha at which each node would become a leaf if nothing above it did; and in rising
     order, each pruning step's alpha and the impurity that it adds.
 
     From the leaves up, a node absorbs the steps below it that could only come after its own.
     """
-    gains = (nodes.gain * (nodes.weight / nodes.weight[0])).tolist()
+    gains = (nodes.gain * shares).tolist()
     right = nodes.right.tolist()
     alphas = np.zeros(len(gains))
     steps: dict[int, list[tuple[float, float, int]]] = {}  # heaps of (-alpha, gain, splits)
@@ -32,12 +32,12 @@ def weakest_links(nodes: Nodes) -> tuple[Array, list[tuple[float, float]]]:
     return alphas, sorted((-alpha, gain) for alpha, gain, _ in steps.get(0, []))
 
 
-def prune(nodes: Nodes, alpha: float) -> Nodes:
-    return nodes.without_branches(weakest_links(nodes)[0] <= alpha) if alpha else nodes
+def prune(nodes: Nodes, shares: Array, alpha: float) -> Nodes:
+    return nodes.without_branches(weakest_links(nodes, shares)[0] <= alpha) if alpha else nodes
 
 
-def pruning_path(nodes: Nodes) -> tuple[Array, Array]:
+def pruning_path(nodes: Nodes, shares: Array) -> tuple[Array, Array]:
     leaves = nodes.left < 0
-    unpruned = (nodes.impurity[leaves] * (nodes.weight[leaves] / nodes.weight[0])).sum()
-    alphas, added = np.array([(0.0, unpruned), *weakest_links(nodes)[1]]).T
+    unpruned = (nodes.impurity[leaves] * shares[leaves]).sum()
+    alphas, added = np.array([(0.0, unpruned), *weakest_links(nodes, shares)[1]]).T
     return alphas, added.cumsum()

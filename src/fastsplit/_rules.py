@@ -19,7 +19,9 @@ def show(value: Any) -> str:
     return repr(float(str(single) if float(single) == value else f"{value:.15g}"))
 
 
-def condition(name: str, feature: Feature, cut: Cut, left: bool, takes_missing: bool = False) -> str:
+def condition(
+    name: str, feature: Feature, cut: Cut, left: bool, takes_missing: bool = False
+) -> str:
     """What holds for the rows on one side of a cut."""
     if cut == math.inf or (isinstance(cut, tuple) and not cut[1]):
         return f"{name} is not missing" if left else f"{name} is missing"

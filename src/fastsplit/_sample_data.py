@@ -5,7 +5,9 @@ import numpy as np
 from fastsplit._arguments import Array
 
 
-def make_sample(n_rows: int, n_features: int = 20, n_classes: int = 2, seed: int = 0) -> tuple[Array, Array]:
+def make_sample(
+    n_rows: int, n_features: int = 20, n_classes: int = 2, seed: int = 0
+) -> tuple[Array, Array]:
     """Normal features, and classes that cut a noisy function of the first five into equal parts."""
     rng = np.random.default_rng(seed)
     X = rng.standard_normal((n_rows, n_features), np.float32)

@@ -7,8 +7,9 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, Record
-from fastsplit._config import thread_count
 from fastsplit._columns import Kind, object_array
+from fastsplit._config import thread_count
+from fastsplit._criteria import CriterionLike
 from fastsplit._features import NUMBER, Feature
 from fastsplit._source import is_sparse
 from fastsplit._split import NodeSummary, Split
@@ -19,9 +20,13 @@ if TYPE_CHECKING:
     from fastsplit._core import RawSummary
 
 
-def open_node(table: Table, targets: Targets, n_jobs: int | None, features: Array | None = None) -> _core.Node:
+def open_node(
+    table: Table, targets: Targets, n_jobs: int | None, features: Array | None = None
+) -> _core.Node:
     cells, rows = table.cells, targets.rows
-    n_threads = thread_count(n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns)
+    n_threads = thread_count(
+        n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns
+    )
     try:
         return _core.Node(cells, targets.objective(), n_threads, rows, features)
     except _core.BadTarget:
@@ -34,7 +39,12 @@ def open_node(table: Table, targets: Targets, n_jobs: int | None, features: Arra
 def _summary(raw: "RawSummary", scalar: bool) -> NodeSummary:
     n_samples, weight, impurity, values = raw
     value = np.frombuffer(values)
-    return NodeSummary.of(n_samples=n_samples, weight=weight, impurity=impurity, value=value.item() if scalar else value)
+    return NodeSummary.of(
+        n_samples=n_samples,
+        weight=weight,
+        impurity=impurity,
+        value=value.item() if scalar else value,
+    )
 
 
 def find_splits(
@@ -43,7 +53,7 @@ def find_splits(
     node = open_node(table, targets, n_jobs, features)
     raw_parent, labels = node.parent()
     classes = None if labels is None else targets.labels_of(labels)
-    scalar = labels is None and targets.values.ndim == 1
+    scalar = labels is None and targets.has_one_value
     parent, schema = _summary(raw_parent, scalar), table.schema
     splits: list[Split | None] = []
     for found in node.search(each):
@@ -59,10 +69,21 @@ def find_splits(
             if isinstance(cut, tuple):
                 sides = feature.values(cut[0]), feature.values(cut[1])
         split = Split.of(
-            feature=index, feature_name=schema.names[index] if schema.names else None, threshold=threshold,
-            left_categories=sides[0], right_categories=sides[1], missing_left=missing_left, gain=gain,
-            criterion=targets.criterion.name, exact=exact, parent=parent, left=_summary(left, scalar),
-            right=_summary(right, scalar), classes=classes, _feature=feature, _cut=cut,
+            feature=index,
+            feature_name=schema.names[index] if schema.names else None,
+            threshold=threshold,
+            left_categories=sides[0],
+            right_categories=sides[1],
+            missing_left=missing_left,
+            gain=gain,
+            criterion=targets.criterion.name,
+            exact=exact,
+            parent=parent,
+            left=_summary(left, scalar),
+            right=_summary(right, scalar),
+            classes=classes,
+            _feature=feature,
+            _cut=cut,
         )
         splits.append(split)
     return splits
@@ -71,7 +92,7 @@ def find_splits(
 def best_split(
     X: Any,
     y: Any,
-    criterion: str = "gini",
+    criterion: CriterionLike = "gini",
     *,
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
@@ -113,7 +134,7 @@ def best_split(
 def feature_splits(
     X: Any,
     y: Any,
-    criterion: str = "gini",
+    criterion: CriterionLike = "gini",
     *,
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
@@ -145,7 +166,7 @@ class GainCurve(Record):
 def gain_curve(
     x: Any,
     y: Any,
-    criterion: str = "gini",
+    criterion: CriterionLike = "gini",
     *,
     sample_weight: Any = None,
     min_samples_leaf: int = 1,
@@ -154,7 +175,9 @@ def gain_curve(
     n_jobs: int | None = None,
 ) -> GainCurve:
     """The gain at every threshold of the one column `x`. Arguments as for `best_split`."""
-    table = Table(x.toarray() if is_sparse(x) and x.shape[1:] <= (1,) else x, categorical_features, "x")
+    table = Table(
+        x.toarray() if is_sparse(x) and x.shape[1:] <= (1,) else x, categorical_features, "x"
+    )
     if table.cells.n_columns != 1:
         raise ValueError(f"x must be one column; got {table.cells.n_columns}")
     targets = Targets(

@@ -1,5 +1,6 @@
 """The one place where the caller's X is recognised, for fitting and predicting alike."""
 
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -82,6 +83,9 @@ class Source:
         self._take_shape((n_rows, len(names)))
         if all(isinstance(name, str) for name in names):
             self.names = tuple(map(str, names))
+            if len(set(names)) < len(names):
+                twice = Counter(names).most_common(1)[0][0]
+                raise ValueError(f"{self.argument} has several columns named {twice!r}")
         if isinstance(cells, list):
             self._readers = cells
         else:
@@ -99,9 +103,11 @@ class Source:
         return self._readers[index](self.label(index))
 
     def sparse_table(self, copy: bool = False) -> _core.Table:
-        """The sparse matrix as sorted rows without duplicates, in memory that follows its values."""
+        """The sparse matrix as sorted rows without duplicates."""
         if not is_core_type(self.sparse.dtype):
-            raise TypeError(f"{self.argument} is sparse, with the unusable dtype {self.sparse.dtype}")
+            raise TypeError(
+                f"{self.argument} is sparse, with the unusable dtype {self.sparse.dtype}"
+            )
         given = self.sparse
         try:
             # SciPy's check may rebind the arrays, so it is made on a new view of them.
@@ -115,7 +121,9 @@ class Source:
             rows = rows.copy()
             rows.sum_duplicates()
         values = rows.data.copy() if copy else rows.data
-        return _core.sparse_table(rows.indptr.astype(np.int64), rows.indices.astype(np.int32), values, self.n_columns)
+        return _core.sparse_table(
+            rows.indptr.astype(np.int64), rows.indices.astype(np.int32), values, self.n_columns
+        )
 
 
 def _read_field(values: Array, label: str) -> Column:

@@ -53,12 +53,16 @@ class Split(Record):
         if self.feature_name is not None and source.names:
             [place] = find_columns(source, [self.feature_name])
         if place >= source.n_columns:
-            raise ValueError(f"X has {source.n_columns} columns, but the split is on column {place}")
+            raise ValueError(
+                f"X has {source.n_columns} columns, but the split is on column {place}"
+            )
         mask = np.zeros(source.n_rows, bool)
         if source.n_rows:
             cells, n_levels = self._feature.encode(source.column(place), source.label(place))
             table = _core.dense_table((cells,), (n_levels,))
-            mask[_core.partition(table, 0, self._cut, self.missing_left, np.arange(len(mask)))[0]] = True
+            mask[
+                _core.partition(table, 0, self._cut, self.missing_left, np.arange(len(mask)))[0]
+            ] = True
         return mask
 
     def __repr__(self) -> str:

@@ -9,6 +9,7 @@ from fastsplit import _core
 from fastsplit._arguments import Array, as_array
 from fastsplit._columns import Kind
 from fastsplit._config import thread_count
+from fastsplit._criteria import CriterionLike
 from fastsplit._features import Cut, Feature
 from fastsplit._search import find_splits
 from fastsplit._split import Split
@@ -30,7 +31,9 @@ class Splitter:
     (array([0, 2, 3]), array([1]))
     """
 
-    def __init__(self, X: Any, *, categorical_features: Any = "from_dtype", n_jobs: int | None = None) -> None:
+    def __init__(
+        self, X: Any, *, categorical_features: Any = "from_dtype", n_jobs: int | None = None
+    ) -> None:
         self._table = Table(X, categorical_features, copy=True)
         self.n_rows, self.n_features = self._table.cells.n_rows, self._table.cells.n_columns
         self.feature_names = self._table.schema.names
@@ -46,13 +49,24 @@ class Splitter:
             raise ValueError(f"rows must be a 1-D mask or indices; got shape {indices.shape}")
         if kind == "b":
             if len(indices) != self.n_rows:
-                raise ValueError(f"rows is a mask of length {len(indices)}, but X has {self.n_rows} rows")
+                raise ValueError(
+                    f"rows is a mask of length {len(indices)}, but X has {self.n_rows} rows"
+                )
             return np.flatnonzero(indices)
         if kind not in "iu" and len(indices):
             raise TypeError(f"rows must be a mask or integer indices; got dtype {indices.dtype}")
         return np.ascontiguousarray(indices, np.int64)
 
-    def _search(self, each: bool, y: Any, criterion: str, rows: Any, features: Any, n_jobs: int | None, *options: Any) -> list[Split | None]:
+    def _search(
+        self,
+        each: bool,
+        y: Any,
+        criterion: CriterionLike,
+        rows: Any,
+        features: Any,
+        n_jobs: int | None,
+        *options: Any,
+    ) -> list[Split | None]:
         rows = None if rows is None else self._rows(rows)
         if rows is not None and not len(rows):
             raise ValueError("rows is empty")
@@ -67,8 +81,15 @@ class Splitter:
         return list(map(dict(zip(distinct, splits, strict=True)).get, wanted)) if each else splits
 
     def best_split(
-        self, y: Any, criterion: str = "gini", *, rows: Any = None, features: Any = None,
-        sample_weight: Any = None, min_samples_leaf: int = 1, min_weight_leaf: float = 0.0,
+        self,
+        y: Any,
+        criterion: CriterionLike = "gini",
+        *,
+        rows: Any = None,
+        features: Any = None,
+        sample_weight: Any = None,
+        min_samples_leaf: int = 1,
+        min_weight_leaf: float = 0.0,
         n_jobs: int | None = None,
     ) -> Split | None:
         """As `fastsplit.best_split`, on some rows and features.
@@ -76,23 +97,56 @@ class Splitter:
         `y` and `sample_weight` are as long as `X`. `rows` is a mask or indices, and an index that
         repeats counts again. `features` is a mask, indices or names; the earliest wins a tie.
         """
-        return self._search(False, y, criterion, rows, features, n_jobs, sample_weight, min_samples_leaf, min_weight_leaf)[0]
+        return self._search(
+            False,
+            y,
+            criterion,
+            rows,
+            features,
+            n_jobs,
+            sample_weight,
+            min_samples_leaf,
+            min_weight_leaf,
+        )[0]
 
     def feature_splits(
-        self, y: Any, criterion: str = "gini", *, rows: Any = None, features: Any = None,
-        sample_weight: Any = None, min_samples_leaf: int = 1, min_weight_leaf: float = 0.0,
+        self,
+        y: Any,
+        criterion: CriterionLike = "gini",
+        *,
+        rows: Any = None,
+        features: Any = None,
+        sample_weight: Any = None,
+        min_samples_leaf: int = 1,
+        min_weight_leaf: float = 0.0,
         n_jobs: int | None = None,
     ) -> list[Split | None]:
         """The best split of each of `features`, or None. Arguments as for `best_split`."""
-        return self._search(True, y, criterion, rows, features, n_jobs, sample_weight, min_samples_leaf, min_weight_leaf)
+        return self._search(
+            True,
+            y,
+            criterion,
+            rows,
+            features,
+            n_jobs,
+            sample_weight,
+            min_samples_leaf,
+            min_weight_leaf,
+        )
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""
         if not isinstance(split, Split):
             raise TypeError(f"split must be a Split; got {split!r}")
         index, schema = split.feature, self._table.schema
-        if split.feature_name is not None and schema.names and schema.names[index : index + 1] != (split.feature_name,):
-            [index] = column_indices("split", [split.feature_name], self.n_features, schema.names).tolist()
+        if (
+            split.feature_name is not None
+            and schema.names
+            and schema.names[index : index + 1] != (split.feature_name,)
+        ):
+            [index] = column_indices(
+                "split", [split.feature_name], self.n_features, schema.names
+            ).tolist()
         if index >= self.n_features:
             raise ValueError(f"split is on column {index}, but X has {self.n_features} columns")
         cut = _translate(split, schema.feature(index), f"column {schema.name(index)!r} of X")
@@ -101,17 +155,22 @@ class Splitter:
 
 
 def _translate(split: Split, feature: Feature, label: str) -> Cut:
-    """The split's cut among the cells of `feature`, which need not be the one that it was found on."""
+    """The split's cut among the cells of `feature`, which may be another table's."""
     theirs, cut = split._feature, split._cut
     if theirs is feature or (cut == math.inf and feature.kind is not Kind.CATEGORY):
         return cut
     if theirs.kind is feature.kind:
         if feature.kind is Kind.EXACT:
-            return float(np.searchsorted(feature.levels.astype(object), theirs.levels, "right")[0]) - 0.5
+            return (
+                float(np.searchsorted(feature.levels.astype(object), theirs.levels, "right")[0])
+                - 0.5
+            )
         if isinstance(cut, tuple):
             codes = feature.find(theirs.levels)
             left, right = (tuple(sorted(set(codes[list(side)].tolist()) - {-1})) for side in cut)
             return left, right
         if theirs == feature:
             return cut
-    raise ValueError(f"split was found on another kind of column than {label}; use split.goes_left(X)")
+    raise ValueError(
+        f"split was found on another kind of column than {label}; use split.goes_left(X)"
+    )

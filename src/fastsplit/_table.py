@@ -29,7 +29,9 @@ class Schema(NamedTuple):
             return find_columns(source, self.names)
         if source.n_columns != self.n_features:
             hint = "; reshape a single row with X.reshape(1, -1)" if source.n_columns == 1 else ""
-            raise ValueError(f"X has {source.n_columns} columns, but {self.n_features} were fitted{hint}")
+            raise ValueError(
+                f"X has {source.n_columns} columns, but {self.n_features} were fitted{hint}"
+            )
         return None
 
     def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
@@ -57,18 +59,24 @@ def find_columns(source: Source, names: Iterable[str]) -> list[int]:
     return [place_of[name] for name in names]
 
 
-def column_indices(argument: str, chosen: Any, n_columns: int, names: tuple[str, ...] | None) -> Array:
+def column_indices(
+    argument: str, chosen: Any, n_columns: int, names: tuple[str, ...] | None
+) -> Array:
     """Columns given as a mask, as indices or by name."""
     items = np.asarray(list(chosen) if isinstance(chosen, set | frozenset) else chosen)
     if items.ndim != 1:
         raise ValueError(f"{argument} must be a mask, indices or column names; got {chosen!r}")
     if items.dtype.kind == "b":
         if len(items) != n_columns:
-            raise ValueError(f"{argument} is a mask of length {len(items)}, but X has {n_columns} columns")
+            raise ValueError(
+                f"{argument} is a mask of length {len(items)}, but X has {n_columns} columns"
+            )
         return np.flatnonzero(items)
     if items.dtype.kind in "iu" or not len(items):
         if len(items) and not 0 <= items.min() <= items.max() < n_columns:
-            raise ValueError(f"{argument} must hold indices from 0 to {n_columns - 1}; got {chosen!r}")
+            raise ValueError(
+                f"{argument} must hold indices from 0 to {n_columns - 1}; got {chosen!r}"
+            )
         return items.astype(np.int64)
     if items.dtype.kind not in "OTU":
         raise TypeError(f"{argument} must be a mask, indices or column names; got {chosen!r}")
@@ -90,7 +98,9 @@ class Table:
 
     __slots__ = ("cells", "schema")
 
-    def __init__(self, X: Any, categorical_features: Any, argument: str = "X", copy: bool = False) -> None:
+    def __init__(
+        self, X: Any, categorical_features: Any, argument: str = "X", copy: bool = False
+    ) -> None:
         source = Source(X, argument)
         if not source.n_rows or not source.n_columns:
             raise ValueError(f"{argument} is empty; got shape {source.n_rows, source.n_columns}")
@@ -98,7 +108,11 @@ class Table:
         by_dtype = type(categorical_features) is str and categorical_features == "from_dtype"
         chosen: Collection[int] = ()
         if not by_dtype and categorical_features is not None:
-            chosen = set(column_indices("categorical_features", categorical_features, source.n_columns, source.names).tolist())
+            chosen = set(
+                column_indices(
+                    "categorical_features", categorical_features, source.n_columns, source.names
+                ).tolist()
+            )
         if source.sparse is not None:
             if chosen:
                 raise ValueError("categorical_features cannot be used with a sparse X")
@@ -108,7 +122,9 @@ class Table:
         else:
             self._learn_columns(source, by_dtype, chosen, copy)
 
-    def _learn_columns(self, source: Source, by_dtype: bool, chosen: Collection[int], copy: bool) -> None:
+    def _learn_columns(
+        self, source: Source, by_dtype: bool, chosen: Collection[int], copy: bool
+    ) -> None:
         arrays, n_levels = [], []
         for index in range(source.n_columns):
             column = source.column(index)

@@ -7,7 +7,7 @@ import numpy as np
 from fastsplit import _core
 from fastsplit._arguments import Array, amount, as_array, as_numbers, whole_number
 from fastsplit._columns import factorize, is_core_type
-from fastsplit._criteria import find_criterion
+from fastsplit._criteria import NEWTON, CriterionLike, find_criterion
 
 _MISSING = "y has missing values; drop those rows first"
 
@@ -15,7 +15,9 @@ _MISSING = "y has missing values; drop those rows first"
 def _read_rows(name: str, data: Any, n_rows: int) -> Array:
     array = as_array(name, data)
     if array.ndim == 0 or len(array) != n_rows:
-        raise ValueError(f"{name} must have one entry per row of X ({n_rows}); got shape {array.shape}")
+        raise ValueError(
+            f"{name} must have one entry per row of X ({n_rows}); got shape {array.shape}"
+        )
     return array
 
 
@@ -41,7 +43,11 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     if kind not in "biu" and codes.min() < 0:
         raise ValueError(_MISSING)
     if kind in "fO":
-        _refuse_fractions(np.array([x for x in classes if isinstance(x, float | np.floating)]) if kind == "O" else classes)
+        _refuse_fractions(
+            np.array([x for x in classes if isinstance(x, float | np.floating)])
+            if kind == "O"
+            else classes
+        )
     return classes, codes
 
 
@@ -54,7 +60,7 @@ class Targets:
     def __init__(
         self,
         y: Any,
-        criterion: str,
+        criterion: CriterionLike,
         n_rows: int,
         sample_weight: Any,
         min_samples_leaf: int,
@@ -72,7 +78,14 @@ class Targets:
         self.classes: Array | None = None
         self.values = values = _read_rows("y", y, n_rows)
         if values.ndim > 2 or values.size == 0:
-            raise ValueError(f"y must be 1-D, or 2-D with a column per target; got shape {values.shape}")
+            raise ValueError(
+                f"y must be 1-D, or 2-D with a column per target; got shape {values.shape}"
+            )
+        if (wanted := self.criterion.n_targets) and values.size != wanted * n_rows:
+            raise ValueError(
+                f"y must have {wanted} columns for the {self.criterion.name} criterion; "
+                f"got shape {values.shape}"
+            )
         self.label_type = values.dtype
         if self.criterion.classifies:
             self._read_labels()
@@ -80,7 +93,9 @@ class Targets:
             self.values = self._numbers("y", values)
         self.weights = None
         if sample_weight is not None:
-            self.weights = self._numbers("sample_weight", _read_rows("sample_weight", sample_weight, n_rows))
+            self.weights = self._numbers(
+                "sample_weight", _read_rows("sample_weight", sample_weight, n_rows)
+            )
             if self.weights.ndim != 1:
                 raise ValueError(f"sample_weight must be 1-D; got shape {self.weights.shape}")
 
@@ -131,9 +146,7 @@ class Targets:
 
     def objective(self) -> _core.Objective:
         n_classes = 0 if self.classes is None else len(self.classes)
-        return _core.Objective(
-            self.criterion.code, self.values, n_classes, self.weights, *self.limits
-        )
+        return _core.Objective(self.criterion, self.values, n_classes, self.weights, *self.limits)
 
     def labels_of(self, codes: list[int]) -> Array:
         """The caller's labels for those that the core reports."""
@@ -143,4 +156,16 @@ class Targets:
 
     def bad_value_error(self) -> ValueError:
         """Names what the core found wrong with numeric targets."""
-        return ValueError(_MISSING if np.isnan(self._chosen(self.values)).any() else "y has infinite values")
+        values = self._chosen(self.values)
+        if np.isnan(values).any():
+            return ValueError(_MISSING)
+        if self.criterion.code == NEWTON.code and (values[:, 1] < 0).any():
+            return ValueError("y has negative hessians in its second column")
+        return ValueError("y has infinite values, or overflows when it is weighted")
+
+    @property
+    def has_one_value(self) -> bool:
+        """Whether a node's value is a number rather than an array."""
+        return not self.criterion.classifies and (
+            self.values.ndim == 1 or self.criterion.code == NEWTON.code
+        )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from fastsplit import _core, _pruning
 from fastsplit._arguments import Array, Record, amount
 from fastsplit._columns import is_core_type, object_array
 from fastsplit._config import thread_count
+from fastsplit._criteria import NEWTON
 from fastsplit._nodes import Nodes
 from fastsplit._rules import condition
 from fastsplit._source import is_frame, is_sparse
@@ -56,7 +58,9 @@ class Tree:
     criterion, n_features, feature_names
     """
 
-    def __init__(self, nodes: Nodes, schema: Schema, criterion: str, classes: Array | None, one_target: bool) -> None:
+    def __init__(
+        self, nodes: Nodes, schema: Schema, criterion: str, classes: Array | None, one_target: bool
+    ) -> None:
         for array in nodes if classes is None else (*nodes, classes):
             array.setflags(write=False)
         self.nodes, self.criterion, self.classes = nodes, criterion, classes
@@ -84,9 +88,14 @@ class Tree:
         return shares
 
     def _impurity_removed(self) -> Array:
-        nodes = self.nodes
-        removed = nodes.gain * (nodes.weight / nodes.weight[0])
-        return np.bincount(nodes.feature + 1, removed, self.n_features + 1)[1:]
+        return np.bincount(
+            self.nodes.feature + 1, self.nodes.gain * self._shares(), self.n_features + 1
+        )[1:]
+
+    def _shares(self) -> Array:
+        """How much each node's gain and impurity count in the whole tree."""
+        weights = self.nodes.weight
+        return np.ones(len(weights)) if self.criterion == NEWTON.name else weights / weights[0]
 
     @cached_property
     def _depths(self) -> Array:
@@ -103,7 +112,7 @@ class Tree:
     @cached_property
     def _predictions(self) -> Array:
         if self.classes is not None:
-            return self.classes.take(self.nodes.value.argmax(axis=1))
+            return np.asarray(self.classes[self.nodes.value.argmax(axis=1)])
         return self.nodes.value[:, 0] if self._one_target else self.nodes.value
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
@@ -124,20 +133,26 @@ class Tree:
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The class shares in each row's leaf, in the order of `classes`."""
         if self.classes is None:
-            raise ValueError(f"predict_proba needs classes, but this tree's criterion is {self.criterion!r}")
+            raise ValueError(
+                f"predict_proba needs classes, but this tree's criterion is {self.criterion!r}"
+            )
         return self.nodes.value.take(self.apply(X, n_jobs=n_jobs), 0)
 
     def decision_path(self, X: Any, *, n_jobs: int | None = None) -> Paths:
         """The nodes that each row passes."""
         leaves = self.apply(X, n_jobs=n_jobs)
         indptr = np.append(0, (self._depths[leaves] + 1).cumsum(dtype=np.int64))
-        return Paths(_core.trace_paths(self.nodes.parents(), leaves, indptr[1:]), indptr, self.n_nodes)
+        return Paths(
+            _core.trace_paths(self.nodes.parents(), leaves, indptr[1:]), indptr, self.n_nodes
+        )
 
     def threshold(self, node: int) -> Any:
         """A node's threshold in the user's terms; None for a leaf or a split on categories."""
         node = range(self.n_nodes)[node]
         feature = int(self.nodes.feature[node])
-        return None if feature < 0 else self._schema.feature(feature).threshold(self.nodes.cut(node))
+        return (
+            None if feature < 0 else self._schema.feature(feature).threshold(self.nodes.cut(node))
+        )
 
     def condition(self, node: int, left: bool = True) -> str:
         """What holds for the rows that go from a node to one of its children."""
@@ -146,7 +161,13 @@ class Tree:
         if index < 0:
             raise ValueError(f"node {node} is a leaf")
         takes_missing = bool(self.nodes.missing_left[node]) == left
-        return condition(self._schema.name(index), self._schema.feature(index), self.nodes.cut(node), left, takes_missing)
+        return condition(
+            self._schema.name(index),
+            self._schema.feature(index),
+            self.nodes.cut(node),
+            left,
+            takes_missing,
+        )
 
     def explain(self, row: Any) -> list[str]:
         """The conditions that lead one row to its leaf.
@@ -154,7 +175,9 @@ class Tree:
         `row` is a table of one row, a sequence of its values, or a mapping from column names.
         """
         if isinstance(row, Mapping) or (is_frame(row) and hasattr(row, "keys") and row.ndim == 1):
-            if self.feature_names and (absent := [name for name in self.feature_names if name not in row]):
+            if self.feature_names and (
+                absent := [name for name in self.feature_names if name not in row]
+            ):
                 raise ValueError(f"row has no value for {absent[0]!r}")
             row = [row[name] for name in self.feature_names or row.keys()]
         if is_sparse(row) or (isinstance(row, np.ndarray) and row.ndim == 1):
@@ -165,16 +188,16 @@ class Tree:
         if len(paths) != 1:
             raise ValueError(f"row must be one row; got {len(paths)}")
         path = paths[0].tolist()
-        return [self.condition(node, child == node + 1) for node, child in zip(path, path[1:], strict=False)]
+        return [self.condition(node, child == node + 1) for node, child in pairwise(path)]
 
     def prune(self, alpha: float) -> "Tree":
         """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
-        nodes = _pruning.prune(self.nodes, amount("alpha", alpha))
+        nodes = _pruning.prune(self.nodes, self._shares(), amount("alpha", alpha))
         return Tree(nodes, self._schema, self.criterion, self.classes, self._one_target)
 
     def pruning_path(self) -> tuple[Array, Array]:
         """The alphas at which `prune` removes more, and the leaves' total impurity at each."""
-        return _pruning.pruning_path(self.nodes)
+        return _pruning.pruning_path(self.nodes, self._shares())
 
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented rules, which is what `print` shows."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastsplit._arguments import Array
 from fastsplit._columns import Kind, object_array
-from fastsplit._criteria import find_criterion
+from fastsplit._criteria import CRITERIA, CUSTOM, NEWTON
 from fastsplit._features import Feature, plain_level
 from fastsplit._model_file import VERSION, check_version
 from fastsplit._nodes import DTYPES, Nodes, Rule
@@ -20,7 +20,12 @@ def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:
     levels = feature.levels
     if levels.dtype.kind == "O":
         levels = object_array(list(map(plain_level, levels)))
-    return {"index": index, "kind": str(feature.kind), "levels": to_plain(levels), "time_zone": feature.time_zone}
+    return {
+        "index": index,
+        "kind": str(feature.kind),
+        "levels": to_plain(levels),
+        "time_zone": feature.time_zone,
+    }
 
 
 def state_of(tree: Tree) -> tuple[dict[str, Any], list[Array]]:
@@ -45,23 +50,36 @@ def _require(holds: Any, otherwise: str) -> None:
 def _read_schema(header: dict[str, Any]) -> Schema:
     n, names = header["n_features"], header["feature_names"]
     _require(type(n) is int and 0 < n <= MAX_COLUMNS, "the number of features is out of range")
-    _require(names is None or [type(name) for name in names].count(str) == len(names) == n, "the feature names do not fit")
+    _require(
+        names is None or [type(name) for name in names].count(str) == len(names) == n,
+        "the feature names do not fit",
+    )
     features = {}
     for plain in header["features"]:
         index, zone = plain["index"], plain["time_zone"]
         feature = features[index] = Feature(Kind(plain["kind"]), from_plain(plain["levels"]), zone)
         _require(type(index) is int and 0 <= index < n, "a feature is out of range")
         _require(isinstance(zone, str | None), "a time zone is not text")
-        _require(feature.kind is not Kind.TIME or feature.levels.dtype.kind in "mM", "a time has no unit")
+        _require(
+            feature.kind is not Kind.TIME or feature.levels.dtype.kind in "mM", "a time has no unit"
+        )
     return Schema(n, names and tuple(names), features)
 
 
 def _read_nodes(arrays: list[Array], schema: Schema) -> Nodes:
     given = Nodes(*arrays)
     shapes = Nodes.shapes(len(given.left), given.value.shape[-1], len(given.levels))
-    _require([array.shape for array in given] == shapes and given.value.size, "the arrays do not fit together")
-    _require(all(a.dtype.str[1:] == dtype.str[1:] for a, dtype in zip(given, DTYPES, strict=True)), "an array has the wrong type")
-    nodes = Nodes(*(np.array(array, dtype, order="C") for array, dtype in zip(given, DTYPES, strict=True)))
+    _require(
+        [array.shape for array in given] == shapes and given.value.size,
+        "the arrays do not fit together",
+    )
+    _require(
+        all(a.dtype.str[1:] == dtype.str[1:] for a, dtype in zip(given, DTYPES, strict=True)),
+        "an array has the wrong type",
+    )
+    nodes = Nodes(
+        *(np.array(array, dtype, order="C") for array, dtype in zip(given, DTYPES, strict=True))
+    )
     if fault := nodes.find_fault(schema.n_features):
         raise ValueError(fault)
     _check_rules(nodes, schema)
@@ -86,10 +104,14 @@ def _check_rules(nodes: Nodes, schema: Schema) -> None:
     )
     _require(suits.all(), "a node's rule does not suit its feature")
     limits = n_levels.repeat(2).repeat(np.diff(nodes.level_ends, prepend=0))
-    _require(((nodes.levels >= 0) & (nodes.levels < limits)).all(), "a node's levels are out of range")
+    _require(
+        ((nodes.levels >= 0) & (nodes.levels < limits)).all(), "a node's levels are out of range"
+    )
 
 
-def parts_of(header: dict[str, Any], arrays: list[Array]) -> tuple[Nodes, Schema, str, Array | None, bool]:
+def parts_of(
+    header: dict[str, Any], arrays: list[Array]
+) -> tuple[Nodes, Schema, str, Array | None, bool]:
     """The arguments of `Tree`, from a state that is not trusted."""
     if isinstance(version := header.get("version"), int):
         check_version(version)
@@ -97,9 +119,18 @@ def parts_of(header: dict[str, Any], arrays: list[Array]) -> tuple[Nodes, Schema
         _require(header["version"] == VERSION and header["model"] == "tree", "it is not a tree")
         schema = _read_schema(header)
         nodes = _read_nodes(arrays, schema)
-        criterion = find_criterion(header["criterion"])
+        criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
         classes = from_plain(header["classes"]) if criterion.classifies else None
-        _require(classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit")
-    except (ValueError, TypeError, LookupError, ArithmeticError, AttributeError, RecursionError) as error:
+        _require(
+            classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit"
+        )
+    except (
+        ValueError,
+        TypeError,
+        LookupError,
+        ArithmeticError,
+        AttributeError,
+        RecursionError,
+    ) as error:
         raise ValueError(f"the model is damaged: {error}") from error
     return nodes, schema, criterion.name, classes, bool(header.get("one_target"))

@@ -42,7 +42,11 @@ def _line(tree: Tree, node: int, parent: int, more: str) -> str:
 
 
 def _one_line(text: str) -> str:
-    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+    )
 
 
 def as_text(tree: Tree, max_depth: int | None) -> str:
@@ -79,6 +83,9 @@ def as_html(tree: Tree) -> str:
         if more or tree.nodes.left[node] < 0:
             parts.append(f'<div style="margin-left: 2.5em">{text}</div>')
         else:
-            parts.append(f'<details style="margin-left: 1.5em"{" open" * (depth < 3)}><summary>{text}</summary>')
+            parts.append(
+                f'<details style="margin-left: 1.5em"{" open" * (depth < 3)}>'
+                f"<summary>{text}</summary>"
+            )
             n_open += 1
     return "".join([*parts, "</details>" * n_open, "</div>"])

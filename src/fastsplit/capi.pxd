@@ -52,7 +52,10 @@ cdef extern from "fastsplit.h" nogil:
     void fs_table_free(fs_table *table)
 
     ctypedef enum fs_criterion:
-        FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR
+        FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR, FS_NEWTON, FS_CUSTOM
+
+    ctypedef double (*fs_score)(const double *left, const double *right,
+                                void *context) noexcept nogil
 
     ctypedef struct fs_objective:
         size_t size
@@ -64,6 +67,9 @@ cdef extern from "fastsplit.h" nogil:
         const fs_column *weights
         int64_t min_rows_leaf
         double min_weight_leaf
+        double reg_lambda
+        fs_score score
+        void *score_context
 
     ctypedef struct fs_summary:
         int64_t n_rows
@@ -104,7 +110,7 @@ cdef extern from "fastsplit.h" nogil:
         const int32_t *levels
 
     ctypedef enum fs_route:
-        FS_ANY_ROUTE, FS_SORT_ROUTE, FS_PAIR_ROUTE, FS_BUCKET_ROUTE
+        FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE
 
     ctypedef struct fs_search:
         size_t size

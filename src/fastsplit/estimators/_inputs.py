@@ -21,14 +21,23 @@ def as_table(X: Any, estimator: Any) -> Any:
         X = as_array("X", X)
     shape = getattr(X, "shape", (1, 1) if hasattr(X, "schema") else (len(X),))
     if len(shape) != 2 or 0 in shape or getattr(getattr(X, "dtype", None), "kind", "") == "c":
-        check_array(X, dtype=None, accept_sparse=True, ensure_all_finite=False, estimator=estimator, input_name="X")
+        check_array(
+            X,
+            dtype=None,
+            accept_sparse=True,
+            ensure_all_finite=False,
+            estimator=estimator,
+            input_name="X",
+        )
     return X
 
 
 def as_targets(y: Any, estimator: Any, classifies: bool) -> Array:
     """y as an array that is 1-D unless it has several columns."""
     if y is None:
-        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None"
+        )
     y = as_array("y", y)
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
@@ -44,7 +53,9 @@ def as_targets(y: Any, estimator: Any, classifies: bool) -> Array:
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Any:
-    if sample_weight is None or np.ndim(sample_weight := as_numbers("sample_weight", sample_weight)):
+    if sample_weight is None or np.ndim(
+        sample_weight := as_numbers("sample_weight", sample_weight)
+    ):
         return sample_weight
     return np.broadcast_to(sample_weight, n_rows)
 
@@ -56,7 +67,9 @@ def weigh_classes(class_weight: Any, classes: Array, codes: Array, weights: Arra
         unnamed = [label for label in labels if label not in class_weight]
         if unnamed and len(labels) - len(unnamed) < len(class_weight):
             raise ValueError(f"class_weight has labels that y lacks, but not {unnamed[:10]}")
-        per_class = np.array([amount("class_weight", class_weight.get(label, 1)) for label in labels])
+        per_class = np.array(
+            [amount("class_weight", class_weight.get(label, 1)) for label in labels]
+        )
         factors: Array = per_class.take(codes)
     elif isinstance(class_weight, str) and class_weight == "balanced":
         factors = compute_sample_weight("balanced", codes)

@@ -54,7 +54,11 @@ class TreeArrays:
     @cached_property
     def threshold(self) -> Array:
         nodes = self.tree.nodes
-        return _frozen(np.select([nodes.left < 0, nodes.rule == Rule.LEVELS], [UNDEFINED, np.nan], nodes.threshold))
+        return _frozen(
+            np.select(
+                [nodes.left < 0, nodes.rule == Rule.LEVELS], [UNDEFINED, np.nan], nodes.threshold
+            )
+        )
 
     @property
     def value(self) -> Array:

@@ -22,7 +22,7 @@ class BaseTree(BaseEstimator):
     _classifies: ClassVar[bool]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        vars(self).update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -31,17 +31,25 @@ class BaseTree(BaseEstimator):
         return tags
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
-        names = [name for name, criterion in CRITERIA.items() if criterion.classifies == self._classifies]
+        names = [
+            name for name, criterion in CRITERIA.items() if criterion.classifies == self._classifies
+        ]
         if not isinstance(self.criterion, str) or self.criterion not in names:
-            raise ValueError(f"criterion must be one of {', '.join(map(repr, names))}; got {self.criterion!r}")
+            raise ValueError(
+                f"criterion must be one of {', '.join(map(repr, names))}; got {self.criterion!r}"
+            )
         share = amount("min_weight_fraction_leaf", self.min_weight_fraction_leaf)
         if share > 0.5:
             raise ValueError(f"min_weight_fraction_leaf must be at most 0.5; got {share}")
         min_rows = row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         y = as_targets(y, self, self._classifies)
-        targets = Targets(y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0)
+        targets = Targets(
+            y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0
+        )
         if self._classifies and self.class_weight is not None:
-            targets.weights = weigh_classes(self.class_weight, targets.encode(), targets.values, targets.weights)
+            targets.weights = weigh_classes(
+                self.class_weight, targets.encode(), targets.values, targets.weights
+            )
         if share:
             total = n_rows if targets.weights is None else targets.weights.sum(dtype=float)
             targets.limits = min_rows, share * total if 0 < total < np.inf else 0.0
@@ -54,8 +62,12 @@ class BaseTree(BaseEstimator):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least)
         min_rows = row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        rules = GrowthRules.checked(n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features)
-        return rules._replace(min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease))
+        rules = GrowthRules.checked(
+            n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
+        )
+        return rules._replace(
+            min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease)
+        )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. `X` is anything that `fastsplit.grow_tree` takes, and is always checked."""
@@ -66,7 +78,9 @@ class BaseTree(BaseEstimator):
         random_state = self.random_state
         if random_state is None and rules.max_features:
             random_state = check_random_state(None)  # NumPy's global generator
-        tree = grow(table, targets, rules, random_state, prepare(table, self.n_jobs, rules.max_depth))
+        tree = grow(
+            table, targets, rules, random_state, prepare(table, self.n_jobs, rules.max_depth)
+        )
         self._keep_tree(tree.prune(alpha) if alpha else tree)
         return self
 
@@ -75,7 +89,7 @@ class BaseTree(BaseEstimator):
         self.n_features_in_ = tree.n_features
         self.max_features_ = count_features(self.max_features, tree.n_features)
         self.n_outputs_ = self.tree_.n_outputs
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if tree.feature_names:
             self.feature_names_in_ = np.array(tree.feature_names, object)
         if tree.classes is not None:
@@ -139,11 +153,22 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
     _classifies = True
 
     def __init__(
-        self, *, criterion: str = "gini", splitter: str = "best", max_depth: int | None = None,
-        min_samples_split: float = 2, min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None, random_state: Any = None, max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0, class_weight: Any = None, ccp_alpha: float = 0.0,
-        categorical_features: Any = "from_dtype", n_jobs: int | None = None,
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -167,10 +192,20 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
     _classifies = False
 
     def __init__(
-        self, *, criterion: str = "squared_error", splitter: str = "best", max_depth: int | None = None,
-        min_samples_split: float = 2, min_samples_leaf: float = 1, min_weight_fraction_leaf: float = 0.0,
-        max_features: float | str | None = None, random_state: Any = None, max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0, ccp_alpha: float = 0.0,
-        categorical_features: Any = "from_dtype", n_jobs: int | None = None,
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        categorical_features: Any = "from_dtype",
+        n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())

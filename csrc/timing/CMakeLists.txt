@@ -1,0 +1,1 @@
+# The timing harness's own extension module.
