@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from statistics import geometric_mean
+from typing import Any
 
 from cases import FORMS
 
-US, BASELINE, READ = "fastsplit", "scikit-learn", "X.max()"
+US, ESTIMATOR, BASELINE, READ = "fastsplit", "fastsplit estimator", "scikit-learn", "X.max()"
 
 # (work, case): the least ratio to scikit-learn that we accept, and the one that we aim for
 TARGETS = {
@@ -20,8 +21,15 @@ TARGETS = {
     ("split", "noise"): (35, 60),
     ("split", "cancer"): (25, 50),
     ("split", "tiny"): (30, None),
+    ("tree", "real"): (15, 25),
+    ("tree", "1e5"): (45, 70),
+    ("tree", "1e5, 10 classes"): (12, 25),
+    ("tree", "1e6"): (45, 100),
+    ("tree", "cancer"): (15, 25),
+    ("forest", "real"): (7, 12),
+    ("forest", "1e5"): (15, 25),
 }
-LEAST_ON_ANY_REAL_SET = {"split": 10}
+LEAST_ON_ANY_REAL_SET = {"split": 10, "tree": 6, "forest": 3}
 
 
 @dataclass
@@ -56,51 +64,58 @@ def against(ratio: float, must: float | None, goal: float | None = None) -> str:
 
 def fastest_peer(races: list[Race]) -> str:
     peers = set.intersection(*(set(race.seconds) for race in races)) - {READ}
-    ratios = {p: geometric_mean(r.ratio(p) for r in races) for p in peers if not p.startswith(US)}
+    ratios = {p: geometric_mean(r.ratio(p) for r in races) for p in peers - {US, ESTIMATOR}}
     best = max(ratios, key=ratios.__getitem__)
-    return f"{ratios[best]:.1f} ({best})"
+    return f"{ratios[best]:.1f} ({best})" if len(ratios) > 1 else ""
 
 
-def race_rows(work: str, races: dict[tuple[str, str], Race]) -> Iterator[list[str]]:
-    yield [
-        "Case",
-        "ms",
-        "ns per cell",
-        "X.max()",
-        "Ratio",
-        "Entropy's",
-        "Entropy / Gini",
-        "Must / goal",
-        "Best peer's ratio",
-    ]
-    real = []
+def race_row(
+    case: str, first: list[Race], entropy: list[Race], targets: tuple[Any, Any]
+) -> dict[str, str]:
+    """One case, or the geometric mean of several."""
+    ours = geometric_mean(race.seconds[US] for race in first)
+    ratios = {"Ratio": geometric_mean(race.ratio() for race in first)}
+    if all(ESTIMATOR in race.seconds for race in first):
+        ratios["Estimator's"] = geometric_mean(race.ratio(ESTIMATOR) for race in first)
+    row = {"Case": case}
+    if len(first) == 1:
+        [race] = first
+        row |= {"ms": f"{1e3 * ours:.3g}", "ns per cell": f"{1e9 * ours / race.cells:.2f}"}
+        if READ in race.seconds:
+            row[READ] = f"{1e9 * race.seconds[READ] / race.cells:.2f}"
+    if entropy:
+        ratios["Entropy's"] = geometric_mean(race.ratio() for race in entropy)
+    row |= {name: f"{ratio:.3g}" for name, ratio in ratios.items()}
+    if entropy:
+        row["Entropy / Gini"] = f"{geometric_mean(r.seconds[US] for r in entropy) / ours:.2f}"
+    return row | {
+        "Must / goal": against(min(ratios.values()), *targets),
+        "Best peer's": fastest_peer(first),
+    }
+
+
+def race_rows(work: str, races: dict[tuple[str, str], Race]) -> list[list[str]]:
+    rows, real = [], []
     for (case, criterion), race in races.items():
         if criterion == "entropy":
             continue
-        entropy, seconds = races.get((case, "entropy")), race.seconds[US]
-        ratios = [race.ratio(), *([entropy.ratio()] if entropy else [])]
+        entropy = [races[case, "entropy"]] if (case, "entropy") in races else []
         targets = TARGETS.get((work, case), (None, None))
-        if race.real and entropy:
+        if race.real and criterion == "gini":
             real.append((race, entropy))
-            targets = (LEAST_ON_ANY_REAL_SET.get(work), None)
+            targets = (LEAST_ON_ANY_REAL_SET[work], None)
         if case in FORMS and ("1e5", "gini") in races:
             targets = (races["1e5", "gini"].ratio() / 2, None)
-        yield [
-            case, f"{1e3 * seconds:.3g}", f"{1e9 * seconds / race.cells:.2f}",
-            f"{1e9 * race.seconds[READ] / race.cells:.2f}" if READ in race.seconds else "",
-            f"{ratios[0]:.0f}", f"{ratios[1]:.0f}" if entropy else "",
-            f"{entropy.seconds[US] / seconds:.2f}" if entropy else "",
-            against(min(ratios), *targets), fastest_peer([race]),
-        ]  # fmt: skip
+        rows.append(race_row(case, [race], entropy, targets))
     if real:
-        ratios = [geometric_mean(pair[i].ratio() for pair in real) for i in range(2)]
-        slower = geometric_mean(entropy.seconds[US] / gini.seconds[US] for gini, entropy in real)
-        yield [
-            "real, geometric mean", "", "", "", f"{ratios[0]:.0f}", f"{ratios[1]:.0f}",
-            f"{slower:.2f}",
-            against(min(ratios), *TARGETS.get((work, "real"), (None, None))),
-            fastest_peer([gini for gini, _ in real]),
-        ]  # fmt: skip
+        entropies = [race for _, entropy in real for race in entropy]
+        rows.append(
+            race_row(
+                "real, geometric mean", [race for race, _ in real], entropies, TARGETS[work, "real"]
+            )
+        )
+    headings = list(max(rows, key=len))
+    return [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
 
 
 def summary(results: Results) -> Iterator[str]:
@@ -110,7 +125,7 @@ def summary(results: Results) -> Iterator[str]:
             by_work[work][case, criterion] = race
     for work, races in by_work.items():
         yield f"\n{work}: a ratio is scikit-learn's time over the contender's, on one thread\n"
-        yield from table(list(race_rows(work, races)))
+        yield from table(race_rows(work, races))
     if results.figures:
         rows = [["Measure", "Figure", "Target"]]
         for name, figure, relation, target in results.figures:

@@ -2,31 +2,21 @@
 
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
 from cases import load
+from timing import best_times
 
 import fastsplit as fs
 from fastsplit._sample_data import make_sample
 
-WORK = {"split": fs.best_split}
-
-
-def best_times(*calls, rounds):
-    """Takes the calls in turn, so that a slow spell of the machine hits them all."""
-    best = np.full(len(calls), np.inf)
-    for _ in range(rounds):
-        for i, call in enumerate(calls):
-            start = time.perf_counter()
-            call()
-            best[i] = min(best[i], time.perf_counter() - start)
-    return best
+WORK = {"split": fs.best_split, "tree": fs.grow_tree}
 
 
 @pytest.mark.parametrize(
-    ("work", "n_rows", "n_columns"), [("split", 4_000_000, 20), ("split", 100_000, 1000)]
+    ("work", "n_rows", "n_columns"),
+    [("split", 4_000_000, 20), ("split", 100_000, 1000), ("tree", 200_000, 20)],
 )
 def test_two_threads(results, work, n_rows, n_columns):
     X, y = make_sample(n_rows, n_columns)
@@ -66,7 +56,7 @@ PEAK = """
 import re, numpy as np, fastsplit as fs
 from fastsplit._sample_data import make_sample
 X, y = make_sample(1_000_000)
-real, w = X[:, 0] + y, X[:, 1] ** 2
+real, w, wide = X[:, 0] + y, X[:, 1] ** 2, X * np.float64(1.1)
 text = lambda: open("/proc/self/status").read()
 status = lambda name: 1024 * int(re.search(name + r":\\s*(\\d+)", text())[1])
 import ctypes; ctypes.CDLL(None).malloc_trim(0)
@@ -84,9 +74,13 @@ print((status("VmHWM") - before) / X.nbytes)
         ("fs.best_split(X, y)", 0.25),
         ("fs.best_split(X, real, 'squared_error')", 0.25),
         ("fs.best_split(X, y, sample_weight=w)", 0.25),
+        ("fs.grow_tree(X, y)", 3),
+        ("fs.grow_tree(wide, y)", 3),
     ],
 )
 def test_memory(results, call, limit):
     share = float(run_python(PEAK.format(call)))
     assert share >= 0
-    results.figures.append((f"peak memory of `{call}` over X, 1e6 by 20", share, "at most", limit))
+    results.figures.append(
+        (f"peak memory of `{call}` over float32 X, 1e6 by 20", share, "at most", limit)
+    )

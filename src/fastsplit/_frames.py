@@ -93,6 +93,8 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
         import pyarrow
 
         X = pyarrow.chunked_array(getattr(X, "chunks", [X]), X.type)
+    elif nw.dependencies.is_pandas_index(X):
+        X = X.to_series()
     elif type(X).__name__ == "RecordBatch":
         import pyarrow
 

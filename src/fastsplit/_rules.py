@@ -12,6 +12,10 @@ MAX_LEVELS_SHOWN = 20
 
 def show(value: Any) -> str:
     """A value without the digits that are only rounding."""
+    if isinstance(value, np.timedelta64) and (whole := value.astype("m8[us]")) == value:
+        return str(whole.item())
+    if isinstance(value, np.datetime64):
+        return str(np.datetime_as_string(value, "auto"))
     if not isinstance(value, float) or len(repr(float(value))) < 16:
         return str(value)
     with np.errstate(over="ignore", under="ignore"):

@@ -18,8 +18,8 @@ _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 def is_frame(X: Any) -> bool:
     """Whether X is a table or column of a data frame library."""
     libraries = {cls.__module__.partition(".")[0] for cls in type(X).__mro__}
-    is_table = hasattr(X, "columns") or hasattr(X, "to_frame") or "pyarrow" in libraries
-    return is_table and not hasattr(X, "from_tuples") and not libraries.isdisjoint(_FRAME_LIBRARIES)
+    is_table = hasattr(X, "join") or hasattr(X, "to_frame") or "pyarrow" in libraries
+    return is_table and not libraries.isdisjoint(_FRAME_LIBRARIES)
 
 
 def is_sparse(X: Any) -> bool:

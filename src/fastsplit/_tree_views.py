@@ -15,7 +15,7 @@ MAX_TARGETS_SHOWN = 6
 
 def outcome(tree: Tree, node: int) -> str:
     """What a node predicts, and from how many rows."""
-    value, n = tree.nodes.value[node], tree.nodes.n_samples[node]
+    value, n = tree.nodes.value[node], int(tree.nodes.n_samples[node])
     rows = f"{n} row{'s' * (n != 1)}"
     if tree.classes is not None:
         return f"{tree.classes[value.argmax()]} ({100 * value.max():.4g}% of {rows})"

@@ -19,7 +19,7 @@ def as_table(X: Any, estimator: Any) -> Any:
     """X as something with a 2-D shape that is not empty."""
     if not is_frame(X) and not is_sparse(X) and not isinstance(X, np.ndarray):
         X = as_array("X", X)
-    shape = getattr(X, "shape", (1, 1) if hasattr(X, "schema") else (len(X),))
+    shape = getattr(X, "shape", (1, 1))  # a lazy frame has none, and is refused later
     if len(shape) != 2 or 0 in shape or getattr(getattr(X, "dtype", None), "kind", "") == "c":
         check_array(
             X,

@@ -70,7 +70,7 @@ class BaseTree(BaseEstimator):
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
-        """Grow the tree. `X` is anything that `fastsplit.grow_tree` takes, and is always checked."""
+        """Grow the tree. `X` is as for `fastsplit.grow_tree`, and is always checked."""
         table = Table(as_table(X, self), self.categorical_features)
         n_rows, n_features = table.cells.n_rows, table.cells.n_columns
         targets = self._read_targets(y, sample_weight, n_rows)

@@ -1,0 +1,76 @@
+"""Whole trees, and prediction, beside the peers'. The million rows are grown to depth 8."""
+
+import numpy as np
+import pytest
+import sklearn.tree
+from cases import FORMS, load
+from peers import PEERS
+from report import BASELINE, ESTIMATOR, US
+from timing import best_times
+
+import fastsplit as fs
+from fastsplit import estimators
+
+CASES = ["cancer", "1e5", "regression"]
+LARGE_CASES = ["1e5, 10 classes", "1e6", "float64", "Fortran order", "weights", "10% missing"]
+
+
+def contests(case):
+    first, *others = load(case).criteria
+    plain = first == "gini" and case not in FORMS
+    rivals = [name for name, peer in PEERS.items() if not peer.stumps_only] if plain else [BASELINE]
+    yield from ((first, contender) for contender in [US, ESTIMATOR, *rivals])
+    yield from (
+        (criterion, contender) for criterion in others if plain for contender in [US, BASELINE]
+    )
+
+
+def test_tree(race, case, criterion, contender):
+    X, y, weights = data = load(case)
+    options = {"max_depth": 8 if case == "1e6" else None, "n_jobs": 1}
+
+    def grow():
+        return fs.grow_tree(X, y, criterion, sample_weight=weights, **options)
+
+    if contender == US:
+        tree = race("tree", grow, X.size)
+        assert (
+            np.bincount(tree.apply(X), minlength=tree.n_nodes)
+            == tree.nodes.n_samples * (tree.nodes.left < 0)
+        ).all()
+    elif contender == ESTIMATOR:
+        kind = (
+            estimators.DecisionTreeRegressor
+            if y.dtype.kind == "f"
+            else estimators.DecisionTreeClassifier
+        )
+        assert (
+            race("tree", lambda: kind(criterion=criterion, **options).fit(*data), X.size).tree_.tree
+            == grow()
+        )
+    else:
+        leaves = race(
+            "tree", lambda: PEERS[contender].fit(data, criterion, options["max_depth"]), X.size
+        )(X)
+        assert len(leaves) == len(X)
+        if contender == BASELINE:  # only ties may differ
+            assert len(np.unique(leaves)) == pytest.approx(grow().n_leaves, rel=0.05, abs=2)
+
+
+@pytest.mark.parametrize(("n_rows", "rounds", "target"), [(100_000, 15, 3), (1, 3000, 20)])
+def test_predict(results, n_rows, rounds, target):
+    X, y, _ = load("1e5")
+    theirs = sklearn.tree.DecisionTreeClassifier().fit(X, y)
+    model = estimators.DecisionTreeClassifier(n_jobs=1).fit(X, y)
+    rows, tree = X[:n_rows], model.tree_.tree
+    calls = [
+        lambda: theirs.predict(rows),
+        lambda: model.predict(rows),
+        lambda: tree.predict(rows, n_jobs=1),
+    ]
+    assert all((call() == y[:n_rows]).all() for call in calls)
+    baseline, *ours = best_times(*calls, rounds=rounds)
+    for name, seconds in zip(("estimator", "Tree"), ours, strict=True):
+        results.figures.append(
+            (f"predict {n_rows:,} rows, {name}: ratio", baseline / seconds, "at least", target)
+        )

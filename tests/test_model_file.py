@@ -1,0 +1,180 @@
+"""Saving and loading."""
+
+import datetime as dt
+import enum
+import os
+import pickle
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import fastsplit as fs
+from fastsplit import _model_file
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def mixed_table():
+    """A column of each kind, each of which alone singles out one row."""
+
+    def column(row, usual, odd, dtype=None):
+        return pd.Series([odd if i == row else usual for i in range(9)], dtype=dtype)
+
+    X = pd.DataFrame({
+        "number": column(0, 1.5, 2.5),
+        "gap": column(1, 1.0, np.nan),
+        "big": column(2, 2**60, 2**60 + 1),
+        "huge": column(3, 2**64 - 1, 2**64 - 2, "uint64"),
+        "text": column(4, "é", "ü"),
+        "size": column(5, "S", "L", pd.CategoricalDtype(["S", "L"], True)),
+        "price": column(6, Decimal("0.1"), Decimal("0.2")),
+        "time": column(7, "2024-01-01", "2024-01-03", "datetime64[s, Europe/Paris]"),
+    })  # fmt: skip
+    return X, list("abcdefghi")
+
+
+@pytest.fixture
+def tree():
+    return fs.grow_tree(*mixed_table())
+
+
+@pytest.mark.parametrize("suffix", ["fastsplit", "pickle"])
+def test_a_model_of_format_1_opens_whole(suffix):
+    path = FIXTURES / f"tree-v1.{suffix}"
+    tree = fs.Tree.load(path) if suffix == "fastsplit" else pickle.loads(path.read_bytes())
+    X, y = mixed_table()
+    assert tree.predict(X).tolist() == y
+    assert f"{tree}\n" == (FIXTURES / "tree-v1.txt").read_text("utf-8")
+
+
+def test_files_and_pickles_hold_everything(tree, tmp_path):
+    tree.save(tmp_path / "tree")
+    for copy in (fs.Tree.load(tmp_path / "tree"), pickle.loads(pickle.dumps(tree))):
+        assert (copy, str(copy)) == (tree, str(tree))
+        assert not copy.nodes.left.flags.writeable
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array([3, 7], "i1"),
+        np.array([False, True]),
+        np.array([1.0, 2.0], "f4"),
+        np.array([b"a", b"\xff"]),
+        np.array(["a", "\ud800"]),
+        np.array([1, 2], "M8[D]"),
+        np.array([2**70, 2**71]),
+        np.array([dt.date(2020, 1, 1), dt.date(2021, 1, 1)]),
+        pd.Series([(1, "a"), (2, "b")]).to_numpy(),
+    ],
+    ids=lambda labels: str(labels.dtype),
+)
+def test_labels_keep_their_type(labels, tmp_path):
+    fs.grow_tree([1, 2], labels).save(tmp_path / "tree")
+    predicted = fs.Tree.load(tmp_path / "tree").predict([1, 2])
+    assert (predicted.dtype, predicted.tolist()) == (labels.dtype, labels.tolist())
+
+
+class Grade(enum.Enum):
+    LOW, HIGH = 1, 2
+
+    def __lt__(self, other):
+        return self.value < other.value
+
+
+def test_a_failed_save_keeps_the_old_file(tree, tmp_path, monkeypatch):
+    path = tmp_path / "tree"
+    tree.save(path)
+    unsavable = fs.grow_tree([1, 2], list(Grade))
+    with pytest.raises(TypeError, match="Grade cannot be saved; pickle"):
+        unsavable.save(path)
+    assert pickle.loads(pickle.dumps(unsavable)).predict([1])[0] is Grade.LOW
+
+    def full_disk(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        fs.grow_tree([1, 2], [0, 1]).save(path)
+    assert fs.Tree.load(path) == tree
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_saving_keeps_links_and_permissions(tree, tmp_path):
+    target, link = tmp_path / "target", tmp_path / "link"
+    target.touch(0o600)
+    link.symlink_to(target)
+    tree.save(link)
+    assert (link.is_symlink(), target.stat().st_mode & 0o777, fs.Tree.load(target)) == (
+        True,
+        0o600,
+        tree,
+    )
+
+
+def test_any_damage_is_noticed(tree, tmp_path):
+    path = tmp_path / "tree"
+    tree.save(path)
+    good = path.read_bytes()
+    for at in [*range(40), *range(40, len(good), 37)]:
+        for bad in (good[:at], good[:at] + bytes([good[at] ^ 16]) + good[at + 1 :]):
+            path.write_bytes(bad)
+            with pytest.raises(ValueError, match=r"damaged|format version"):
+                fs.Tree.load(path)
+
+
+def test_a_newer_version_is_refused(tree, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(_model_file, "VERSION", 99)
+        tree.save(tmp_path / "tree")
+    with pytest.raises(ValueError, match=r"format version 99.*upgrade"):
+        fs.Tree.load(tmp_path / "tree")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [
+        ("left", 0, "circle"),
+        ("right", 0, "circle"),
+        ("right", 999, "out of range"),
+        ("right", 4, "preorder"),
+        ("feature", 8, "feature is out of range"),
+        ("rule", 77, "unknown rule"),
+        ("rule", 0, "leaf has children"),
+        ("rule", 5, "does not suit"),
+        ("threshold", np.nan, "NaN"),
+        ("level_ends", -1, "levels"),
+        ("levels", 2, "levels"),
+    ],
+)
+def test_nodes_that_make_no_tree_are_refused(tree, tmp_path, name, value, message):
+    array = getattr(tree.nodes, name).copy()
+    array[0] = value
+    _model_file.write_model(
+        tmp_path / "tree", tree.__getstate__()[0], tree.nodes._replace(**{name: array})
+    )
+    with pytest.raises(ValueError, match=f"damaged.*{message}"):
+        fs.Tree.load(tmp_path / "tree")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"n_features": 2**40},
+        {"classes": None},
+        {"criterion": []},
+        {"feature_names": ["a"]},
+        {"features": [1]},
+        {"classes": {"dtype": "U999999999", "items": ["a"] * 9}},
+        {"model": "forest"},
+    ],
+    ids=str,
+)
+def test_a_header_that_makes_no_sense_is_refused(tree, tmp_path, change):
+    header, arrays = tree.__getstate__()
+    _model_file.write_model(tmp_path / "tree", header | change, arrays)
+    with pytest.raises(ValueError, match="damaged"):
+        fs.Tree.load(tmp_path / "tree")
