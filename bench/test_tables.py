@@ -23,6 +23,8 @@ def test_numeric_frame(results, library):
         return library.DataFrame({f"x{j}": column.copy() for j, column in enumerate(X.T)})
 
     frame, head = frame_of(X), frame_of(X[:20])
+    if library is pd:
+        head = head.astype({"x0": "f8"})  # so that it too is read column by column
     assert fs.best_split(frame, y).gain == fs.best_split(X, y).gain
     calls = [lambda a=a: fs.best_split(a, y[: len(a)], n_jobs=1) for a in (X, frame, head)]
     array, framed, fixed = best_times(*calls, rounds=60)

@@ -35,9 +35,12 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     const statistics *stats = ls->stats;
     int64_t n_rows = stats->rows.count, width = stats->n_slots, n_levels = column->n_levels;
     int64_t most = MIN(n_rows, n_levels + 1);
-    bool direct = (n_levels + 1) * width <= 8 * n_rows + 64;
+    int64_t size = (n_levels + 1) * width;
+    bool direct = size <= 6 * n_rows + 8;
+    /* Rows take turns among copies of a small table, so that a common level is no bottleneck. */
+    int64_t n_copies = stats->counting && n_rows > 16 * size ? 4 : 1;
     int64_t *groups =
-        RESERVE(w->scratch.level_stats, int64_t, (direct ? n_levels + 1 : most) * width);
+        RESERVE(w->scratch.level_stats, int64_t, direct ? n_copies * size : most * width);
     double *room = RESERVE(w->scratch.levels, double, stats->n_terms + most + 1);
     item *items = ls->order = RESERVE(w->scratch.items, item, 2 * (direct ? most : n_rows));
     if (!groups || !room || !items) return FS_NO_MEMORY;
@@ -61,17 +64,16 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
         }
         return FS_OK;
     }
-    memset(groups, 0, (size_t)((n_levels + 1) * width) * sizeof *groups);
+    memset(groups, 0, (size_t)(n_copies * size) * sizeof *groups);
     const int32_t *classes = stats->channels->slots;
     if (stats->counting)
-        FOR_EACH_CELL(
-            column, stats->rows,
-            groups[value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
+        FOR_EACH_CELL(column, stats->rows, groups[(i & (n_copies - 1)) * size + value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
     else
         FOR_EACH_CELL(
             column, stats->rows,
             add_row(stats, groups + value_to_level(value, type, (int32_t)n_levels) * width, i, 1));
-    for (int32_t code = 0; code <= n_levels; code++) {
+    for (int64_t i = (n_copies - 1) * size - 1; i >= 0; i--) groups[i] += groups[i + size];
+for (int32_t code = 0; code <= n_levels; code++) {
         int64_t filled = 0;
         for (int64_t s = 0; s < width; s++)
             filled |= groups[ls->n * width + s] = groups[code * width + s];
@@ -252,12 +254,19 @@ static fs_status keep_best(level_search *ls, int32_t missing_code, bool heuristi
     return FS_OK;
 }
 
+static bool is_constant(const fs_column *column, row_set rows) {
+    uint64_t first = read_cell(column, row_at(rows, 0)).natural;
+    FOR_EACH_CELL(column, rows, if (value.natural != first) return false);
+    return true;
+}
+
 fs_status search_levels(worker *w, int32_t position) {
     const statistics *stats = w->query->stats;
     const fs_column *column = column_at(w->query, position);
     level_search ls = {w, stats, .best.gain = -1};
-    sweep_begin(w, position);
-    TRY(sum_levels(&ls, column));
+    if (is_constant(column, stats->rows)) return FS_OK;
+sweep_begin(w, position);
+ TRY(sum_levels(&ls, column));
     TRY(check_in(w, 4 * stats->rows.count));
     if (ls.n < 2) return FS_OK;
 

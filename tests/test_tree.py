@@ -155,7 +155,7 @@ def walk(tree, row):
 
 @pytest.mark.parametrize("seed", range(30))
 def test_prediction_follows_the_thresholds_in_any_layout(seed):
-    X, y, criterion, options = make_problem(seed, 600, 5)
+    X, y, criterion, _ = make_problem(seed, 600, 5)
     tree = fs.grow_tree(X[:300], y[:300], criterion)
     want = [walk(tree, row) for row in X.tolist()]
     for same in (

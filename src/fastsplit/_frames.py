@@ -49,16 +49,19 @@ def _is_ordered(series: nw.Series[Any]) -> bool:
     return series.dtype == nw.Enum
 
 
-def _read_series(native: Any, label: str) -> Column:
+def _read_native(native: Any, label: str) -> Column:
     if isinstance(getattr(native, "dtype", None), np.dtype):
         return read_column(native.to_numpy(), label)
-    if str(getattr(native, "type", "")) == "string_view":  # which few of Arrow's functions take
-        native = native.cast("large_string")
-    series = nw.from_native(native, series_only=True)
-    dtype = series.dtype
+    return _read_series(nw.from_native(native, series_only=True), label)
+
+
+def _read_series(series: nw.Series[Any], label: str) -> Column:
+    dtype, native = series.dtype, series.to_native()
+    if series.implementation.is_pyarrow() and str(native.type) == "string_view":
+        return _read_native(native.cast("large_string"), label)  # few functions take views
     if dtype.is_nested():
         raise TypeError(f"{label} holds values of type {dtype}, which cannot be split")
-    if dtype in (nw.String, nw.Categorical, nw.Enum):
+    if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
         column = Column(Kind.ORDERED, *_native_codes(series))
         if not _is_ordered(series):
             return as_category(column)
@@ -68,7 +71,7 @@ def _read_series(native: Any, label: str) -> Column:
     missing = series.is_null().to_numpy() if series.null_count() else np.zeros(0, bool)
     if len(missing):
         series = series.filter(~series.is_null())
-    wide = dtype in (nw.Int128, nw.UInt128)
+    wide = isinstance(dtype, nw.Int128 | nw.UInt128)
     column = read_column(object_array(series.to_list()) if wide else series.to_numpy(), label)
     if isinstance(dtype, nw.Datetime):
         column = column._replace(time_zone=dtype.time_zone)
@@ -102,7 +105,7 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
     if nw.dependencies.is_pandas_dataframe(X):
         matrix = _pandas_matrix(X)
         readers: list[Callable[[str], Column]] = (
-            [] if matrix is not None else [partial(_read_series, series) for _, series in X.items()]
+            [] if matrix is not None else [partial(_read_native, series) for _, series in X.items()]
         )
         return len(X), X.columns.tolist(), readers if matrix is None else matrix
     try:
@@ -112,9 +115,9 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first")
     if isinstance(frame, nw.Series):
-        return len(frame), [frame.name or None], [partial(_read_series, frame.to_native())]
+        return len(frame), [frame.name or None], [partial(_read_native, frame.to_native())]
     return (
         len(frame),
         frame.columns,
-        [partial(_read_series, s.to_native()) for s in frame.iter_columns()],
+        [partial(_read_series, s) for s in frame.iter_columns()],
     )

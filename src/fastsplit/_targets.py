@@ -8,6 +8,7 @@ from fastsplit import _core
 from fastsplit._arguments import Array, amount, as_array, as_numbers, whole_number
 from fastsplit._columns import factorize, is_core_type
 from fastsplit._criteria import NEWTON, CriterionLike, find_criterion
+from fastsplit._source import Source, is_frame
 
 _MISSING = "y has missing values; drop those rows first"
 
@@ -51,6 +52,18 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     return classes, codes
 
 
+def is_text_series(y: Any) -> bool:
+    return type(y) is not np.ndarray and str(getattr(y, "dtype", "")).lower().startswith("str") and is_frame(y)
+
+
+def _encode_series(y: Any) -> tuple[Array, Array]:
+    """Its own library finds the labels several times sooner than Python objects would allow."""
+    column = Source(y, "y").column(0)
+    if (column.values < 0).any():
+        raise ValueError(_MISSING)
+    return column.levels, column.values
+
+
 class Targets:
     """Checked targets and weights. Integer labels reach the core as they are, unless it asks for
     codes; then `classes` holds what the codes stand for. With `rows`, no others are read."""
@@ -76,6 +89,8 @@ class Targets:
         )
         self.rows = rows
         self.classes: Array | None = None
+        if self.criterion.classifies and rows is None and is_text_series(y):
+            self.classes, y = _encode_series(y)
         self.values = values = _read_rows("y", y, n_rows)
         if values.ndim > 2 or values.size == 0:
             raise ValueError(

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from fastsplit._arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
 from fastsplit._columns import is_core_type
 from fastsplit._source import is_frame, is_sparse
+from fastsplit._targets import is_text_series
 
 
 def as_table(X: Any, estimator: Any) -> Any:
@@ -32,12 +33,14 @@ def as_table(X: Any, estimator: Any) -> Any:
     return X
 
 
-def as_targets(y: Any, estimator: Any, classifies: bool) -> Array:
+def as_targets(y: Any, estimator: Any, classifies: bool) -> Any:
     """y as an array that is 1-D unless it has several columns."""
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None"
         )
+    if is_text_series(y):
+        return y
     y = as_array("y", y)
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
@@ -48,8 +51,7 @@ def as_targets(y: Any, estimator: Any, classifies: bool) -> Array:
     if classifies and y.dtype.kind == "O" and y.size and not isinstance(y.flat[0], str):
         plain = np.array(y.tolist())  # so that scikit-learn's metrics know the predictions
         y = plain if is_core_type(plain.dtype) and (plain == y).all() else y
-    result: Array = y
-    return result
+    return y
 
 
 def as_weights(sample_weight: Any, n_rows: int) -> Any:
