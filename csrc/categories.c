@@ -67,13 +67,16 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     memset(groups, 0, (size_t)(n_copies * size) * sizeof *groups);
     const int32_t *classes = stats->channels->slots;
     if (stats->counting)
-        FOR_EACH_CELL(column, stats->rows, groups[(i & (n_copies - 1)) * size + value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
+        FOR_EACH_CELL(
+            column, stats->rows,
+            groups[(i & (n_copies - 1)) * size +
+                   value_to_level(value, type, (int32_t)n_levels) * width + classes[i]]++);
     else
         FOR_EACH_CELL(
             column, stats->rows,
             add_row(stats, groups + value_to_level(value, type, (int32_t)n_levels) * width, i, 1));
     for (int64_t i = (n_copies - 1) * size - 1; i >= 0; i--) groups[i] += groups[i + size];
-for (int32_t code = 0; code <= n_levels; code++) {
+    for (int32_t code = 0; code <= n_levels; code++) {
         int64_t filled = 0;
         for (int64_t s = 0; s < width; s++)
             filled |= groups[ls->n * width + s] = groups[code * width + s];
@@ -265,8 +268,8 @@ fs_status search_levels(worker *w, int32_t position) {
     const fs_column *column = column_at(w->query, position);
     level_search ls = {w, stats, .best.gain = -1};
     if (is_constant(column, stats->rows)) return FS_OK;
-sweep_begin(w, position);
- TRY(sum_levels(&ls, column));
+    sweep_begin(w, position);
+    TRY(sum_levels(&ls, column));
     TRY(check_in(w, 4 * stats->rows.count));
     if (ls.n < 2) return FS_OK;
 

@@ -1,4 +1,4 @@
-"""The trees as scikit-learn estimators."""
+"""The trees and forests as scikit-learn estimators."""
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,29 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 from test_process import run_python
 
 from fastsplit._sample_data import make_sample
-from fastsplit.estimators import DecisionTreeClassifier, DecisionTreeRegressor
+from fastsplit.estimators import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 
+# As in scikit-learn's own forests: a bootstrap of weighted rows differs from one of repeated rows.
+UNEQUAL_DRAWS = "check_sample_weight_equivalence_on_"
+MODELS = [
+    DecisionTreeClassifier(),
+    DecisionTreeRegressor(),
+    RandomForestClassifier(5),
+    RandomForestRegressor(5),
+]
 CHECKS = [
-    pair
-    for kind in (DecisionTreeClassifier, DecisionTreeRegressor)
-    for pair in estimator_checks_generator(kind())
+    (model, check)
+    for given in MODELS
+    for model, check in estimator_checks_generator(given)
+    if not (
+        hasattr(model, "bootstrap")
+        and getattr(check, "func", check).__name__.startswith(UNEQUAL_DRAWS)
+    )
 ]
 
 

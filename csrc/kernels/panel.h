@@ -193,7 +193,8 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
             CONVERT(FS_BOOL)
             CONVERT(FS_INT8)
             CONVERT(FS_UINT8)
-            CONVERT(FS_INT16) CONVERT(FS_UINT16) CONVERT(FS_INT32) CONVERT(FS_INT64)
+            CONVERT(FS_INT16)
+            CONVERT(FS_UINT16) CONVERT(FS_INT32) CONVERT(FS_INT64)
 #undef CONVERT
                 default : break;
         }

@@ -12,6 +12,7 @@ enum {
     ROWS_AT_ONCE = 4,
     STEPS_PER_PASS = 4,
     TILE_CELLS = 4096,
+    MAX_CHUNK_ROWS = 1 << 14,
     MIN_ROWS_PER_THREAD = 1 << 14
 };
 
@@ -218,33 +219,70 @@ static void walk_any_block(block *b, bool *hasty) {
 }
 
 typedef struct {
-    const walker *walker;
+    const walker *const *walkers;
+    int64_t n_trees;
     const walk_rows *rows;
     const fs_host *host;
     int64_t *leaves;
+    const tree_values *values;
+    int64_t chunk_rows; /* go down one tree before the next, while it is in cache */
     _Atomic int64_t next_row;
     _Atomic fs_status status;
 } walk;
 
-static void walk_blocks(void *argument, int32_t index) {
+INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64_t width) {
+    const double *values = job->values->per_tree[tree];
+    double *sums = job->values->sums + b->first * width;
+    for (int32_t i = 0; i < b->n_rows; i++) {
+        const double *own = values + b->walker->numbers[b->reached[i]] * width;
+        for (int64_t v = 0; v < width; v++) sums[i * width + v] += own[v];
+    }
+}
+
+static void finish_block(const walk *job, int64_t tree, const block *b) {
+    if (job->leaves)
+        for (int32_t i = 0; i < b->n_rows; i++)
+            job->leaves[b->first + i] = b->walker->numbers[b->reached[i]];
+    else if (job->values->width == 2)
+        add_leaf_values(job, tree, b, 2);
+    else
+        add_leaf_values(job, tree, b, job->values->width);
+}
+
+static void walk_chunks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
     bool hasty = true;
     int64_t work = 0, n_rows = job->rows->n_rows;
-    for (int64_t first;
-         job->status == FS_OK && (first = atomic_fetch_add(&job->next_row, BLOCK_ROWS)) < n_rows;) {
-        uint32_t reached[BLOCK_ROWS];
-        int32_t n = (int32_t)MIN(BLOCK_ROWS, n_rows - first);
-        block b = {job->walker, job->rows, first, n, reached};
-        walk_any_block(&b, &hasty);
-        for (int32_t i = 0; i < n; i++) job->leaves[first + i] = job->walker->numbers[reached[i]];
-        if (ask_host(job->host, &work, 2 * b.n_steps) != FS_OK) job->status = FS_CANCELLED;
+    for (int64_t start; (start = atomic_fetch_add(&job->next_row, job->chunk_rows)) < n_rows;) {
+        int64_t end = MIN(start + job->chunk_rows, n_rows);
+        for (int64_t tree = 0; tree < job->n_trees; tree++)
+            for (int64_t first = start; first < end; first += BLOCK_ROWS) {
+                uint32_t reached[BLOCK_ROWS];
+                block b = {job->walkers[tree], job->rows, first,
+                           (int32_t)MIN(BLOCK_ROWS, end - first), reached};
+                walk_any_block(&b, &hasty);
+                finish_block(job, tree, &b);
+                if (ask_host(job->host, &work, 2 * b.n_steps) != FS_OK) job->status = FS_CANCELLED;
+                if (job->status != FS_OK) return;
+            }
     }
+}
+
+static fs_status run_walk(walk *job) {
+    int64_t n_rows = job->rows->n_rows;
+    int32_t n_threads = threads_for(job->host, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
+    job->chunk_rows = CLAMP(n_rows / (2 * n_threads), 16, MAX_CHUNK_ROWS);
+    run_tasks(job->host, walk_chunks, job, n_threads);
+    return job->status;
 }
 
 fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *host,
                       int64_t *leaves) {
-    walk job = {w, rows, host, leaves};
-    run_tasks(host, walk_blocks, &job, threads_for(host, rows->n_rows, MIN_ROWS_PER_THREAD));
-    return job.status;
+    return run_walk(&(walk){&w, 1, rows, host, leaves});
+}
+
+fs_status sum_values(const walker *const *walkers, int64_t n_trees, const walk_rows *rows,
+                     const fs_host *host, const tree_values *values) {
+    return run_walk(&(walk){walkers, n_trees, rows, host, NULL, values});
 }

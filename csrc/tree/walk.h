@@ -23,4 +23,14 @@ void free_walker(walker *w);
 /* Writes the leaf that each row reaches. */
 fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *host, int64_t *leaves);
 
+typedef struct {
+    const double *const *per_tree; /* each `width` per node */
+    int64_t width;
+    double *sums; /* `width` per row */
+} tree_values;
+
+/* Adds to each row's sums the values of its leaves, tree by tree in order. */
+fs_status sum_values(const walker *const *walkers, int64_t n_trees, const walk_rows *rows,
+                     const fs_host *host, const tree_values *values);
+
 #endif

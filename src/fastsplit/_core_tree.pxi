@@ -51,6 +51,14 @@ cdef extern from "tree/walk.h" nogil:
     c.fs_status find_leaves(const walker *w, const walk_rows *rows, const c.fs_host *host,
                             int64_t *leaves)
 
+    ctypedef struct tree_values:
+        const double **per_tree
+        int64_t width
+        double *sums
+
+    c.fs_status sum_values(const walker **walkers, int64_t n_trees, const walk_rows *rows,
+                           const c.fs_host *host, const tree_values *values)
+
 
 cdef tree_arrays arrays_of(nodes) except *:
     return tree_arrays(
@@ -92,16 +100,42 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
         free_tree(tree)
 
 
+cdef walk_rows rows_of(cells, int32_t n_features) except *:
+    """`cells` is a Table or a 2-D array, which the caller keeps alive."""
+    cdef walk_rows rows
+    cdef Py_buffer view
+    cdef Py_ssize_t n_columns
+    memset(&rows, 0, sizeof(rows))
+    if type(cells) is Table:
+        rows.n_rows, n_columns = (<Table>cells).n_rows, (<Table>cells).n_columns
+        rows.columns = (<Table>cells).columns.columns
+        if (<Table>cells).sparse.row_starts:
+            rows.sparse = &(<Table>cells).sparse
+    else:
+        PyObject_GetBuffer(cells, &view, PyBUF_RECORDS_RO)
+        try:
+            rows.first = first_column(&view)
+            rows.n_rows, rows.column_stride = view.shape[0], view.strides[view.ndim - 1]
+            n_columns = view.shape[1] if view.ndim == 2 else -1
+        finally:
+            PyBuffer_Release(&view)
+    if n_columns != n_features:
+        raise ValueError(f"X has {n_columns} columns, but the tree needs {n_features}")
+    rows.n_columns = n_features
+    return rows
+
+
 cdef class Walker:
     """Sends rows down valid nodes, of which it keeps a copy."""
 
     cdef walker *walker
     cdef int32_t n_features
+    cdef int64_t n_nodes
 
     def __cinit__(self, nodes, int32_t n_features):
         cdef tree_arrays arrays = arrays_of(nodes)
-        self.n_features = n_features
-        self.walker = new_walker(&arrays, len(nodes.left))
+        self.n_features, self.n_nodes = n_features, len(nodes.left)
+        self.walker = new_walker(&arrays, self.n_nodes)
         if not self.walker:
             raise MemoryError()
 
@@ -109,37 +143,54 @@ cdef class Walker:
         free_walker(self.walker)
 
     def leaves(self, cells, int32_t n_threads):
-        """`cells` is a Table or a 2-D array."""
-        cdef walk_rows rows
-        cdef Py_buffer view
-        memset(&rows, 0, sizeof(rows))
-        if type(cells) is Table:
-            rows.n_rows = (<Table>cells).n_rows
-            rows.columns = (<Table>cells).columns.columns
-            if (<Table>cells).sparse.row_starts:
-                rows.sparse = &(<Table>cells).sparse
-            return self.walk(&rows, (<Table>cells).n_columns, n_threads)
-        PyObject_GetBuffer(cells, &view, PyBUF_RECORDS_RO)
-        try:
-            rows.first = first_column(&view)
-            rows.n_rows, rows.column_stride = view.shape[0], view.strides[view.ndim - 1]
-            return self.walk(&rows, view.shape[1] if view.ndim == 2 else -1, n_threads)
-        finally:
-            PyBuffer_Release(&view)
-
-    cdef walk(self, walk_rows *rows, Py_ssize_t n_columns, int32_t n_threads):
-        if n_columns != self.n_features:
-            raise ValueError(f"X has {n_columns} columns, but the tree needs {self.n_features}")
-        rows.n_columns = self.n_features
+        cdef walk_rows rows = rows_of(cells, self.n_features)
         leaves = empty(rows.n_rows, INT64)
         cdef int64_t *out = <int64_t *>address(leaves, 8)
         cdef Host host = new_host(n_threads)
         cdef c.fs_host lent = host.lend()
         cdef c.fs_status status
         with nogil:
-            status = find_leaves(self.walker, rows, &lent, out)
+            status = find_leaves(self.walker, &rows, &lent, out)
         host.finish(status)
         return leaves
+
+
+cdef class Forest:
+    """Walkers with one number of features, each with values of one width for its nodes."""
+
+    cdef tuple kept
+    cdef const walker **walkers
+    cdef const double **values
+    cdef int64_t n_trees, width
+    cdef int32_t n_features
+
+    def __cinit__(self, tuple walkers, tuple values):
+        cdef Walker own
+        self.kept = walkers, values
+        self.n_trees, self.width = len(walkers), values[0].shape[1]
+        self.n_features = (<Walker?>walkers[0]).n_features
+        self.walkers = <const walker **>allocate(self.n_trees, sizeof(void *))
+        self.values = <const double **>allocate(self.n_trees, sizeof(void *))
+        for i, (own, array) in enumerate(zip(walkers, values, strict=True)):
+            if own.n_features != self.n_features or array.shape != (own.n_nodes, self.width):
+                raise ValueError("the trees differ in their features or classes")
+            self.walkers[i], self.values[i] = own.walker, <double *>address(array, 8)
+
+    def __dealloc__(self):
+        PyMem_Free(self.walkers)
+        PyMem_Free(self.values)
+
+    def add_values(self, cells, sums, int32_t n_threads):
+        cdef walk_rows rows = rows_of(cells, self.n_features)
+        if sums.shape != (rows.n_rows, self.width):
+            raise ValueError("the trees differ in their features or classes")
+        cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8))
+        cdef Host host = new_host(n_threads)
+        cdef c.fs_host lent = host.lend()
+        cdef c.fs_status status
+        with nogil:
+            status = sum_values(self.walkers, self.n_trees, &rows, &lent, &values)
+        host.finish(status)
 
 
 def trace_paths(parents, leaves, ends):

@@ -32,7 +32,7 @@ def check_version(version: int) -> None:
 
 def _refuse(value: Any) -> None:
     raise TypeError(
-        f"a label of type {type(value).__name__} cannot be saved; pickle the model instead"
+        f"a value of type {type(value).__name__} cannot be saved; pickle the model instead"
     )
 
 

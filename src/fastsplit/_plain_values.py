@@ -43,13 +43,13 @@ _OBJECTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     ),
     "tuple": (
         tuple,
-        lambda x: list(map(_to_plain, x)),
-        lambda items: tuple(map(_from_plain, items)),
+        lambda x: list(map(item_to_plain, x)),
+        lambda items: tuple(map(item_from_plain, items)),
     ),
 }
 
 
-def _to_plain(item: Any) -> Any:
+def item_to_plain(item: Any) -> Any:
     """Items of other types pass through, so that they can still be pickled."""
     if isinstance(item, np.longdouble):
         item = Fraction(*item.as_integer_ratio()) if np.isfinite(item) else float(item)
@@ -63,7 +63,7 @@ def _to_plain(item: Any) -> Any:
     return item
 
 
-def _from_plain(item: Any) -> Any:
+def item_from_plain(item: Any) -> Any:
     if item is None or isinstance(item, list | float):
         raise ValueError(f"{item!r} is not a label or level")
     if not isinstance(item, dict):
@@ -87,12 +87,12 @@ def to_plain(array: Array) -> dict[str, Any]:
     dtype = kind if kind in "SU" else array.dtype.str[1:]
     return {
         "dtype": dtype if _DTYPE.fullmatch(dtype) else "O",
-        "items": list(map(_to_plain, array)),
+        "items": list(map(item_to_plain, array)),
     }
 
 
 def from_plain(plain: dict[str, Any]) -> Array:
-    dtype, items = plain["dtype"], list(map(_from_plain, plain["items"]))
+    dtype, items = plain["dtype"], list(map(item_from_plain, plain["items"]))
     if dtype == "O":
         return object_array(items)
     if dtype in ("S", "U") and len(items) * max(map(len, items), default=0) > 2**26:

@@ -27,10 +27,12 @@ def condition(
     name: str, feature: Feature, cut: Cut, left: bool, takes_missing: bool = False
 ) -> str:
     """What holds for the rows on one side of a cut."""
-    if cut == math.inf or (isinstance(cut, tuple) and not cut[1]):
+    if cut == math.inf:
         return f"{name} is not missing" if left else f"{name} is missing"
     if isinstance(cut, tuple):
         codes = cut[0] if left else cut[1]
+        if not codes:
+            return f"{name} is missing or another level"
         shown = list(map(show, feature.values(codes[:MAX_LEVELS_SHOWN])))
         if len(codes) > len(shown):
             shown.append(f"and {len(codes) - len(shown)} more")

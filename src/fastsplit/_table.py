@@ -1,13 +1,21 @@
 """A table to fit on, and the schema by which later tables are matched to it."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array
-from fastsplit._columns import Column, Kind, as_category, family_of, read_column, with_gaps
+from fastsplit._columns import (
+    Column,
+    Kind,
+    as_category,
+    family_of,
+    is_core_type,
+    read_column,
+    with_gaps,
+)
 from fastsplit._features import NUMBER, Feature
 from fastsplit._source import Source
 
@@ -36,6 +44,9 @@ class Schema(NamedTuple):
 
     def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
         """X in the form that was fitted. Only the `used` features are read."""
+        plain = type(X) is np.ndarray and not self.features and is_core_type(X.dtype)
+        if plain and X.shape[1:] == (self.n_features,):
+            return cast(Array, X)
         source = Source(X)
         places = self._locate(source)
         if not source.n_rows:
@@ -50,6 +61,10 @@ class Schema(NamedTuple):
             place = places[index] if places else index
             encoded[index] = self.feature(index).encode(source.column(place), source.label(place))
         return _core.dense_table(*zip(*encoded, strict=True))
+
+
+def count_rows(cells: Array | _core.Table) -> int:
+    return cells.n_rows if type(cells) is _core.Table else len(cast(Array, cells))
 
 
 def find_columns(source: Source, names: Iterable[str]) -> list[int]:

@@ -53,7 +53,11 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
 
 
 def is_text_series(y: Any) -> bool:
-    return type(y) is not np.ndarray and str(getattr(y, "dtype", "")).lower().startswith("str") and is_frame(y)
+    return (
+        type(y) is not np.ndarray
+        and str(getattr(y, "dtype", "")).lower().startswith("str")
+        and is_frame(y)
+    )
 
 
 def _encode_series(y: Any) -> tuple[Array, Array]:

@@ -10,13 +10,13 @@ import numpy as np
 
 from fastsplit import _core, _pruning
 from fastsplit._arguments import Array, Record, amount
-from fastsplit._columns import is_core_type, object_array
+from fastsplit._columns import object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import NEWTON
 from fastsplit._nodes import Nodes
 from fastsplit._rules import condition
 from fastsplit._source import is_frame, is_sparse
-from fastsplit._table import Schema
+from fastsplit._table import Schema, count_rows
 
 
 class Paths(Record):
@@ -117,14 +117,8 @@ class Tree:
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches. A frame's columns are matched by name."""
-        if (
-            type(X) is np.ndarray
-            and X.shape[1:] == (self.n_features,)
-            and is_core_type(X.dtype)
-            and not self._schema.features
-        ):
-            return self._walker.leaves(X, thread_count(n_jobs, len(X)))
-        return self._walker.leaves(self._schema.cells(X, self._used_features), thread_count(n_jobs))
+        cells = self._schema.cells(X, self._used_features)
+        return self._walker.leaves(cells, thread_count(n_jobs, count_rows(cells)))
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's label (the lowest, in a tie), or its fitted targets."""

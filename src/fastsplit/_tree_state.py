@@ -1,5 +1,7 @@
 """A tree's state, which files and pickles share: a plain header and a list of arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -109,21 +111,10 @@ def _check_rules(nodes: Nodes, schema: Schema) -> None:
     )
 
 
-def parts_of(
-    header: dict[str, Any], arrays: list[Array]
-) -> tuple[Nodes, Schema, str, Array | None, bool]:
-    """The arguments of `Tree`, from a state that is not trusted."""
-    if isinstance(version := header.get("version"), int):
-        check_version(version)
+@contextmanager
+def reporting_damage() -> Iterator[None]:
     try:
-        _require(header["version"] == VERSION and header["model"] == "tree", "it is not a tree")
-        schema = _read_schema(header)
-        nodes = _read_nodes(arrays, schema)
-        criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
-        classes = from_plain(header["classes"]) if criterion.classifies else None
-        _require(
-            classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit"
-        )
+        yield
     except (
         ValueError,
         TypeError,
@@ -132,5 +123,28 @@ def parts_of(
         AttributeError,
         RecursionError,
     ) as error:
-        raise ValueError(f"the model is damaged: {error}") from error
+        raise ValueError(
+            f"the model is damaged: {str(error).removeprefix('the model is damaged: ')}"
+        ) from error
+
+
+def parts_of(
+    header: dict[str, Any], arrays: list[Array]
+) -> tuple[Nodes, Schema, str, Array | None, bool]:
+    """The arguments of `Tree`, from a state that is not trusted."""
+    if isinstance(version := header.get("version"), int):
+        check_version(version)
+    if header.get("model") != "tree":
+        raise ValueError(
+            f"the model is a {header.get('model')}, not a tree: use that class's load, unless it is damaged"
+        )
+    with reporting_damage():
+        _require(header["version"] == VERSION, "its version is unknown")
+        schema = _read_schema(header)
+        nodes = _read_nodes(arrays, schema)
+        criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
+        classes = from_plain(header["classes"]) if criterion.classifies else None
+        _require(
+            classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit"
+        )
     return nodes, schema, criterion.name, classes, bool(header.get("one_target"))

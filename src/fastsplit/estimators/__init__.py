@@ -1,4 +1,4 @@
-"""Decision trees with scikit-learn's interface."""
+"""Decision trees and forests with scikit-learn's interface."""
 
 from importlib.util import find_spec
 
@@ -8,6 +8,12 @@ if not find_spec("sklearn"):
         'or with `pip install ".[sklearn]"` in the fastsplit folder.'
     )
 
+from fastsplit.estimators._forests import RandomForestClassifier, RandomForestRegressor
 from fastsplit.estimators._trees import DecisionTreeClassifier, DecisionTreeRegressor
 
-__all__ = ["DecisionTreeClassifier", "DecisionTreeRegressor"]
+__all__ = [
+    "DecisionTreeClassifier",
+    "DecisionTreeRegressor",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+]

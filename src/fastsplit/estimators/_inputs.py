@@ -7,13 +7,13 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d, compute_sample_weight
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsplit._arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
 from fastsplit._columns import is_core_type
 from fastsplit._source import is_frame, is_sparse
-from fastsplit._targets import is_text_series
+from fastsplit._targets import Targets, is_text_series
 
 
 def as_table(X: Any, estimator: Any) -> Any:
@@ -62,8 +62,14 @@ def as_weights(sample_weight: Any, n_rows: int) -> Any:
     return np.broadcast_to(sample_weight, n_rows)
 
 
-def weigh_classes(class_weight: Any, classes: Array, codes: Array, weights: Array | None) -> Array:
-    """Each row's weight times its class's."""
+def weigh_classes(
+    class_weight: Any,
+    classes: Array,
+    codes: Array,
+    weights: Array | None,
+    balance_by: Array | None = None,
+) -> Array:
+    """Each row's weight times its class's. "balanced" evens out rows, or else `balance_by`."""
     if isinstance(class_weight, dict):
         labels = classes.tolist()
         unnamed = [label for label in labels if label not in class_weight]
@@ -74,10 +80,19 @@ def weigh_classes(class_weight: Any, classes: Array, codes: Array, weights: Arra
         )
         factors: Array = per_class.take(codes)
     elif isinstance(class_weight, str) and class_weight == "balanced":
-        factors = compute_sample_weight("balanced", codes)
+        totals = np.bincount(codes, balance_by, len(classes))
+        factors = (
+            totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
+        ).take(codes)
     else:
         raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {class_weight!r}")
     return factors if weights is None else factors * weights
+
+
+def limit_leaf_weight(targets: Targets, share: float) -> None:
+    if share:
+        total = len(targets.values) if targets.weights is None else targets.weights.sum(dtype=float)
+        targets.limits = targets.limits[0], share * total if 0 < total < np.inf else 0.0
 
 
 def row_count(name: str, value: Any, least: int, n_rows: int) -> int:

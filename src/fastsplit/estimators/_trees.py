@@ -1,116 +1,60 @@
 """Single trees."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
+from sklearn.base import ClassifierMixin, RegressorMixin, clone
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array, amount, whole_number
-from fastsplit._criteria import CRITERIA
-from fastsplit._grow import GrowthRules, count_features, grow, prepare
-from fastsplit._source import is_frame
+from fastsplit._arguments import Array
+from fastsplit._grow import count_features, grow, prepare
 from fastsplit._table import Table
-from fastsplit._targets import Targets
 from fastsplit._tree import Tree
-from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count, weigh_classes
+from fastsplit.estimators._base import TreeModel
+from fastsplit.estimators._inputs import as_table, limit_leaf_weight, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays
 
 
-class BaseTree(BaseEstimator):
-    _classifies: ClassVar[bool]
-
-    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.multi_output = not self._classifies
-        return tags
-
-    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
-        names = [
-            name for name, criterion in CRITERIA.items() if criterion.classifies == self._classifies
-        ]
-        if not isinstance(self.criterion, str) or self.criterion not in names:
-            raise ValueError(
-                f"criterion must be one of {', '.join(map(repr, names))}; got {self.criterion!r}"
-            )
-        share = amount("min_weight_fraction_leaf", self.min_weight_fraction_leaf)
-        if share > 0.5:
-            raise ValueError(f"min_weight_fraction_leaf must be at most 0.5; got {share}")
-        min_rows = row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
-        y = as_targets(y, self, self._classifies)
-        targets = Targets(
-            y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0
-        )
-        if self._classifies and self.class_weight is not None:
-            targets.weights = weigh_classes(
-                self.class_weight, targets.encode(), targets.values, targets.weights
-            )
-        if share:
-            total = n_rows if targets.weights is None else targets.weights.sum(dtype=float)
-            targets.limits = min_rows, share * total if 0 < total < np.inf else 0.0
-        return targets
-
-    def _read_rules(self, n_rows: int, n_features: int) -> GrowthRules:
-        if not isinstance(self.splitter, str) or self.splitter != "best":
-            raise ValueError(f"splitter must be 'best'; got {self.splitter!r}")
-        for name, least in (("max_depth", 1), ("max_leaf_nodes", 2)):
-            if getattr(self, name) is not None:
-                whole_number(name, getattr(self, name), least)
-        min_rows = row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        rules = GrowthRules.checked(
-            n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
-        )
-        return rules._replace(
-            min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease)
-        )
-
+class BaseTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. `X` is as for `fastsplit.grow_tree`, and is always checked."""
         table = Table(as_table(X, self), self.categorical_features)
         n_rows, n_features = table.cells.n_rows, table.cells.n_columns
         targets = self._read_targets(y, sample_weight, n_rows)
-        rules, alpha = self._read_rules(n_rows, n_features), amount("ccp_alpha", self.ccp_alpha)
+        if self._classifies and self.class_weight is not None:
+            targets.weights = weigh_classes(
+                self.class_weight, targets.encode(), targets.values, targets.weights
+            )
+        limit_leaf_weight(targets, self.min_weight_fraction_leaf)
+        if not isinstance(self.splitter, str) or self.splitter != "best":
+            raise ValueError(f"splitter must be 'best'; got {self.splitter!r}")
+        rules = self._read_rules(n_rows, n_features)
         random_state = self.random_state
         if random_state is None and rules.max_features:
             random_state = check_random_state(None)  # NumPy's global generator
         tree = grow(
             table, targets, rules, random_state, prepare(table, self.n_jobs, rules.max_depth)
         )
-        self._keep_tree(tree.prune(alpha) if alpha else tree)
+        self._keep_tree(tree.prune(self.ccp_alpha) if self.ccp_alpha else tree)
         return self
 
     def _keep_tree(self, tree: Tree) -> None:
         self.tree_ = TreeArrays(tree)
-        self.n_features_in_ = tree.n_features
         self.max_features_ = count_features(self.max_features, tree.n_features)
-        self.n_outputs_ = self.tree_.n_outputs
-        self.__dict__.pop("feature_names_in_", None)
-        if tree.feature_names:
-            self.feature_names_in_ = np.array(tree.feature_names, object)
-        if tree.classes is not None:
-            self.classes_, self.n_classes_ = tree.classes.copy(), len(tree.classes)
+        self._describe(tree, tree.classes)
 
     def _tree(self) -> Tree:
-        if "tree_" not in vars(self):
+        if "tree_" not in self.__dict__:
             check_is_fitted(self)
         return self.tree_.tree
 
-    def _checked(self, X: Any) -> Any:
-        if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X):
-            return X
-        X = as_table(X, self)
-        by_name = is_frame(X) and hasattr(self, "feature_names_in_")
-        if not by_name and X.shape[1] != self.n_features_in_:
-            raise ValueError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return X
+    def _state(self) -> tuple[list[Tree], dict[str, Any]]:
+        return [self._tree()], {}
+
+    def _restore(self, trees: list[Tree], extras: dict[str, Any]) -> None:
+        [tree] = trees
+        self._keep_tree(tree)
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """Each row's label or fitted targets. A frame's columns are matched by name."""

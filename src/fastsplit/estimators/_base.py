@@ -1,0 +1,86 @@
+"""What trees and forests share: their parameters, their checks of X, and saving."""
+
+import os
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from fastsplit._arguments import Array, amount, whole_number
+from fastsplit._criteria import CRITERIA
+from fastsplit._grow import GrowthRules
+from fastsplit._source import is_frame
+from fastsplit._targets import Targets
+from fastsplit._tree import Tree
+from fastsplit.estimators import _saving
+from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+
+
+class TreeModel(BaseEstimator):
+    _classifies: ClassVar[bool]
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        tags.target_tags.multi_output = not self._classifies
+        return tags
+
+    def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
+        names = [name for name, known in CRITERIA.items() if known.classifies == self._classifies]
+        if not isinstance(self.criterion, str) or self.criterion not in names:
+            raise ValueError(f"criterion must be one of {names}; got {self.criterion!r}")
+        if (share := amount("min_weight_fraction_leaf", self.min_weight_fraction_leaf)) > 0.5:
+            raise ValueError(f"min_weight_fraction_leaf must be at most 0.5; got {share}")
+        min_rows = row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
+        y = as_targets(y, self, self._classifies)
+        return Targets(y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0)
+
+    def _read_rules(self, n_rows: int, n_features: int) -> GrowthRules:
+        amount("ccp_alpha", self.ccp_alpha)
+        for name, least in (("max_depth", 1), ("max_leaf_nodes", 2)):
+            if getattr(self, name) is not None:
+                whole_number(name, getattr(self, name), least)
+        min_rows = row_count("min_samples_split", self.min_samples_split, 2, n_rows)
+        rules = GrowthRules.checked(
+            n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
+        )
+        return rules._replace(
+            min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease)
+        )
+
+    def _describe(self, tree: Tree, classes: Array | None) -> None:
+        """Sets the attributes that tell what was fitted."""
+        self.n_features_in_ = tree.n_features
+        self.n_outputs_ = tree.nodes.value.shape[1] if classes is None else 1
+        self.__dict__.pop("feature_names_in_", None)
+        if tree.feature_names:
+            self.feature_names_in_ = np.array(tree.feature_names, object)
+        if classes is not None:
+            self.classes_, self.n_classes_ = classes.copy(), len(classes)
+
+    def _checked(self, X: Any) -> Any:
+        if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X):
+            return X
+        X = as_table(X, self)
+        by_name = is_frame(X) and hasattr(self, "feature_names_in_")
+        if not by_name and hasattr(X, "shape") and X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return X
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file. An existing file is replaced whole, or not at all."""
+        _saving.save(path, type(self).__name__, self.get_params(), *self._state())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model that `save` wrote. No code from the file is run."""
+        with _saving.load(path, cls.__name__) as (parameters, trees, extras):
+            model = cls(**parameters)
+            model._restore(trees, extras)
+        return model

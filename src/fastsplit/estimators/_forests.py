@@ -1,0 +1,342 @@
+"""Random forests."""
+
+import warnings
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from fastsplit._arguments import Array, amount, is_integer, whole_number
+from fastsplit._table import Table
+from fastsplit._targets import Targets
+from fastsplit._tree import Tree
+from fastsplit._tree_group import TreeGroup
+from fastsplit.estimators._base import TreeModel
+from fastsplit.estimators._inputs import as_table, weigh_classes
+from fastsplit.estimators._planting import Bootstrap, Planting
+from fastsplit.estimators._trees import BaseTree, DecisionTreeClassifier, DecisionTreeRegressor
+
+_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
+
+
+class _Cache:
+    """The trees, laid out for prediction. It is rebuilt if `estimators_` is changed."""
+
+    def __init__(self) -> None:
+        self.last: tuple[list[Any], TreeGroup] | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Cache, ()
+
+    def group(self, estimators: list[BaseTree]) -> TreeGroup:
+        key, last = [estimator.tree_ for estimator in estimators], self.last
+        if last is None or last[0] != key:
+            last = self.last = key, TreeGroup([arrays.tree for arrays in key])
+        return last[1]
+
+
+class BaseForest(TreeModel):
+    _tree_type: ClassVar[type[BaseTree]]
+    estimators_: list[BaseTree]
+    _bootstraps: list[Bootstrap]  # per tree
+
+    def _weigh_rows(self, targets: Targets) -> bool:
+        """Applies `class_weight`, and tells whether each sample is to be balanced instead."""
+        weights = targets.weights
+        if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0):
+            raise ValueError("sample_weight must be finite and not negative")
+        if weights is not None and not weights.any():
+            raise ValueError("sample_weight is zero for every row")
+        given = getattr(self, "class_weight", None)
+        each = isinstance(given, str) and given == "balanced_subsample"
+        if given is not None and not (each and self.bootstrap):
+            targets.weights = weigh_classes(
+                "balanced" if each else given, targets.encode(), targets.values, weights, weights
+            )
+            if not targets.weights.any():
+                raise ValueError("class_weight leaves no row with any weight")
+        return each and bool(self.bootstrap)
+
+    def _plan_bootstrap(self, weights: Array | None, n_rows: int) -> Bootstrap:
+        size = self.max_samples
+        if not self.bootstrap:
+            if size is not None or self.oob_score:
+                raise ValueError(
+                    f"{'oob_score' if size is None else 'max_samples'} needs bootstrap=True"
+                )
+            return Bootstrap(n_rows, None, None)
+        weights = None if weights is None else weights.astype(np.float64)
+        if size is None or is_integer(size):
+            return Bootstrap(
+                n_rows, n_rows if size is None else whole_number("max_samples", size, 1), weights
+            )
+        if not amount("max_samples", size):
+            raise ValueError("max_samples must be above 0")
+        return Bootstrap(
+            n_rows, max(int(size * (n_rows if weights is None else weights.sum())), 1), weights
+        )
+
+    def _trees_to_keep(self, table: Table, classes: Array | None) -> int:
+        n_kept = len(self.estimators_) if self.warm_start and hasattr(self, "estimators_") else 0
+        if whole_number("n_estimators", self.n_estimators, 1) < n_kept:
+            raise ValueError(
+                f"n_estimators is {self.n_estimators}, but warm_start would keep {n_kept} trees"
+            )
+        if not n_kept:
+            return 0
+        first = self.estimators_[0].tree_.tree
+        if table.schema[:2] != first._schema[:2] or (
+            classes is not None and not np.array_equal(classes, self.classes_)
+        ):
+            raise ValueError("warm_start needs the columns and classes that were fitted before")
+        if self.n_estimators == n_kept:
+            warnings.warn("warm_start adds no trees unless n_estimators is raised", stacklevel=3)
+        return n_kept
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. With `bootstrap`, weights are each row's chance of being drawn."""
+        X = as_table(X, self)
+        table = Table(X, self.categorical_features)
+        n_rows, n_features = table.cells.n_rows, table.cells.n_columns
+        targets = self._read_targets(y, sample_weight, n_rows)
+        classes = targets.encode() if self._classifies else None
+        balance_each = self._weigh_rows(targets)
+        bootstrap = self._plan_bootstrap(targets.weights, n_rows)
+        rules = self._read_rules(n_rows, n_features)
+        rules = rules._replace(max_features=rules.max_features or n_features)  # in random order
+        n_kept = self._trees_to_keep(table, classes)
+        seeds = (
+            check_random_state(self.random_state)
+            .randint(2**31 - 1, size=self.n_estimators)
+            .tolist()[n_kept:]
+        )
+        if classes is not None:
+            targets.classes = np.arange(len(classes), dtype=float)  # the trees predict indices
+        planting = Planting(
+            X,
+            self.categorical_features,
+            targets,
+            rules,
+            bootstrap,
+            balance_each,
+            self.min_weight_fraction_leaf,
+            self.ccp_alpha,
+        )
+        trees = planting.grow_all(table, seeds, self.n_jobs, self.verbose) if seeds else []
+        self._keep_trees(n_kept, trees, seeds, [bootstrap] * len(trees), classes)
+        if self.oob_score:
+            self._score_out_of_bag(X, targets)
+        return self
+
+    def _keep_trees(
+        self,
+        n_kept: int,
+        trees: list[Tree],
+        seeds: list[int],
+        bootstraps: list[Bootstrap],
+        classes: Array | None,
+    ) -> None:
+        names = set(self._tree_type._get_param_names()) - {
+            "class_weight",
+            "random_state",
+            "splitter",
+        }
+        parameters = {name: getattr(self, name) for name in names}
+        self.estimator_ = self._tree_type(**parameters)
+        added = [self._tree_type(**parameters, random_state=seed) for seed in seeds]
+        for estimator, tree in zip(added, trees, strict=True):
+            estimator._keep_tree(tree)
+        self.estimators_ = self.estimators_ + added if n_kept else added
+        self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
+        self._cache = _Cache()
+        for name in _OUT_OF_BAG:
+            self.__dict__.pop(name, None)
+        self._describe(self.estimators_[0].tree_.tree, classes)
+
+    def _score_out_of_bag(self, X: Any, targets: Targets) -> None:
+        group, n_rows = self._group(), len(targets.values)
+        if any(bootstrap.n_rows != n_rows for bootstrap in self._bootstraps):
+            raise ValueError("oob_score needs the rows on which every tree was fitted")
+        sums, n_trees = np.zeros((n_rows, group.trees[0].nodes.value.shape[1])), np.zeros(n_rows)
+        for tree, leaves, drawn in zip(
+            group.trees, group.leaves(X, self.n_jobs), self._samples(), strict=True
+        ):
+            unseen = np.flatnonzero(np.bincount(drawn, minlength=n_rows) == 0)
+            sums[unseen] += tree.nodes.value[leaves[unseen]]
+            n_trees[unseen] += 1
+        scored = n_trees > 0
+        if not scored.all():
+            warnings.warn(
+                f"{(~scored).sum()} rows have no out-of-bag prediction; grow more trees",
+                stacklevel=3,
+            )
+        means = sums / np.maximum(n_trees, 1)[:, None]
+        if self._classifies:
+            self.oob_decision_function_, predicted, metric = (
+                means,
+                means.argmax(axis=1),
+                accuracy_score,
+            )
+        else:
+            self.oob_prediction_ = predicted = means.reshape(targets.values.shape)
+            metric = r2_score
+        metric = self.oob_score if callable(self.oob_score) else metric
+        self.oob_score_ = (
+            metric(targets.values[scored], predicted[scored]) if scored.any() else np.nan
+        )
+
+    def _samples(self) -> Iterator[Array]:
+        return (
+            b.draw(e.random_state) for b, e in zip(self._bootstraps, self.estimators_, strict=True)
+        )
+
+    def _group(self) -> TreeGroup:
+        if "estimators_" not in self.__dict__:
+            check_is_fitted(self)
+        return self._cache.group(self.estimators_)
+
+    def _mean_values(self, X: Any) -> Array:
+        return self._group().mean_values(self._checked(X), self.n_jobs)
+
+    def _state(self) -> tuple[list[Tree], dict[str, Any]]:
+        trees = self._group().trees
+        runs = [list(run) for _, run in groupby(self._bootstraps, id)]
+        extras = {
+            name: getattr(self, name) for name in (*_OUT_OF_BAG, "classes_") if hasattr(self, name)
+        }
+        extras["seeds"] = [estimator.random_state for estimator in self.estimators_]
+        extras["bootstraps"] = [[len(run), *run[0]] for run in runs]
+        return trees, extras
+
+    def _restore(self, trees: list[Tree], extras: dict[str, Any]) -> None:
+        bootstraps: list[Bootstrap] = []
+        for n_trees, *parts in extras["bootstraps"]:
+            bootstraps += [Bootstrap(*parts)] * min(n_trees, len(trees) - len(bootstraps))
+        classes = extras["classes_"] if self._classifies else None
+        self._keep_trees(0, trees, extras["seeds"], bootstraps, classes)
+        if classes is not None and classes.shape != self._group().trees[0].nodes.value.shape[1:]:
+            raise ValueError("the classes do not fit")
+        self.__dict__.update({name: extras[name] for name in _OUT_OF_BAG if name in extras})
+
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches, with a column per tree."""
+        return np.array(list(self._group().leaves(self._checked(X), self.n_jobs))).T
+
+    def decision_path(self, X: Any) -> tuple[Any, Array]:
+        """The trees' path matrices side by side, and the column at which each starts."""
+        check_is_fitted(self)
+        X = self._checked(X)
+        paths = [estimator.tree_.decision_path(X) for estimator in self.estimators_]
+        return scipy.sparse.hstack(paths, "csr"), np.cumsum([0, *(p.shape[1] for p in paths)])
+
+    @property
+    def feature_importances_(self) -> Array:
+        check_is_fitted(self)
+        totals: Array = np.sum([e.feature_importances_ for e in self.estimators_], axis=0)
+        totals /= totals.sum() or 1
+        return totals
+
+    @property
+    def estimators_samples_(self) -> list[Array]:
+        """The rows drawn for each tree."""
+        check_is_fitted(self)
+        return list(self._samples())
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+
+class RandomForestClassifier(ClassifierMixin, BaseForest):
+    """A forest of classification trees with exact splits.
+
+    The parameters mean what they do in scikit-learn. `categorical_features` is that of
+    `fastsplit.best_split`, and `n_jobs=None` uses the cores that the process may use.
+    """
+
+    _classifies = True
+    _tree_type = DecisionTreeClassifier
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        categorical_features: Any = "from_dtype",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict(self, X: Any) -> Array:
+        """The class with the greatest mean share."""
+        best = self._mean_values(X).argmax(axis=1)
+        return self.classes_.take(best)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The mean of the trees' class shares, in the order of `classes_`."""
+        return self._mean_values(X)
+
+    predict_log_proba = DecisionTreeClassifier.predict_log_proba
+
+
+class RandomForestRegressor(RegressorMixin, BaseForest):
+    """A forest of regression trees with exact splits, for one target or several.
+
+    The parameters mean what they do in scikit-learn. `categorical_features` is that of
+    `fastsplit.best_split`, and `n_jobs=None` uses the cores that the process may use.
+    """
+
+    _classifies = False
+    _tree_type = DecisionTreeRegressor
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        categorical_features: Any = "from_dtype",
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def predict(self, X: Any) -> Array:
+        """The mean of the trees' predictions."""
+        means = self._mean_values(X)
+        return means[:, 0] if self.n_outputs_ == 1 else means

@@ -1,0 +1,102 @@
+"""Growing a forest's trees, on whatever joblib backend is active."""
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
+
+from fastsplit._arguments import Array
+from fastsplit._config import thread_count
+from fastsplit._grow import GrowthRules, grow, prepare
+from fastsplit._table import Table
+from fastsplit._targets import Targets
+from fastsplit._tree import Tree
+from fastsplit.estimators._inputs import limit_leaf_weight, weigh_classes
+
+
+class Bootstrap(NamedTuple):
+    n_rows: int
+    n_draws: int | None  # None takes each row once
+    weights: Array | None  # the chances of being drawn
+
+    def draw(self, seed: int) -> Array:
+        if self.n_draws is None:
+            return np.arange(self.n_rows)
+        rng = np.random.default_rng(seed)
+        if self.weights is None:
+            return rng.integers(self.n_rows, size=self.n_draws)
+        # Sorted draws read the cumulative weights in order, which is several times quicker.
+        ends = (self.weights / self.weights.max()).cumsum()
+        return np.searchsorted(ends, np.sort(rng.random(self.n_draws)) * ends[-1], "right")
+
+    def counts(self, seed: int) -> Array:
+        return np.bincount(self.draw(seed), minlength=self.n_rows)
+
+
+@dataclass
+class Planting:
+    """All that a tree needs but its seed. The prepared table stays in the process that made it."""
+
+    X: Any
+    categorical_features: Any
+    targets: Targets
+    rules: GrowthRules
+    bootstrap: Bootstrap
+    balance_each: bool
+    leaf_share: float
+    ccp_alpha: float
+    table: Table | None = field(default=None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"table": None}
+
+    def _grow(self, table: Table, seed: int, n_threads: int) -> Tree:
+        targets = copy.copy(self.targets)
+        if self.bootstrap.n_draws is not None:
+            targets.weights = counts = self.bootstrap.counts(seed).astype(
+                np.float32 if self.bootstrap.n_draws < 2**24 else float
+            )
+            if self.balance_each:
+                targets.weights = weigh_classes(
+                    "balanced", targets.encode(), targets.values, counts, counts
+                )
+        limit_leaf_weight(targets, self.leaf_share)
+        tree = grow(table, targets, self.rules, seed, n_threads)
+        return tree.prune(self.ccp_alpha) if self.ccp_alpha else tree
+
+    def grow_batch(self, seeds: list[int], n_threads: int = 1) -> list[Tree]:
+        table = self.table
+        if table is None:
+            table = Table(self.X, self.categorical_features)
+            prepare(table, 1, self.rules.max_depth)
+        return [self._grow(table, seed, n_threads) for seed in seeds]
+
+    def grow_all(
+        self, table: Table, seeds: list[int], n_jobs: int | None, verbose: int
+    ) -> list[Tree]:
+        backend, context_jobs = get_active_backend(prefer="threads")
+        n_jobs = context_jobs if n_jobs is None else n_jobs
+        if getattr(backend, "supports_sharedmem", False):
+            cells = table.cells.n_rows * table.cells.n_columns * len(seeds)
+            n_jobs = thread_count(n_jobs, cells // 16)
+            prepare(table, n_jobs, self.rules.max_depth)
+            self.table = table
+            tasks = [([seed], max(n_jobs // len(seeds), 1)) for seed in seeds]
+        else:
+            # A batch carries the data, so there is one for each worker.
+            n_jobs = -1 if n_jobs is None else n_jobs
+            n_batches = min(effective_n_jobs(n_jobs), len(seeds))
+            tasks = [(part.tolist(), 1) for part in np.array_split(seeds, n_batches)]
+        parallel = Parallel(
+            n_jobs, prefer="threads", batch_size=1, return_as="generator" if verbose else "list"
+        )
+        batches = parallel(delayed(Planting.grow_batch)(self, *task) for task in tasks)
+        trees = (tree for batch in batches for tree in batch)
+        if not verbose:
+            return list(trees)
+        from tqdm.auto import tqdm
+
+        return list(tqdm(trees, total=len(seeds), unit="tree"))

@@ -1,0 +1,71 @@
+"""On a cluster of worker processes, the answers are those of one machine."""
+
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from problems import make_problem
+
+import fastsplit as fs
+import fastsplit.dask
+from fastsplit._sample_data import make_sample
+from fastsplit.estimators import RandomForestRegressor
+
+
+@pytest.fixture(scope="module", autouse=True)
+def cluster():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, **options) as local, Client(local):
+        yield
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_arrays(seed, monkeypatch):
+    monkeypatch.setattr(fastsplit.dask, "MAX_GROUP_BYTES", 4000)
+    X, y, criterion, options = make_problem(seed, 500, 7)
+    options["categorical_features"] = [4] if seed % 2 else "from_dtype"
+    spread = da.from_array(X, (120, 3)), da.from_array(y, 200) if seed < 4 else y
+    assert fastsplit.dask.best_split(*spread, criterion, **options) == fs.best_split(
+        X, y, criterion, **options
+    )
+    assert fastsplit.dask.feature_splits(*spread, criterion, **options) == fs.feature_splits(
+        X, y, criterion, **options
+    )
+
+
+def test_frames():
+    X, y = make_sample(900, 2)
+    frame = pd.DataFrame(
+        {
+            "a": X[:, 1],
+            "text": np.where(X[:, 0] > 0.3, "up", "down"),
+            "tie": X[:, 0] > 0.3,
+            "y": y,
+            "w": X[:, 1] ** 2,
+        }
+    )
+    frame.loc[::9, "a"] = np.nan
+    spread, names = dd.from_pandas(frame, npartitions=4), ["a", "text", "tie"]
+    for name in ("best_split", "feature_splits"):
+        got = getattr(fastsplit.dask, name)(spread[names], spread["y"], sample_weight=spread["w"])
+        assert got == getattr(fs, name)(frame[names], y, sample_weight=frame["w"])
+
+
+def test_bad_input():
+    with pytest.raises(TypeError, match="X must be a Dask array"):
+        fastsplit.dask.best_split(np.ones(3), [0, 1, 1])
+    with pytest.raises(ValueError, match="y must have one entry per row"):
+        fastsplit.dask.best_split(da.ones(3), [0, 1])
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_a_forest_on_dask_workers(verbose):
+    X, y = make_sample(2000, 5)
+    alone = RandomForestRegressor(9, random_state=0, n_jobs=1).fit(X, y)
+    with joblib.parallel_config(backend="dask"):
+        spread = RandomForestRegressor(9, random_state=0, verbose=verbose).fit(X, y)
+    assert [e.tree_.tree for e in spread] == [e.tree_.tree for e in alone]
+    assert spread.predict(X).tobytes() == alone.predict(X).tobytes()
