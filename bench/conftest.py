@@ -21,10 +21,16 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.option.benchmark_quiet = True
+    config.addinivalue_line("markers", "large: runs only under --large")
     config.addinivalue_line("filterwarnings", "ignore")  # the peers' warnings are not ours to mend
     folder = config.getoption("data")
     if folder and not any(folder.glob("*.npz")):
         raise pytest.UsageError(f"--data: no .npz files in {folder}")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("large"):
+        items[:] = [item for item in items if not item.get_closest_marker("large")]
 
 
 def pytest_generate_tests(metafunc):
@@ -55,9 +61,8 @@ def timed(benchmark):
         start = time.perf_counter()
         call()
         once = time.perf_counter() - start
-        rounds = min(int(SECONDS_PER_CONTENDER / once) + (2 if once < 1 else 1), 5000)
-        result = benchmark.pedantic(call, rounds=rounds)
-        return result, None if benchmark.disabled else benchmark.stats["min"]
+        result = benchmark.pedantic(call, rounds=min(int(SECONDS_PER_CONTENDER / once) + 1, 5000))
+        return result, None if benchmark.disabled else min(benchmark.stats["min"], once)
 
     return run
 

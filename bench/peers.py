@@ -1,8 +1,10 @@
 """Other ways to do our jobs, each on one thread and with its data conversion inside the call.
 
 A peer's `fit(data, criterion, depth)` returns a function that tells the leaves of its tree apart.
+With `forest=True` it grows N_TREES, and the function gives some prediction per row.
 """
 
+import math
 from collections.abc import Callable
 from functools import cache
 from importlib.util import find_spec
@@ -14,11 +16,23 @@ from cases import Data
 Leaves = Callable[[Any], Any]
 
 
-def sklearn_tree(data: Data, criterion: str, depth: int | None) -> Leaves:
-    from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+N_TREES = 20
 
-    kind = DecisionTreeRegressor if criterion == "squared_error" else DecisionTreeClassifier
-    return kind(criterion=criterion, max_depth=depth, random_state=0).fit(*data).apply
+
+def sklearn_tree(data: Data, criterion: str, depth: int | None, forest: bool = False) -> Leaves:
+    from sklearn import ensemble, tree
+
+    task = "Regressor" if criterion == "squared_error" else "Classifier"
+    if forest:
+        model = getattr(ensemble, f"RandomForest{task}")(
+            N_TREES, criterion=criterion, max_features="sqrt", random_state=0
+        )
+        return model.fit(*data).predict
+    return (
+        getattr(tree, f"DecisionTree{task}")(criterion=criterion, max_depth=depth, random_state=0)
+        .fit(*data)
+        .apply
+    )
 
 
 def best_of_columns(X: Any, scan: Callable[[Any, Any], tuple[float, int]]) -> Leaves:
@@ -74,10 +88,17 @@ def numba_stump(data: Data, criterion: str, depth: int | None) -> Leaves:
 
 
 def snapml_tree(binned: bool) -> Callable[..., Leaves]:
-    def fit(data: Data, criterion: str, depth: int | None) -> Leaves:
+    def fit(data: Data, criterion: str, depth: int | None, forest: bool = False) -> Leaves:
         import snapml
 
         model = snapml.DecisionTreeClassifier(max_depth=depth, use_histograms=binned, n_jobs=1)
+        if forest:
+            model = snapml.RandomForestClassifier(
+                n_estimators=N_TREES,
+                max_features=math.isqrt(data.X.shape[1]),
+                use_histograms=binned,
+                n_jobs=1,
+            )
         model.fit(data.X, data.y)
         return lambda Z: model.predict_proba(Z)[:, 0]
 
@@ -85,9 +106,9 @@ def snapml_tree(binned: bool) -> Callable[..., Leaves]:
 
 
 def onedal_tree(method: str) -> Callable[..., Leaves]:
-    """oneDAL has no single tree, so this is a forest of one that sees every row and column."""
+    """oneDAL has no single tree, so that is a forest of one that sees every row and column."""
 
-    def fit(data: Data, criterion: str, depth: int | None) -> Leaves:
+    def fit(data: Data, criterion: str, depth: int | None, forest: bool = False) -> Leaves:
         import daal4py
 
         daal4py.daalinit(1)
@@ -96,10 +117,10 @@ def onedal_tree(method: str) -> Callable[..., Leaves]:
             n_classes,
             fptype="float",
             method=method,
-            nTrees=1,
-            bootstrap=False,
+            nTrees=N_TREES if forest else 1,
+            bootstrap=forest,
             minBinSize=1,
-            featuresPerNode=data.X.shape[1],
+            featuresPerNode=math.isqrt(data.X.shape[1]) if forest else data.X.shape[1],
             maxTreeDepth=depth or 0,
             minObservationsInLeafNode=1,
         )

@@ -55,6 +55,7 @@ def test_import(results):
 PEAK = """
 import re, numpy as np, fastsplit as fs
 from fastsplit._sample_data import make_sample
+from fastsplit.estimators import RandomForestClassifier as Forest
 X, y = make_sample(1_000_000)
 real, w, wide = X[:, 0] + y, X[:, 1] ** 2, X * np.float64(1.1)
 text = lambda: open("/proc/self/status").read()
@@ -76,6 +77,7 @@ print((status("VmHWM") - before) / X.nbytes)
         ("fs.best_split(X, y, sample_weight=w)", 0.25),
         ("fs.grow_tree(X, y)", 3),
         ("fs.grow_tree(wide, y)", 3),
+        ("Forest(4, max_depth=12).fit(X, y)", 3),
     ],
 )
 def test_memory(results, call, limit):

@@ -40,12 +40,14 @@ static inline row_set some_rows(row_set rows, int64_t start, int64_t count) {
 
 /* Where part `index` starts when `count` things are shared evenly among `n_parts`. */
 static inline int64_t share_start(int64_t count, int64_t index, int64_t n_parts) {
-    return count * index / n_parts;
+    return n_parts == 1 ? count * index : count * index / n_parts;
 }
 
 /* How many of the host's threads are worth using on some work. */
 static inline int32_t threads_for(const fs_host *host, int64_t work, int64_t least_per_thread) {
-    return host->run ? (int32_t)MAX(MIN(host->n_threads, work / least_per_thread), 1) : 1;
+    return host->run && host->n_threads > 1
+               ? (int32_t)MAX(MIN(host->n_threads, work / least_per_thread), 1)
+               : 1;
 }
 
 static inline void run_tasks(const fs_host *host, fs_task task, void *argument, int32_t n_tasks) {

@@ -30,7 +30,7 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                              query *q) {
     if (!node || !table || !search || search->size != sizeof *search) return FS_BAD_ARGUMENT;
     node->n_results = 0;
-    TRY(restore_node(node));
+    if (node->state == UNSET) return FS_BAD_ARGUMENT;
     if (table->n_rows != node->objective.n_rows) return FS_BAD_ARGUMENT;
     if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
     for (int32_t i = 0; search->features && i < search->n_features; i++)
@@ -155,6 +155,7 @@ static fs_status find_splits(fs_node *node, const fs_table *table, const fs_sear
     result *results = RESERVE(node->scratch.results, result, n_results);
     if (!results) return FS_NO_MEMORY;
     for (int32_t i = 0; i < n_results; i++) results[i] = (result){.split.feature = -1};
+    if (!q.stats->pure) TRY(restore_node(node));
     if (!q.stats->pure && q.stats->weight >= 2 * q.stats->min_weight) {
         TRY(sweep_features(node, &q, &n_workers));
         TRY(join_finalists(node->workers, n_workers));
@@ -180,6 +181,7 @@ fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *s
     query q;
     TRY(start_query(node, table, search, &q));
     if (!visit || q.n_features != 1 || q.n_categorical || is_sparse(table)) return FS_BAD_ARGUMENT;
+    TRY(restore_node(node));
     q.visit = visit;
     q.context = context;
     TRY(hire_workers(node, &q, 1));

@@ -33,6 +33,7 @@ typedef struct {
     fs_criterion criterion;
     row_set rows; /* those with weight */
     bool weighted;
+    bool whole;    /* every row weighs a whole number of units, so truncation loses no weight */
     bool counting; /* unweighted classes: a slot is a plain count, not fixed point */
     bool pure;
 
@@ -45,8 +46,9 @@ typedef struct {
     int32_t n_channels;
     channel *channels;
     const double *logs; /* c ln c for every count in a small node under entropy; else NULL */
-    int64_t *total;     /* per slot */
-    double *sums;       /* per term: the class's weight, or the target's sum */
+    const int32_t *class_sizes; /* in rows */
+    int64_t *total;             /* per slot */
+    double *sums;               /* per term: the class's weight, or the target's sum */
 
     /* In units: */
     double weight;

@@ -41,6 +41,7 @@ COLUMNS = {
 WEIGHTS = {
     "none": lambda rng, n: None,
     "integers": lambda rng, n: rng.integers(4, size=n) + (np.arange(n) == 0),
+    "bytes": lambda rng, n: rng.integers(rng.integers(2), 6, n, "u1") + (np.arange(n) == 0),
     "real": lambda rng, n: rng.random(n),
     "equal": lambda rng, n: np.full(n, 0.3),
     "two values": lambda rng, n: rng.choice([0.1, 0.7], n),

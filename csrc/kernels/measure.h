@@ -9,6 +9,7 @@
 typedef struct {
     cell *values; /* NULL if all are equal, and then each counts as one unit */
     double total, lightest;
+    bool whole; /* instead they are small integers, already as amounts of a unit apiece */
 } weights;
 
 static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
@@ -31,6 +32,25 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
     return scaled;
 }
 
+/* Reads weights such as a bootstrap's, if all are positive and they need no scaling. */
+static bool read_whole_weights(fs_node *node, row_set rows, cell *w, weights *out) {
+    const fs_column *column = node->objective.weights;
+    if (column->type != FS_UINT8 || !is_class_criterion(node->stats.criterion) || rows.count >> 22)
+        return false;
+    int64_t total = 0, least = UINT8_MAX;
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t weight = *(const uint8_t *)cell_address(column, row_at(rows, i));
+        w[i].amount = weight * FIXED_ONE;
+        total += weight;
+        least = MIN(least, weight);
+    }
+    node->summary.weight = (double)total;
+    node->stats.weighted = total != least * rows.count;
+    node->stats.weight_unit = node->stats.weighted ? 1 : (double)least;
+    if (node->stats.weighted) *out = (weights){w, .whole = true};
+    return least > 0;
+}
+
 INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
     statistics *stats = &node->stats;
     stats->rows = rows;
@@ -41,6 +61,7 @@ INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
 
     cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count));
     if (!w) return FS_NO_MEMORY;
+    if (read_whole_weights(node, rows, w, out)) return FS_OK;
     range r = read_numbers(node->objective.weights, rows, w);
     if (!r.finite || r.low < 0) return FS_BAD_WEIGHT;
     if (r.high == 0) return FS_NO_WEIGHT;
@@ -97,14 +118,15 @@ static fs_status measure(fs_node *node, detail wanted) {
     TRY(read_weights(node, rows, &w));
     node->summary.n_rows = stats->rows.count;
     if (is_class_criterion(stats->criterion))
-        TRY(measure_classes(node, w));
+        TRY(measure_classes(node, w, wanted));
     else if (stats->criterion == FS_NEWTON)
         TRY(measure_newton(node, w, wanted));
     else if (stats->criterion == FS_CUSTOM)
         TRY(measure_custom(node, w, wanted));
     else
         TRY(measure_numbers(node, w, wanted));
-    node->summary.pure = stats->pure;
+    stats->whole = w.whole || !stats->weighted;
+node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;
     node->summary.values = node->scratch.values.data;
     node->state = needs_statistics(stats, wanted) ? SEARCHABLE : SUMMARISED;
@@ -113,7 +135,7 @@ static fs_status measure(fs_node *node, detail wanted) {
     if (stats->rows_slot >= 0) add_channel(stats, (channel){.base = stats->rows_slot});
     /* The slack lets three weights of 0.1 meet a limit of 0.3. */
     double limit = objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
-    double least = stats->weighted ? 0x1p-1022 : (double)stats->min_rows;
+    double least = stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows;
     /* Rows without curvature have the least amount there is. Alone, they would divide by it. */
     if (stats->criterion == FS_NEWTON && stats->weighted && stats->ridge == 0)
         least = (double)(rows.count + 1) / FIXED_ONE * pow(stats->limb_step, stats->n_limbs - 1);

@@ -58,24 +58,25 @@ static void count_labels(const int32_t *slots, int64_t n, int32_t *census, int64
     }
 }
 
-/* Numbers the classes present from 0, and leaves their sizes in `scratch.values`. */
+/* Numbers the classes present from 0. */
 static fs_status number_classes(fs_node *node, int32_t *slots) {
     int64_t n = node->stats.rows.count, least, span;
     TRY(read_labels(node, slots, &least, &span));
-    int32_t *census = RESERVE(node->scratch.census, int32_t, span), n_classes = 0;
-    int64_t *labels = RESERVE(node->scratch.labels, int64_t, MIN(span, n) + 1);
-    double *sizes = RESERVE(node->scratch.values, double, MIN(span, n) + 1);
-    if (!census || !labels || !sizes) return FS_NO_MEMORY;
+    int64_t most = MIN(span, n) + 1;
+    int32_t *census = RESERVE(node->scratch.census, int32_t, span + most), n_classes = 0;
+    int64_t *labels = RESERVE(node->scratch.labels, int64_t, most);
+    if (!census || !labels || !RESERVE(node->scratch.values, double, most)) return FS_NO_MEMORY;
+    int32_t *sizes = census + span;
     count_labels(slots, n, census, span);
     for (int64_t label = 0; label < span; label++) {
-        int32_t size = census[label];
+        int32_t size = sizes[n_classes] = census[label];
         labels[n_classes] = least + label;
-        sizes[n_classes] = size;
         census[label] = n_classes;
         n_classes += size > 0;
     }
     for (int64_t i = 0; n_classes < span && i < n; i++) slots[i] = census[slots[i]];
     node->stats.n_terms = n_classes;
+    node->stats.class_sizes = sizes;
     node->summary.labels = labels;
     return FS_OK;
 }
@@ -96,10 +97,10 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
         TRY(lay_out(node, stats->n_terms, n_limbs, 1));
-        double rounding = quantise(w.values, n, n_limbs, rest, 1);
+        double rounding = w.whole ? 0 : quantise(w.values, n, n_limbs, rest, 1);
         add_limbs(stats, slots, 0, w.values, rest);
         find_class_cost(stats);
-        if (stats->pure) return FS_OK;
+        if (stats->pure || w.whole) return FS_OK;
         double sensitivity = stats->criterion == FS_ENTROPY ? 4 : 1;
         double error =
             weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
@@ -107,17 +108,23 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;
         TRY(read_weights(node, stats->rows, &w));
-        if (!w.values || stats->rows.count != n) return FS_BAD_WEIGHT; /* changed meanwhile */
+        if (!w.values || w.whole || stats->rows.count != n)
+            return FS_BAD_WEIGHT; /* changed meanwhile */
     }
 }
 
-static fs_status measure_classes(fs_node *node, weights w) {
+static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int32_t *slots = RESERVE(node->per_row.slots, int32_t, stats->rows.count);
     if (!slots) return FS_NO_MEMORY;
     TRY(number_classes(node, slots));
     double *values = node->scratch.values.data;
     stats->pure = stats->n_terms == 1;
+    if (stats->pure && !needs_statistics(stats, wanted)) {
+        values[0] = 1;
+        node->summary.impurity = 0;
+        return FS_OK;
+    }
     stats->counting = !stats->weighted;
     if (stats->weighted) {
         TRY(weigh_classes(node, slots, w));
@@ -127,7 +134,7 @@ static fs_status measure_classes(fs_node *node, weights w) {
         if (stats->criterion == FS_ENTROPY && stats->rows.count <= MAX_TABLED_ROWS &&
             !(stats->logs = extend_logs(&node->scratch.logs, &node->n_logs, stats->rows.count + 1)))
             return FS_NO_MEMORY;
-        for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = (int64_t)values[c];
+        for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = stats->class_sizes[c];
         find_class_cost(stats);
     }
     for (int32_t c = 0; c < stats->n_terms; c++) values[c] = stats->sums[c] / stats->weight;

@@ -29,29 +29,32 @@ typedef struct {
     vf best, top; /* the best estimate that is surely allowed, and maybe */
 } sorted_panel;
 
+/* Numbers the rows, and fills in the screen's totals. */
 static void number_rows(numbering *nb, screen *sc) {
     const statistics *stats = sc->stats;
     const int32_t n = nb->n_rows, *classes = stats->channels->slots;
-    int32_t *ends = nb->class_ends, *amounts = nb->amounts;
+    int32_t *restrict ends = nb->class_ends, *restrict amounts = nb->amounts;
+    int32_t *restrict positions = nb->positions;
+    uint32_t *restrict rows = nb->rows;
+    /* Other totals must be summed from the truncated amounts. */
+    bool exact = classes && stats->whole;
     for (int32_t s = 0; s < sc->n_slots; s++)
-        ends[s] = sc->total[s] = stats->counting ? (int32_t)stats->total[s] : 0;
-    for (int32_t i = 0; classes && !stats->counting && i < n; i++) ends[classes[i]]++;
-    for (int32_t c = 0, start = 0; classes && c < sc->n_terms; c++) {
-        int32_t count = ends[c];
+        sc->total[s] = exact ? whole_units(stats, stats->total[s]) : 0;
+    for (int32_t c = 0, start = 0; classes && c < sc->n_terms; start += stats->class_sizes[c++])
         ends[c] = start;
-        start += count;
-    }
     for (int32_t i = 0; i < n; i++) {
         int32_t number = classes ? ends[classes[i]]++ : i;
-        nb->positions[number] = i;
-        nb->rows[number] = (uint32_t)row_at(stats->rows, i);
+        positions[number] = i;
+        rows[number] = (uint32_t)row_at(stats->rows, i);
+        if (exact && stats->weighted)
+            amounts[number] = (int32_t)(stats->channels->amounts[i] >> 32);
     }
-    for (const channel *c = stats->channels;
-         !stats->counting && c < stats->channels + stats->n_channels; c++) {
+    for (const channel *c = stats->channels; !exact && c < stats->channels + stats->n_channels;
+         c++) {
         if (!c->amounts) sc->total[c->base] = n;
         if (!c->amounts || c->base >= sc->n_slots) continue;
         for (int32_t number = 0; number < n; number++) {
-            int32_t i = nb->positions[number], units = whole_units(stats, c->amounts[i]);
+            int32_t i = positions[number], units = whole_units(stats, c->amounts[i]);
             amounts[number] = c->amounts[i] < 0 ? -units : units;
             sc->total[channel_slot(c, i)] += units;
         }
@@ -60,14 +63,14 @@ static void number_rows(numbering *nb, screen *sc) {
 }
 
 /* Adds the row of each lane's tag to `group`, in the `chosen` lanes. */
-INLINE void add_tagged(const numbering *nb, const screen *sc, formula f, bool weighted, vi tag,
-                       vi chosen, vi *group) {
+INLINE void add_tagged(const numbering *nb, const screen *sc, formula f, bool weighted,
+                       bool counts_rows, vi tag, vi chosen, vi *group) {
     vi number = tag & nb->number_mask;
     int32_t n_terms = terms_of(sc, f);
     vi weight = chosen & 1;
     if (weighted)
         weight = chosen & gather(nb->amounts + (is_squares(f) ? n_terms * nb->n_rows : 0), number);
-    if (weighted && sc->rows_slot >= 0) group[sc->rows_slot] -= chosen;
+    if (counts_rows) group[sc->rows_slot] -= chosen;
     if (is_squares(f)) {
         group[0] += weight;
         for (int32_t t = 0; t < n_terms; t++) {
@@ -177,25 +180,28 @@ static fs_status mark_cuts(worker *w, const numbering *nb, sorted_panel *sp, vi 
     return FS_OK;
 }
 
-/* With `plain`, there are no weights, missing values or leaf limits. */
-INLINE void screen_tags(const numbering *given, formula f, sorted_panel *sp, bool plain) {
+/* With `plain`, there are no missing values or leaf limits. */
+INLINE void screen_tags(const numbering *given, formula f, sorted_panel *sp, bool plain,
+                        bool weighted) {
     const numbering numbers = *given,
                     *nb = &numbers; /* copies, which no store can seem to change */
     const screen local = *nb->screen, *sc = &local;
-    const bool weighted = !plain && sc->stats->weighted,
-               few = plain && (is_binary(f) || f == SQUARES_1);
+    const bool few = plain && (is_binary(f) || f == SQUARES_1);
     const vi *tags = sp->tags, *missing = !plain && any(sp->has_missing) ? nb->missing : NULL;
     vi in_registers[3] = {{0}}, *left = few ? in_registers : nb->left;
     for (int32_t s = 0; !few && s < sc->n_slots; s++) left[s] = nb->missing[s] = (vi){0};
     for (int32_t i = 0; missing && i < nb->n_rows; i++)
-        add_tagged(nb, sc, f, weighted, tags[i], tags[i] >= MISSING_TAG, nb->missing);
+        add_tagged(nb, sc, f, weighted, !plain && sc->rows_slot >= 0, tags[i],
+                   tags[i] >= MISSING_TAG, nb->missing);
     vf *gains = sp->gains, best = {0}, top = splat(-1);
     for (int32_t i = 0; i + 1 < nb->n_rows; i++) {
-        add_tagged(nb, sc, f, weighted, tags[i], splat_int(-1), left);
+        add_tagged(nb, sc, f, weighted, !plain && sc->rows_slot >= 0, tags[i], splat_int(-1), left);
         vi is_cut = gains[i] == 0;
         if (!few && !any(is_cut)) continue;
         vf gain, sure = {0};
-        if (plain && is_rough(f)) {
+        if (plain && weighted) {
+            gain = gain_at(sc, f, left, 1);
+        } else if (plain && is_rough(f)) {
             const double *logs = sc->stats->logs;
             gain = splat((float)(sc->stats->cost - logs[i + 1] - logs[nb->n_rows - i - 1]));
             for (int32_t c = 0; c < terms_of(sc, f); c++)
@@ -262,8 +268,11 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
                     room + n_slots};
     number_rows(&nb, &sc);
     finish_screen(&sc, n + 1);
-    bool unlimited =
-        !stats->weighted && stats->min_weight <= 1 && (stats->logs || !is_rough(sc.formula));
+    bool unlimited = stats->weighted
+                         ? stats->min_rows == 1 &&
+                               stats->min_weight <= (stats->whole ? 1 : 0x1p-1022) &&
+                               stats->criterion != FS_NEWTON
+                         : stats->min_weight <= 1 && (stats->logs || !is_rough(sc.formula));
 
     for (int32_t end = first + count; first < end;) {
         sorted_panel panels[PANELS_AT_ONCE], *last = panels;
@@ -278,10 +287,12 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
             if (!make_tags(&nb, sp, t, &doubtful)) continue;
             network_sort(sp->tags, (n + NETWORK_BLOCK - 1) / NETWORK_BLOCK);
             TRY(mark_cuts(w, &nb, sp, doubtful));
-            if (unlimited && !any(sp->has_missing)) {
-                WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, true));
+            if (!unlimited || any(sp->has_missing)) {
+                WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, false, stats->weighted));
+            } else if (stats->weighted) {
+                WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, true, true));
             } else {
-                WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, false));
+                WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, true, false));
             }
             best = greater(last++->best, best);
             if (any(best > (float)(0.999 * stats->cost))) break; /* that may settle the search */

@@ -29,7 +29,8 @@ static inline const fs_column *lane_column(const panel *p, int lane) {
 /* Opens the next panel of the `n_left` columns from `first` on. Panels are evenly filled, since a
  * nearly empty one would wait on its own counters. */
 INLINE void open_panel(panel *p, const query *q, int32_t first, int32_t n_left) {
-    int32_t n_panels = (n_left + LANES - 1) / LANES, n_lanes = (n_left + n_panels - 1) / n_panels;
+    int32_t n_panels = (n_left + LANES - 1) / LANES,
+            n_lanes = n_panels == 1 ? n_left : (n_left + n_panels - 1) / n_panels;
     const table_column *start = &q->table->columns[feature_at(q, first)];
     *p = (panel){lane_numbers() < n_lanes, .query = q, .first = first, .n_lanes = n_lanes};
     bool adjacent = start->n_adjacent >= n_lanes && !start->cells.swapped;
@@ -178,6 +179,34 @@ static bool transpose_lanes(const panel *p, int *lane, row_set rows, tile *t) {
     return true;
 }
 
+/* Picks scattered float columns out of each row, as a forest's nodes need. A vector is built in
+ * registers and stored whole, since loading one from separate stores would stall. */
+static bool gather_floats(const panel *p, row_set rows, vf *restrict images) {
+    const char *cells[LANES];
+    const int64_t stride = lane_column(p, 0)->stride;
+    FOR_LANES(lane) {
+        const fs_column *column = lane_column(p, MIN(lane, p->n_lanes - 1));
+        if (column->type != FS_FLOAT32 || column->swapped || column->stride != stride) return false;
+        cells[lane] = column->data;
+    }
+    const uint32_t *list = rows.list + rows.first;
+    const int64_t last = rows.count - 1 + rows.beyond;
+#define GATHER(width)                                                                              \
+    for (int64_t i = 0; i < rows.count; i++) {                                                     \
+        int64_t at = list[i] * stride;                                                             \
+        __builtin_prefetch(cells[0] + list[MIN(i + PREFETCH_ROWS, last)] * stride);                \
+        float c[16] = {0};                                                                         \
+        for (int lane = 0; lane < (width); lane++) memcpy(&c[lane], cells[lane] + at, 4);          \
+        vf x = vector_of(c);                                                                       \
+        images[i] = x;                                                                             \
+    }
+    if (p->n_lanes <= 4)
+        GATHER(4)
+        else if (p->n_lanes <= 8) GATHER(MIN(8, LANES)) else GATHER(LANES)
+#undef GATHER
+            return true;
+}
+
 /* A tile's cells as floats, or as doubles for a wide panel. */
 static lines read_tile(panel *p, row_set rows, tile *t) {
     lines found, copy = p->wide ? copied_lines(t->wide, 8, rows.count)
@@ -194,11 +223,13 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
             CONVERT(FS_INT8)
             CONVERT(FS_UINT8)
             CONVERT(FS_INT16)
-            CONVERT(FS_UINT16) CONVERT(FS_INT32) CONVERT(FS_INT64)
+            CONVERT(FS_UINT16)
+            CONVERT(FS_INT32) CONVERT(FS_INT64)
 #undef CONVERT
                 default : break;
         }
     }
+    if (rows.list && gather_floats(p, rows, t->images)) return copy;
     /* Whatever lay in the unused lanes might be denormal, and slow. */
     if (p->n_lanes < LANES) memset((void *)copy.base, 0, (size_t)(copy.stride * rows.count));
     for (int lane = 0; lane < p->n_lanes; lane++) {

@@ -48,7 +48,7 @@ INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *ed
     const vi *units = h->units, *missing = h->missing;
     const int64_t stride = h->stride;
     /* Truncated weights can hide a row. Counts cannot, and show where a bucket has just one. */
-    const vi counted = splat_int(-!sc->stats->weighted);
+    const vi counted = splat_int(-sc->stats->whole);
     vf best = h->best;
     vi needs_cells = {0};
     int64_t n = 0;

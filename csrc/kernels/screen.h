@@ -114,7 +114,7 @@ static void finish_screen(screen *sc, double slack) {
         sc->shares[2 * c + 1] =
             is_rough(sc->formula) ? -(float)sc->total[c] * rough_logarithm(share)[0] : 1 / share[0];
     }
-    double doubt = !stats->weighted ? 0 : 2 * slack * (classes ? k : 1);
+    double doubt = stats->whole ? 0 : 2 * slack * (classes ? k : 1);
     sc->sure_weight = (int32_t)MIN(ceil(stats->min_weight + doubt), INT32_MAX);
     sc->maybe_weight = (int32_t)CLAMP(stats->min_weight - doubt, 0, INT32_MAX);
     sc->min_rows = (int32_t)MIN(stats->min_rows, INT32_MAX);
@@ -126,7 +126,7 @@ static void finish_screen(screen *sc, double slack) {
     sc->root_error = (4e-6 + 1e-7 * k) * sqrt(classes ? stats->weight : stats->cost);
     double slope = classes ? (stats->criterion == FS_ENTROPY ? 128 : 8)
                            : 16 * (stats->reach + 1) * (stats->weighted ? stats->reach + 1 : 1);
-    sc->error = stats->counting ? 0 : slack * k * slope;
+    sc->error = classes && stats->whole ? 0 : slack * k * slope;
     if (is_rough(sc->formula)) sc->error += (3 * ROUGH_LOG_ERROR + 2e-7 * k) * stats->weight;
     sc->generous_cost =
         (float)(stats->cost + sc->error +

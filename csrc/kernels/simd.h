@@ -57,6 +57,19 @@ INLINE vf keep(vi mask, vf x) { return (vf)(mask & (vi)x); }
 INLINE vi choose_int(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
 INLINE vf choose(vi mask, vf yes, vf no) { return (vf)choose_int(mask, (vi)yes, (vi)no); }
 
+/* Written out, so that compilers insert each lane straight from where it lies. */
+INLINE vf vector_of(const float *x) {
+#define LANE(i) x[i]
+#if LANES == 4
+    return (vf){EACH_OF_4(LANE, 0)};
+#elif LANES == 8
+    return (vf){EACH_OF_4(LANE, 0), EACH_OF_4(LANE, 4)};
+#else
+    return (vf){EACH_OF_16(LANE, 0)};
+#endif
+#undef LANE
+}
+
 INLINE vi lane_numbers(void) {
     vi numbers;
     FOR_LANES(lane) numbers[lane] = lane;

@@ -135,9 +135,7 @@ def parts_of(
     if isinstance(version := header.get("version"), int):
         check_version(version)
     if header.get("model") != "tree":
-        raise ValueError(
-            f"the model is a {header.get('model')}, not a tree: use that class's load, unless it is damaged"
-        )
+        raise ValueError(f"the model is a {header.get('model')}, not a tree, or else it is damaged")
     with reporting_damage():
         _require(header["version"] == VERSION, "its version is unknown")
         schema = _read_schema(header)

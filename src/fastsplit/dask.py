@@ -15,7 +15,8 @@ if not find_spec("dask"):
         'or with `pip install ".[dask]"` in the fastsplit folder.'
     )
 
-import dask
+from dask.base import compute, is_dask_collection
+from dask.delayed import delayed
 
 from fastsplit import _search
 from fastsplit._criteria import CriterionLike, find_criterion
@@ -30,7 +31,7 @@ MAX_GROUP_BYTES = 2**25
 
 def _column_groups(X: Any) -> tuple[list[tuple[range, Any]], tuple[str, ...] | None]:
     """Runs of columns, each with its part of X; and the columns' names."""
-    if not dask.is_dask_collection(X) or getattr(X, "ndim", 0) not in (1, 2):
+    if not is_dask_collection(X) or getattr(X, "ndim", 0) not in (1, 2):
         raise TypeError(
             f"X must be a Dask array or data frame of 1 or 2 dimensions; got {type(X).__name__}"
         )
@@ -78,7 +79,7 @@ def _run(
             "categorical_features", categorical_features, groups[-1][0].stop, names
         )
     # As single objects in the graph, these are gathered once and then shared by the tasks.
-    y, sample_weight = (dask.delayed(data, traverse=False) for data in (y, sample_weight))
+    y, sample_weight = (delayed(data, traverse=False) for data in (y, sample_weight))
     tasks = []
     for run, part in groups:
         own = (
@@ -88,11 +89,12 @@ def _run(
         )
         arguments = options | {"categorical_features": own}
         tasks.append(
-            dask.delayed(_search_group)(
-                search, run.start, part, y, sample_weight, dask.delayed(arguments, traverse=False)
+            delayed(_search_group)(
+                search, run.start, part, y, sample_weight, delayed(arguments, traverse=False)
             )
         )
-    return [split for splits in dask.compute(*tasks) for split in splits]
+    found = compute(*tasks)  # type: ignore[no-untyped-call]
+    return [split for splits in found for split in splits]
 
 
 def feature_splits(

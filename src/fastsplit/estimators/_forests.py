@@ -293,7 +293,7 @@ class RandomForestClassifier(ClassifierMixin, BaseForest):
     def predict(self, X: Any) -> Array:
         """The class with the greatest mean share."""
         best = self._mean_values(X).argmax(axis=1)
-        return self.classes_.take(best)
+        return np.asarray(self.classes_.take(best))
 
     def predict_proba(self, X: Any) -> Array:
         """The mean of the trees' class shares, in the order of `classes_`."""

@@ -30,7 +30,7 @@ class Bootstrap(NamedTuple):
             return rng.integers(self.n_rows, size=self.n_draws)
         # Sorted draws read the cumulative weights in order, which is several times quicker.
         ends = (self.weights / self.weights.max()).cumsum()
-        return np.searchsorted(ends, np.sort(rng.random(self.n_draws)) * ends[-1], "right")
+        return np.asarray(ends.searchsorted(np.sort(rng.random(self.n_draws)) * ends[-1], "right"))
 
     def counts(self, seed: int) -> Array:
         return np.bincount(self.draw(seed), minlength=self.n_rows)
@@ -56,9 +56,8 @@ class Planting:
     def _grow(self, table: Table, seed: int, n_threads: int) -> Tree:
         targets = copy.copy(self.targets)
         if self.bootstrap.n_draws is not None:
-            targets.weights = counts = self.bootstrap.counts(seed).astype(
-                np.float32 if self.bootstrap.n_draws < 2**24 else float
-            )
+            counts = self.bootstrap.counts(seed)
+            targets.weights = counts.astype(np.min_scalar_type(counts.max()))  # bytes are quickest
             if self.balance_each:
                 targets.weights = weigh_classes(
                     "balanced", targets.encode(), targets.values, counts, counts

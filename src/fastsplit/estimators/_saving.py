@@ -84,7 +84,8 @@ def load(
         raise ValueError(f"{os.fspath(path)!r} holds a {header.get('model')}, not a {name}")
     with reporting_damage():
         trees: list[Tree] = []
-        size, last = len(Nodes._fields), {}
+        last: dict[str, Any] = {}
+        size = len(Nodes._fields)
         for i, own in enumerate(header["trees"]):
             trees.append(Tree(*parts_of(last := own or last, arrays[i * size : (i + 1) * size])))
         yield _unpack(header["parameters"], arrays), trees, _unpack(header["extras"], arrays)

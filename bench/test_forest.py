@@ -1,0 +1,77 @@
+"""Forests of 20 trees that draw the square root of the features, beside the peers'."""
+
+import numpy as np
+import pytest
+import sklearn.ensemble
+from cases import load
+from peers import N_TREES, PEERS
+from report import BASELINE, US
+from sklearn.model_selection import train_test_split
+from timing import best_times
+
+from fastsplit import estimators
+
+CASES = ["cancer"]
+LARGE_CASES = ["1e5"]
+
+
+def contests(case):
+    criterion = load(case).criteria[0]
+    rivals = [name for name, peer in PEERS.items() if not peer.stumps_only]
+    return [(criterion, name) for name in [US, *(rivals if criterion == "gini" else [BASELINE])]]
+
+
+def forest_from(module, y, **options):
+    kind = module.RandomForestRegressor if y.dtype.kind == "f" else module.RandomForestClassifier
+    return kind(N_TREES, **{"max_features": "sqrt", "n_jobs": 1, "random_state": 0, **options})
+
+
+def test_forest(race, case, criterion, contender):
+    X, y, _ = data = load(case)
+    if contender != US:
+        assert len(
+            race("forest", lambda: PEERS[contender].fit(data, criterion, None, True), X.size)(X)
+        ) == len(X)
+        return
+    assert race("forest", lambda: forest_from(estimators, y).fit(X, y), X.size).score(X, y) > 0.9
+    X, X_test, y, y_test = train_test_split(
+        X[:: len(y) // 60_000 + 1], y[:: len(y) // 60_000 + 1], random_state=0
+    )
+    ours, theirs = (
+        [
+            forest_from(module, y, random_state=seed, n_jobs=2).fit(X, y).score(X_test, y_test)
+            for seed in range(4)
+        ]
+        for module in (estimators, sklearn.ensemble)
+    )
+    noise = np.std(ours, ddof=1) + np.std(theirs, ddof=1)
+    assert np.mean(ours) == pytest.approx(np.mean(theirs), abs=2 * noise + 1 / len(y_test))
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    X, y, _ = load("1e5")
+    return X, *(
+        forest_from(module, y, n_jobs=2).fit(X, y).set_params(n_jobs=1)
+        for module in (sklearn.ensemble, estimators)
+    )
+
+
+@pytest.mark.parametrize(("n_rows", "rounds"), [(100_000, 4), (1, 200)])
+def test_predict(results, fitted, n_rows, rounds):
+    X, theirs, ours = fitted
+    assert (ours.predict(X) == theirs.predict(X)).mean() > 0.99
+    baseline, seconds = best_times(
+        lambda: theirs.predict(X[:n_rows]), lambda: ours.predict(X[:n_rows]), rounds=rounds
+    )
+    results.figures.append(
+        (f"predict {n_rows:,} rows, forest: ratio", baseline / seconds, "at least", 3)
+    )
+
+
+def test_two_threads(results):
+    X, y, _ = load("1e5")
+    forests = [forest_from(estimators, y, n_jobs=n) for n in (1, 2)]
+    one, two = best_times(*(lambda forest=forest: forest.fit(X, y) for forest in forests), rounds=4)
+    assert (forests[0].predict_proba(X) == forests[1].predict_proba(X)).all()
+    results.figures.append(("forest, 1e5: speed-up on two threads", one / two, "at least", 1.8))
