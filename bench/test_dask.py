@@ -11,7 +11,7 @@ import pytest
 import fastsplit as fs
 
 WORKER_BYTES, N_WORKERS = 500_000_000, 2
-N_ROWS, N_COLUMNS, N_CHUNKS = 2_000_000, 200, 100
+N_ROWS, N_COLUMNS, N_CHUNKS = 2_000_000, 160, 40
 
 
 def make_rows(chunk):

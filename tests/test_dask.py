@@ -1,5 +1,6 @@
 """On a cluster of worker processes, the answers are those of one machine."""
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import joblib
@@ -52,6 +53,27 @@ def test_frames():
     for name in ("best_split", "feature_splits"):
         got = getattr(fastsplit.dask, name)(spread[names], spread["y"], sample_weight=spread["w"])
         assert got == getattr(fs, name)(frame[names], y, sample_weight=frame["w"])
+
+
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
+def test_each_chunk_is_read_once(monkeypatch):
+    monkeypatch.setattr(fastsplit.dask, "MAX_GROUP_BYTES", 1)
+    reads = []
+
+    def read(chunk):
+        reads.append(len(chunk))
+        return chunk
+
+    X, y = make_sample(100, 4)
+    frame = dd.from_pandas(pd.DataFrame(X), npartitions=2)
+    for spread in (
+        da.from_array(X, (50, 4)).map_blocks(read, meta=X),
+        frame.map_partitions(read, meta=frame._meta),
+    ):
+        reads.clear()
+        with dask.config.set(scheduler="synchronous"):
+            assert fastsplit.dask.best_split(spread, y) == fs.best_split(X, y)
+        assert reads == [50, 50]
 
 
 def test_bad_input():

@@ -126,7 +126,7 @@ static fs_status measure(fs_node *node, detail wanted) {
     else
         TRY(measure_numbers(node, w, wanted));
     stats->whole = w.whole || !stats->weighted;
-node->summary.pure = stats->pure;
+    node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;
     node->summary.values = node->scratch.values.data;
     node->state = needs_statistics(stats, wanted) ? SEARCHABLE : SUMMARISED;

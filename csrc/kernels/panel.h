@@ -202,7 +202,9 @@ static bool gather_floats(const panel *p, row_set rows, vf *restrict images) {
     }
     if (p->n_lanes <= 4)
         GATHER(4)
-        else if (p->n_lanes <= 8) GATHER(MIN(8, LANES)) else GATHER(LANES)
+    else if (p->n_lanes <= 8)
+        GATHER(MIN(8, LANES))
+        else GATHER(LANES)
 #undef GATHER
             return true;
 }
@@ -224,7 +226,8 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
             CONVERT(FS_UINT8)
             CONVERT(FS_INT16)
             CONVERT(FS_UINT16)
-            CONVERT(FS_INT32) CONVERT(FS_INT64)
+            CONVERT(FS_INT32)
+            CONVERT(FS_INT64)
 #undef CONVERT
                 default : break;
         }

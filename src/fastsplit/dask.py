@@ -15,6 +15,7 @@ if not find_spec("dask"):
         'or with `pip install ".[dask]"` in the fastsplit folder.'
     )
 
+import numpy as np
 from dask.base import compute, is_dask_collection
 from dask.delayed import delayed
 
@@ -48,6 +49,24 @@ def _column_groups(X: Any) -> tuple[list[tuple[range, Any]], tuple[str, ...] | N
     return [(run, X[:, run.start : run.stop]) for run in runs], None
 
 
+def _join_frames(partitions: list[Any]) -> Any:
+    from dask.dataframe.dispatch import concat
+
+    return concat(partitions, uniform=True)  # type: ignore[no-untyped-call]
+
+
+def _in_one_piece(data: Any) -> Any:
+    """Left to itself, Dask would optimise each piece apart, and so read all of X for each."""
+    if not hasattr(data, "to_delayed"):
+        return delayed(data, traverse=False)
+    blocks = data.to_delayed(optimize_graph=False)
+    return (
+        delayed(_join_frames)(blocks)
+        if isinstance(blocks, list)
+        else delayed(np.block)(blocks.tolist())
+    )
+
+
 def _search_group(
     search: Callable[..., Any],
     first: int,
@@ -79,7 +98,7 @@ def _run(
             "categorical_features", categorical_features, groups[-1][0].stop, names
         )
     # As single objects in the graph, these are gathered once and then shared by the tasks.
-    y, sample_weight = (delayed(data, traverse=False) for data in (y, sample_weight))
+    y, sample_weight = _in_one_piece(y), _in_one_piece(sample_weight)
     tasks = []
     for run, part in groups:
         own = (
@@ -90,7 +109,12 @@ def _run(
         arguments = options | {"categorical_features": own}
         tasks.append(
             delayed(_search_group)(
-                search, run.start, part, y, sample_weight, delayed(arguments, traverse=False)
+                search,
+                run.start,
+                _in_one_piece(part),
+                y,
+                sample_weight,
+                delayed(arguments, traverse=False),
             )
         )
     found = compute(*tasks)  # type: ignore[no-untyped-call]
