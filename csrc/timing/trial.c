@@ -1,0 +1,87 @@
+#define _POSIX_C_SOURCE 200809L /* for clock_gettime */
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "../cells.h"
+#include "sweeps.h"
+
+static sweeper *vector_sweeper(fs_isa isa) {
+    switch (isa) {
+#if defined(HAS_avx2)
+    case FS_AVX512: return sweep_avx512;
+    case FS_AVX2: return sweep_avx2;
+#elif defined(HAS_neon)
+    case FS_NEON: return sweep_neon;
+#endif
+    default: return sweep_portable;
+    }
+}
+
+static int32_t order(trial *t, variant v) {
+    (void)v;
+    memcpy(t->sorted, t->unsorted, (size_t)t->n_rows * sizeof(item));
+    sort_items(t->sorted, t->spare, t->n_rows);
+    return 0;
+}
+
+trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, int32_t n_classes,
+                 fs_isa isa) {
+    trial *t = calloc(1, sizeof *t);
+    if (!t) return NULL;
+    size_t n = (size_t)n_rows;
+    worker *w = &t->worker;
+    int64_t *counts = RESERVE(w->scratch.groups, int64_t, 3 * (size_t)n_classes);
+    t->labels = calloc(n, sizeof *t->labels);
+    t->unsorted = calloc(3 * n + OVERHANG, sizeof(item));
+    if (!counts || !t->labels || !t->unsorted ||
+        !extend_logs(&w->scratch.logs, &w->n_logs, (int64_t)n_rows + 1)) {
+        trial_free(t);
+        return NULL;
+    }
+    t->n_rows = n_rows;
+    t->n_classes = n_classes;
+    t->sorted = t->unsorted + n;
+    t->spare = t->sorted + n;
+    t->sweep_vector = vector_sweeper(isa);
+    t->stats = (statistics){.rows.count = n_rows,
+                            .counting = true,
+                            .n_terms = n_classes,
+                            .limb_size = n_classes,
+                            .n_limbs = 1,
+                            .n_slots = n_classes,
+                            .rows_slot = -1,
+                            .total = counts,
+                            .weight = n_rows};
+    t->query.stats = &t->stats;
+    w->query = &t->query;
+    w->sweep.left = counts + n_classes;
+    w->sweep.missing = w->sweep.left + n_classes;
+    memset(counts, 0, 3 * (size_t)n_classes * sizeof *counts);
+    for (uint32_t i = 0; i < n; i++) {
+        t->unsorted[i] = (item){value_to_key((fs_value){values[i]}, FS_FLOAT64), i};
+        t->labels[i] = labels[i];
+        counts[labels[i]]++;
+    }
+    order(t, ORDERING);
+    return t;
+}
+
+void trial_free(trial *t) {
+    if (!t) return;
+    buffer_free(&t->worker.scratch.groups);
+    buffer_free(&t->worker.scratch.logs);
+    buffer_free(&t->worker.scratch.screen);
+    free(t->labels);
+    free(t->unsorted);
+    free(t);
+}
+
+double trial_time(trial *t, variant v, int64_t repeats, int32_t *n_left) {
+    sweeper *pass = v == ORDERING ? order : v < VECTOR_COUNTING ? sweep_scalar : t->sweep_vector;
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int64_t i = 0; i < repeats; i++) *n_left = pass(t, v);
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
+}
