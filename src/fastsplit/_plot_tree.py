@@ -1,0 +1,99 @@
+"""A tree as a picture. It grows to the right, so that each leaf has a line of its own."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from fastsplit._canvas import GREY, LITERAL, PALETTE, axes_or_new
+from fastsplit._tree import Tree
+from fastsplit._tree_views import _one_line, outcome, shown_nodes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+FONT_POINTS = 9.0
+LEAST_READABLE_POINTS = 7.0
+DEFAULT_DEPTH = 4
+MAX_LETTERS = 36
+MAX_INCHES = 100
+LETTER_WIDTH, ROW_HEIGHT, GAP = 0.62, 4.0, 3.0  # in font sizes
+
+
+def _shorten(text: str) -> str:
+    """Drops the middle, since a rule ends with its threshold."""
+    text, half = _one_line(text), MAX_LETTERS // 2
+    return text if len(text) <= MAX_LETTERS else f"{text[: half - 1]}…{text[-half:]}"
+
+
+class Layout:
+    """The label and place of each node down to some depth, measured in font sizes."""
+
+    def __init__(self, tree: Tree, max_depth: int) -> None:
+        self.nodes = list(shown_nodes(tree, max_depth))
+        self.labels: dict[int, str] = {}
+        letters = np.zeros(min(max_depth, tree.depth) + 1)
+        self.y: dict[int, float] = {}
+        for node, parent, depth, more in self.nodes:
+            rule = tree.condition(parent, node == parent + 1) if node else "all rows"
+            lines = _shorten(rule), _shorten(outcome(tree, node))
+            self.labels[node] = "\n".join(lines)
+            letters[depth] = max(letters[depth], *map(len, lines))
+            if more or tree.nodes.left[node] < 0:
+                self.y[node] = ROW_HEIGHT * (len(self.y) + 0.5)
+        self.height = ROW_HEIGHT * len(self.y)
+        for node, *_ in reversed(self.nodes):
+            if node not in self.y:
+                self.y[node] = (self.y[node + 1] + self.y[tree.nodes.right[node]]) / 2
+        self.x = 1 + np.append(0, np.cumsum(LETTER_WIDTH * letters + GAP))
+        note = max(len(more) for *_, more in self.nodes)
+        self.width = float(self.x[-1] + LETTER_WIDTH * note)
+
+    def points_within(self, width: float, height: float) -> float:
+        """The font size at which the layout fits so many inches."""
+        return min(FONT_POINTS, 72 * width / self.width, 72 * height / self.height)
+
+
+def _colour(tree: Tree, node: int) -> tuple[float, ...]:
+    """A hue for the commonest class, deeper as it is purer; for numbers, as they are higher."""
+    from matplotlib.colors import to_rgb
+
+    values = tree.nodes.value
+    if tree.classes is None:
+        hue, depth = (
+            PALETTE[0],
+            (values[node, 0] - values[:, 0].min()) / (np.ptp(values[:, 0]) or 1),
+        )
+    else:
+        hue, depth = PALETTE[values[node].argmax() % len(PALETTE)], values[node].max() ** 2
+    return tuple(1 - (0.05 + 0.35 * depth) * (1 - part) for part in to_rgb(hue))
+
+
+def tree(tree: Tree, *, max_depth: int | None = None, ax: "Axes | None" = None) -> "Axes":
+    """A tree's rules and outcomes. Where a branch is cut short, it says how many nodes follow.
+
+    By default it shows four levels of splits, or fewer if they would be too small to read in `ax`.
+    """
+    if not isinstance(tree, Tree):
+        raise TypeError(f"tree must be a Tree, as from grow_tree; got {type(tree).__name__}")
+    layout = Layout(tree, DEFAULT_DEPTH if max_depth is None else max_depth)
+    wanted = (min(FONT_POINTS * x / 72 + 0.2, MAX_INCHES) for x in (layout.width, layout.height))
+    given, ax = ax, axes_or_new(ax, *wanted)
+    ax.set_axis_off()
+    inches = np.array((ax if given else ax.figure).bbox.size) / ax.figure.dpi
+    for depth in range(DEFAULT_DEPTH - 1, 0, -1):
+        if max_depth is None and layout.points_within(*inches) < LEAST_READABLE_POINTS:
+            layout = Layout(tree, depth)
+    style = {"size": max(layout.points_within(*inches), 1), "va": "center", **LITERAL}
+    for node, parent, depth, more in layout.nodes:
+        x, y = layout.x[depth], layout.y[node]
+        box = {"boxstyle": "round,pad=0.4", "fc": _colour(tree, node), "ec": GREY, "lw": 0.6}
+        label = ax.text(x, y, layout.labels[node], bbox=box, color="black", **style)
+        label.set_in_layout(False)
+        if more:
+            note = ax.annotate(f"   {more}", (1, 0.5), xycoords=label, color=GREY, **style)
+            note.set_in_layout(False)
+        if node:
+            bend, start = x - GAP / 2, layout.y[parent]
+            ax.plot([layout.x[depth - 1], bend, bend, x], [start, start, y, y], c=GREY, lw=0.8)
+    ax.set(xlim=(0, layout.width), ylim=(layout.height, 0))
+    return ax
