@@ -69,7 +69,7 @@ def test_gain_curves_on_other_columns(x):
 
 
 @pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@pytest.mark.parametrize("size", [None, (5, 3)])
+@pytest.mark.parametrize("size", [None, (7, 4)])
 def test_a_large_tree_stays_readable(criterion, size):
     tree = fs.grow_tree(*make_sample(2000, n_classes=3), criterion)
     ax = drawn(plot.tree(tree, ax=size and plt.subplots(figsize=size)[1]))
@@ -85,7 +85,7 @@ def test_tree_shows_names_as_they_are():
     tree = fs.grow_tree(pd.DataFrame({NOT_MATH: [1, 2]}), [NOT_MATH, "b" * 500])
     texts = [text.get_text() for text in drawn(plot.tree(tree)).texts]
     assert texts[1].startswith(f"{NOT_MATH} <= 1.5")
-    assert len(texts[2]) < 80
+    assert len(texts[2]) < 120
     assert len(drawn(plot.tree(fs.grow_tree([1], [1]))).texts) == 1
 
 

@@ -1,5 +1,6 @@
 """A tree as a picture. It grows to the right, so that each leaf has a line of its own."""
 
+from textwrap import wrap
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,15 +15,17 @@ if TYPE_CHECKING:
 FONT_POINTS = 9.0
 LEAST_READABLE_POINTS = 7.0
 DEFAULT_DEPTH = 4
-MAX_LETTERS = 36
+LINE_LETTERS = 32
 MAX_INCHES = 100
-LETTER_WIDTH, ROW_HEIGHT, GAP = 0.62, 4.0, 3.0  # in font sizes
+LETTER_WIDTH, LINE_HEIGHT, GAP = 0.6, 1.25, 3.0  # in font sizes
 
 
-def _shorten(text: str) -> str:
-    """Drops the middle, since a rule ends with its threshold."""
-    text, half = _one_line(text), MAX_LETTERS // 2
-    return text if len(text) <= MAX_LETTERS else f"{text[: half - 1]}…{text[-half:]}"
+def _lines(text: str, most: int) -> list[str]:
+    """Text that is too long loses its middle, since a rule ends with its threshold."""
+    lines = wrap(_one_line(text), LINE_LETTERS, break_on_hyphens=False)
+    if len(lines) <= most:
+        return lines
+    return [*lines[: most - 1], "…" + " ".join(lines)[1 - LINE_LETTERS :]]
 
 
 class Layout:
@@ -32,15 +35,18 @@ class Layout:
         self.nodes = list(shown_nodes(tree, max_depth))
         self.labels: dict[int, str] = {}
         letters = np.zeros(min(max_depth, tree.depth) + 1)
-        self.y: dict[int, float] = {}
+        ends, n_lines = [], 0
         for node, parent, depth, more in self.nodes:
             rule = tree.condition(parent, node == parent + 1) if node else "all rows"
-            lines = _shorten(rule), _shorten(outcome(tree, node))
+            lines = _lines(rule, 3) + _lines(outcome(tree, node), 2)
             self.labels[node] = "\n".join(lines)
             letters[depth] = max(letters[depth], *map(len, lines))
+            n_lines = max(n_lines, len(lines))
             if more or tree.nodes.left[node] < 0:
-                self.y[node] = ROW_HEIGHT * (len(self.y) + 0.5)
-        self.height = ROW_HEIGHT * len(self.y)
+                ends.append(node)
+        row_height = LINE_HEIGHT * n_lines + GAP / 2
+        self.y = {node: row_height * (row + 0.5) for row, node in enumerate(ends)}
+        self.height = row_height * len(ends)
         for node, *_ in reversed(self.nodes):
             if node not in self.y:
                 self.y[node] = (self.y[node + 1] + self.y[tree.nodes.right[node]]) / 2
@@ -90,7 +96,9 @@ def tree(tree: Tree, *, max_depth: int | None = None, ax: "Axes | None" = None) 
         label = ax.text(x, y, layout.labels[node], bbox=box, color="black", **style)
         label.set_in_layout(False)
         if more:
-            note = ax.annotate(f"   {more}", (1, 0.5), xycoords=label, color=GREY, **style)
+            note = ax.annotate(
+                more, (1, 0.5), (1, 0), label, "offset fontsize", color=GREY, **style
+            )
             note.set_in_layout(False)
         if node:
             bend, start = x - GAP / 2, layout.y[parent]
