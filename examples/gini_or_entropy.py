@@ -7,9 +7,7 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import fastsplit as fs
-from fastsplit import plot
-from fastsplit._compare import compare_criteria
-from fastsplit._timing_report import time_criteria
+from fastsplit import compare_criteria, plot, time_criteria
 
 
 def noisy_boundary():

@@ -204,9 +204,10 @@ static bool gather_floats(const panel *p, row_set rows, vf *restrict images) {
         GATHER(4)
     else if (p->n_lanes <= 8)
         GATHER(MIN(8, LANES))
-        else GATHER(LANES)
+    else
+        GATHER(LANES)
 #undef GATHER
-            return true;
+    return true;
 }
 
 /* A tile's cells as floats, or as doubles for a wide panel. */
@@ -229,7 +230,7 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
             CONVERT(FS_INT32)
             CONVERT(FS_INT64)
 #undef CONVERT
-                default : break;
+        default: break;
         }
     }
     if (rows.list && gather_floats(p, rows, t->images)) return copy;

@@ -1,5 +1,8 @@
 """The exact best split for decision trees, found fast."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from fastsplit._config import __version__, show_config
 from fastsplit._criteria import CustomCriterion, Newton
 from fastsplit._grow import grow_tree
@@ -9,7 +12,29 @@ from fastsplit._split import NodeSummary, Split
 from fastsplit._splitter import Splitter
 from fastsplit._tree import Paths, Tree
 
+if TYPE_CHECKING:
+    from fastsplit._compare import ComparisonReport, compare_criteria
+    from fastsplit._timing_report import TimingReport, time_criteria
+
+# These are imported when first used, which keeps `import fastsplit` quick.
+_MODULE_OF = {
+    "ComparisonReport": "_compare",
+    "TimingReport": "_timing_report",
+    "compare_criteria": "_compare",
+    "time_criteria": "_timing_report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("dask", "estimators", "numba", "plot"):
+        return import_module(f"fastsplit.{name}")
+    if name in _MODULE_OF:
+        return getattr(import_module(f"fastsplit.{_MODULE_OF[name]}"), name)
+    raise AttributeError(f"module 'fastsplit' has no attribute {name!r}")
+
+
 __all__ = [
+    "ComparisonReport",
     "CustomCriterion",
     "GainCurve",
     "Newton",
@@ -17,13 +42,16 @@ __all__ = [
     "Paths",
     "Split",
     "Splitter",
+    "TimingReport",
     "Tree",
     "__version__",
     "best_split",
+    "compare_criteria",
     "feature_splits",
     "gain_curve",
     "grow_tree",
     "impurity",
     "information_gain",
     "show_config",
+    "time_criteria",
 ]

@@ -9,7 +9,7 @@ import numpy as np
 from fastsplit._agreement import band_name, choices, summarise_choices
 from fastsplit._arguments import amount, whole_number
 from fastsplit._call_costs import measure_calls
-from fastsplit._grow import _draw_seed, grow_tree
+from fastsplit._grow import draw_seed, grow_tree
 from fastsplit._holdout import measure_trees
 from fastsplit._report import (
     CRITERIA,
@@ -141,7 +141,7 @@ def compare_criteria(
         raise ValueError(f"test_size must be a share between 0 and 1; got {test_size}")
     if max_depth is not None:
         whole_number("max_depth", max_depth, 0)
-    rng = np.random.default_rng(_draw_seed(random_state))
+    rng = np.random.default_rng(draw_seed(random_state))
     splitter = Splitter(X, categorical_features=categorical_features)
     codes = class_codes(y, splitter.n_rows)
     with with_progress(None, "agreement", progress, total=len(codes), unit="row") as bar:

@@ -60,7 +60,7 @@ def count_features(max_features: Any, n_features: int) -> int:
     )
 
 
-def _draw_seed(random_state: Any) -> int:
+def draw_seed(random_state: Any) -> int:
     if is_integer(random_state):
         whole_number("random_state", random_state, 0)
         return int(random_state) % 2**64
@@ -96,7 +96,7 @@ def grow(
     """`table` should be prepared."""
     if targets.criterion.classifies:
         targets.encode()
-    seed = _draw_seed(random_state) if rules.max_features or random_state is not None else 0
+    seed = draw_seed(random_state) if rules.max_features or random_state is not None else 0
     has_exact = any(feature.kind is Kind.EXACT for feature in table.schema.features.values())
     try:
         nodes = _core.grow(

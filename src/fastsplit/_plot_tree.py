@@ -7,7 +7,7 @@ import numpy as np
 
 from fastsplit._canvas import GREY, LITERAL, PALETTE, axes_or_new
 from fastsplit._tree import Tree
-from fastsplit._tree_views import _one_line, outcome, shown_nodes
+from fastsplit._tree_views import one_line, outcome, shown_nodes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,7 +22,7 @@ LETTER_WIDTH, LINE_HEIGHT, GAP = 0.6, 1.25, 3.0  # in font sizes
 
 def _lines(text: str, most: int) -> list[str]:
     """Text that is too long loses its middle, since a rule ends with its threshold."""
-    lines = wrap(_one_line(text), LINE_LETTERS, break_on_hyphens=False)
+    lines = wrap(one_line(text), LINE_LETTERS, break_on_hyphens=False)
     if len(lines) <= most:
         return lines
     return [*lines[: most - 1], "…" + " ".join(lines)[1 - LINE_LETTERS :]]

@@ -41,7 +41,7 @@ def _line(tree: Tree, node: int, parent: int, more: str) -> str:
     return f"{rule}: {result}" if more or tree.nodes.left[node] < 0 else rule
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return (
         text
         if text.isprintable()
@@ -53,14 +53,14 @@ def as_text(tree: Tree, max_depth: int | None) -> str:
     lines = []
     for node, parent, depth, more in shown_nodes(tree, max_depth):
         margin = "  " * min(depth, MAX_INDENT) + (f"[depth {depth}] " if depth > MAX_INDENT else "")
-        lines.append(margin + _one_line(_line(tree, node, parent, more)))
+        lines.append(margin + one_line(_line(tree, node, parent, more)))
     return "\n".join(lines)
 
 
 def _dot_label(*lines: str) -> str:
     # Graphviz reads entities even in plain labels.
     escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
-    return '"' + "\\n".join(_one_line(line).translate(escapes) for line in lines if line) + '"'
+    return '"' + "\\n".join(one_line(line).translate(escapes) for line in lines if line) + '"'
 
 
 def as_dot(tree: Tree, max_depth: int | None) -> str:
