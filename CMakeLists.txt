@@ -20,9 +20,10 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
                          -fno-tree-loop-distribute-patterns)
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c csrc/tree/*.c)
-add_library(fastsplit STATIC ${core_sources})
-target_include_directories(fastsplit PUBLIC csrc/include)
+file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c)
+add_library(fastsplit SHARED ${core_sources})
+add_library(fastsplit::fastsplit ALIAS fastsplit)
+target_include_directories(fastsplit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)
 target_compile_options(fastsplit PRIVATE ${core_flags})
 target_link_libraries(fastsplit PRIVATE $<$<BOOL:${UNIX}>:m>)
 
@@ -45,17 +46,15 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
   add_kernels(neon)
 endif()
 
+# Trees serve the Python package alone, and call the library as any program would. They need their
+# own copy of the private tools; from an archive, the linker takes only those in use.
+file(GLOB tree_sources CONFIGURE_DEPENDS csrc/tree/*.c)
+add_library(trees STATIC ${tree_sources} csrc/buffer.c csrc/sort.c)
+target_compile_options(trees PRIVATE ${core_flags})
+target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
+
 if(SKBUILD)
-  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
-  set(binding ${CMAKE_CURRENT_SOURCE_DIR}/src/fastsplit/_core.pyx)
-  file(GLOB declarations src/fastsplit/*.pxd src/fastsplit/*.pxi)
-  add_custom_command(
-    OUTPUT _core.c
-    COMMAND Python::Interpreter -m cython -3 -I ${CMAKE_CURRENT_SOURCE_DIR}/src ${binding} -o _core.c
-    DEPENDS ${binding} ${declarations})
-  python_add_library(_core MODULE WITH_SOABI _core.c)
-  target_include_directories(_core PRIVATE csrc)
-  target_link_libraries(_core PRIVATE fastsplit)
-  install(TARGETS _core DESTINATION fastsplit)
+  include(cmake/python.cmake)
   add_subdirectory(csrc/timing)
 endif()
+include(cmake/install.cmake)

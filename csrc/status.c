@@ -1,5 +1,7 @@
 #include "fastsplit.h"
 
+int32_t fs_interface_version(void) { return FS_INTERFACE_VERSION; }
+
 const char *fs_status_message(fs_status status) {
     switch (status) {
     case FS_OK: return "no error";

@@ -12,9 +12,21 @@
  *   fs_node_search  find the split that a sorted sweep of every column would find
  *   fs_partition    divide the rows, and set the node to either part
  *
- * The library has no global mutable state, starts no threads and never aborts. A table may be
- * shared between threads; a node serves one call at a time. Structs that begin with `size` must
- * have it set to their sizeof, and every field that is not wanted set to zero.
+ * Ownership
+ *   The caller frees each table and node, in any order. The library never frees, changes or keeps
+ *   the caller's memory, except where a function says so.
+ *
+ * Threads
+ *   The library has no global mutable state and starts no threads. A table never changes, so
+ *   threads may share it. A node serves one call at a time: give each thread its own.
+ *
+ * Errors
+ *   A function that can fail returns a status, and never prints or aborts. After a failure its
+ *   outputs mean nothing, there is nothing new to free, and a node can be set again. Indices and
+ *   options are checked; that an array is as long as stated cannot be.
+ *
+ * Structs that begin with `size` must have it set to their sizeof, and every field that is not
+ * wanted set to zero.
  */
 #ifndef FASTSPLIT_H
 #define FASTSPLIT_H
@@ -25,6 +37,19 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#ifdef __GNUC__
+#define FS_API __attribute__((visibility("default")))
+#else
+#define FS_API
+#endif
+
+/* Rises with every change that would break a compiled caller. New functions, and new constants at
+ * the end of an enum, leave it as it is. */
+#define FS_INTERFACE_VERSION 1
+
+/* The FS_INTERFACE_VERSION of the library that is loaded. Call nothing else if the two differ. */
+FS_API int32_t fs_interface_version(void);
 
 #define FS_MAX_ROWS INT32_MAX
 
@@ -42,14 +67,14 @@ typedef enum {
 } fs_status;
 
 /* A static sentence that explains `status`. */
-const char *fs_status_message(fs_status status);
+FS_API const char *fs_status_message(fs_status status);
 
 /* ---- Instruction sets. Every one gives the same bits. ---- */
 
 typedef enum { FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512 } fs_isa;
 
 /* The widest instruction set up to `cap` that this build and this CPU can run. */
-fs_isa fs_usable_isa(fs_isa cap);
+FS_API fs_isa fs_usable_isa(fs_isa cap);
 
 /* ---- Threads and cancellation, both lent by the caller ---- */
 
@@ -106,19 +131,21 @@ typedef struct {
 typedef struct fs_table fs_table;
 
 /* Copies the column descriptions, but not their data, which must outlive the table. */
-fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
-                       fs_table **table);
-
-/* The same for a sparse matrix. Time and memory then follow the stored values. */
-fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+FS_API fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
                               fs_table **table);
 
-/* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
- * its rows. It may take up to 8 bytes per cell, and refers to the data of `source`. */
-fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
+/* The same for a sparse matrix, whose three arrays must outlive the table. Time and memory then
+ * follow the stored values. */
+FS_API fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                                     fs_table **table);
 
-/* Accepts NULL. */
-void fs_table_free(fs_table *table);
+/* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
+ * its rows. It may take up to 8 bytes per cell. It refers to the data of `source`, but `source`
+ * itself may be freed. `host` may be NULL. */
+FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
+
+/* Frees a table, but not its columns' data. Accepts NULL. */
+FS_API void fs_table_free(fs_table *table);
 
 /* ---- Nodes ---- */
 
@@ -172,15 +199,16 @@ typedef struct {
 typedef struct fs_node fs_node;
 
 /* A node that uses fs_usable_isa(cap), or NULL without memory. Reuse it: it keeps its scratch. */
-fs_node *fs_node_new(fs_isa cap);
+FS_API fs_node *fs_node_new(fs_isa cap);
 
-/* Accepts NULL. */
-void fs_node_free(fs_node *node);
+/* Frees a node, and with it all that its summaries and splits point to. Accepts NULL. */
+FS_API void fs_node_free(fs_node *node);
 
 /* Makes `node` stand for `n_rows` row indices, which may repeat, or for every row if `rows` is
- * NULL. `rows` and all that `objective` points to must stay as they are while the node is used. */
-fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
-                      int64_t n_rows, fs_summary *summary);
+ * NULL. `rows` and all that `objective` points to must stay as they are until the node's last
+ * search, summary of children or curve on these rows. `summary` may be NULL. */
+FS_API fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                             int64_t n_rows, fs_summary *summary);
 
 /* ---- Splits ---- */
 
@@ -227,28 +255,32 @@ typedef struct {
     fs_host host;
 } fs_search;
 
-/* Finds the best split. Its rule is FS_NO_SPLIT if the node is pure or no cut is allowed. */
-fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
-                         fs_split *split);
+/* Finds the best split. Its rule is FS_NO_SPLIT if the node is pure or no cut is allowed. The node
+ * must be set, and `table` must have as many rows as its objective. */
+FS_API fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                                fs_split *split);
 
 /* Finds the best split of each feature searched. `splits` has room for one per feature. */
-fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
-                              fs_split *splits);
+FS_API fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                                     fs_split *splits);
 
 /* Summarises the left and right child of split number `index` of the last search (0 after
  * fs_node_search). Their values are written to `values`, which has room for twice the node's
  * n_values, and follow the node's own labels. */
-fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
-                           fs_summary children[2], double *values);
+FS_API fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
+                                  fs_summary children[2], double *values);
 
 /* Calls `visit` for every allowed threshold of the one feature in `search`, in rising order, each
- * with missing values on its better side. */
-fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
-                        void (*visit)(void *context, const fs_split *split), void *context);
+ * with missing values on its better side. The feature must be dense and not categorical. The split
+ * lasts until `visit` returns. */
+FS_API fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                               void (*visit)(void *context, const fs_split *split), void *context);
 
-/* Reorders `rows` so that the `*n_left` which go left come first. Each side keeps its order. */
-fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
-                       int64_t n_rows, int64_t *n_left);
+/* Reorders `rows` so that the `*n_left` which go left come first. Each side keeps its order.
+ * The node only lends scratch space, so it need not be set. If `rows` are the ones that it was set
+ * to, set it again before the next search. */
+FS_API fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
+                              uint32_t *rows, int64_t n_rows, int64_t *n_left);
 
 #ifdef __cplusplus
 }

@@ -3,18 +3,14 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "fastsplit.h" nogil:
-    enum: FS_MAX_ROWS
+    enum: FS_INTERFACE_VERSION, FS_MAX_ROWS
 
     ctypedef enum fs_status:
         FS_OK, FS_NO_MEMORY, FS_CANCELLED, FS_BAD_ARGUMENT, FS_BAD_ROW, FS_BAD_FEATURE
         FS_BAD_WEIGHT, FS_NO_WEIGHT, FS_BAD_TARGET, FS_SCATTERED_LABELS
 
-    const char *fs_status_message(fs_status status)
-
     ctypedef enum fs_isa:
         FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512
-
-    fs_isa fs_usable_isa(fs_isa cap)
 
     ctypedef void (*fs_task)(void *argument, int32_t index) noexcept nogil
 
@@ -43,13 +39,6 @@ cdef extern from "fastsplit.h" nogil:
         int64_t n_values
 
     ctypedef struct fs_table
-
-    fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
-                           fs_table **table)
-    fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
-                                  fs_table **table)
-    fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table)
-    void fs_table_free(fs_table *table)
 
     ctypedef enum fs_criterion:
         FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR, FS_NEWTON, FS_CUSTOM
@@ -81,11 +70,6 @@ cdef extern from "fastsplit.h" nogil:
         const int64_t *labels
 
     ctypedef struct fs_node
-
-    fs_node *fs_node_new(fs_isa cap)
-    void fs_node_free(fs_node *node)
-    fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
-                          int64_t n_rows, fs_summary *summary)
 
     ctypedef enum fs_rule:
         FS_NO_SPLIT, FS_THRESHOLD, FS_INTEGER_THRESHOLD, FS_NATURAL_THRESHOLD, FS_PRESENT, FS_LEVELS
@@ -119,14 +103,31 @@ cdef extern from "fastsplit.h" nogil:
         fs_route route
         fs_host host
 
-    fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
-                             fs_split *split)
-    fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
-                                  fs_split *splits)
-    fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
-                               fs_summary *children, double *values)
-    fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
-                            void (*visit)(void *context, const fs_split *split) noexcept nogil,
-                            void *context)
-    fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
-                           uint32_t *rows, int64_t n_rows, int64_t *n_left)
+
+# These are not `extern`, so Cython fetches their addresses from the module fastsplit.capi on
+# import, and a caller has nothing to link.
+cdef int32_t fs_interface_version() noexcept nogil
+cdef const char *fs_status_message(fs_status status) noexcept nogil
+cdef fs_isa fs_usable_isa(fs_isa cap) noexcept nogil
+cdef fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
+                            fs_table **table) noexcept nogil
+cdef fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                                   fs_table **table) noexcept nogil
+cdef fs_status fs_table_prepare(const fs_table *source, const fs_host *host,
+                                fs_table **table) noexcept nogil
+cdef void fs_table_free(fs_table *table) noexcept nogil
+cdef fs_node *fs_node_new(fs_isa cap) noexcept nogil
+cdef void fs_node_free(fs_node *node) noexcept nogil
+cdef fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                           int64_t n_rows, fs_summary *summary) noexcept nogil
+cdef fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                              fs_split *split) noexcept nogil
+cdef fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                                   fs_split *splits) noexcept nogil
+cdef fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
+                                fs_summary *children, double *values) noexcept nogil
+cdef fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                             void (*visit)(void *context, const fs_split *split) noexcept nogil,
+                             void *context) noexcept nogil
+cdef fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
+                            uint32_t *rows, int64_t n_rows, int64_t *n_left) noexcept nogil

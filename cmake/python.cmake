@@ -1,0 +1,25 @@
+# The extension modules, and the library's place in the wheel, where _paths.py looks for it.
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+
+set(CMAKE_INSTALL_LIBDIR fastsplit/lib)
+set(CMAKE_INSTALL_INCLUDEDIR fastsplit/include)
+set(CMAKE_INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)
+# A wheel holds no symbolic links, so each versioned name would be another copy of the library.
+set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
+
+file(GLOB declarations CONFIGURE_DEPENDS src/fastsplit/*.pxd src/fastsplit/*.pxi)
+
+function(add_cython_module name library)
+  set(source ${PROJECT_SOURCE_DIR}/src/fastsplit/${name}.pyx)
+  add_custom_command(
+    OUTPUT ${name}.c
+    COMMAND Python::Interpreter -m cython -3 -I ${PROJECT_SOURCE_DIR}/src ${source} -o ${name}.c
+    DEPENDS ${source} ${declarations})
+  python_add_library(${name} MODULE WITH_SOABI ${name}.c)
+  target_include_directories(${name} PRIVATE csrc)
+  target_link_libraries(${name} PRIVATE ${library})
+  install(TARGETS ${name} DESTINATION fastsplit)
+endfunction()
+
+add_cython_module(capi fastsplit)
+add_cython_module(_core trees)

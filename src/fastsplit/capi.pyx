@@ -1,0 +1,28 @@
+"""Hands the C library's functions to Cython modules that `cimport fastsplit.capi`."""
+
+# Each of these is the body of its namesake in capi.pxd. Cython checks that the two agree.
+cdef extern from "fastsplit.h" nogil:
+    int32_t fs_interface_version()
+    const char *fs_status_message(fs_status status)
+    fs_isa fs_usable_isa(fs_isa cap)
+    fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_rows,
+                           fs_table **table)
+    fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
+                                  fs_table **table)
+    fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table)
+    void fs_table_free(fs_table *table)
+    fs_node *fs_node_new(fs_isa cap)
+    void fs_node_free(fs_node *node)
+    fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                          int64_t n_rows, fs_summary *summary)
+    fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                             fs_split *split)
+    fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                                  fs_split *splits)
+    fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
+                               fs_summary *children, double *values)
+    fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                            void (*visit)(void *context, const fs_split *split) noexcept nogil,
+                            void *context)
+    fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
+                           uint32_t *rows, int64_t n_rows, int64_t *n_left)

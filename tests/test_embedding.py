@@ -1,0 +1,60 @@
+"""The C library and the Cython declarations, as the installed package offers them."""
+
+import ctypes
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import fastsplit as fs
+from fastsplit import capi
+
+HEADER = Path(fs.get_include(), "fastsplit.h").read_text("utf-8")
+DECLARATIONS = re.sub(r"/\*.*?\*/", "", HEADER, flags=re.DOTALL)
+FUNCTIONS = set(re.findall(r"\b(fs_\w+)\(", DECLARATIONS))
+[LIBRARY] = Path(fs.get_library_dir()).glob("libfastsplit*")
+
+PROGRAM = """
+#include <fastsplit.h>
+#include <stdio.h>
+
+int main(void) {
+    fs_table *table;
+    puts(fs_status_message(fs_table_new(NULL, 1, 1, &table)));
+    return fs_interface_version() != FS_INTERFACE_VERSION;
+}
+"""
+
+
+def output_of(*command, **options):
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
+
+
+@pytest.mark.parametrize(
+    ("compiler", "language", "standard"), [("cc", "c", "c99"), ("c++", "c++", "c++11")]
+)
+def test_a_program_builds_with_plain_flags(compiler, language, standard, tmp_path):
+    strict = f"-std={standard}", "-Wall", "-Wextra", "-Wpedantic", "-Werror"
+    folder = fs.get_library_dir()
+    flags = f"-I{fs.get_include()}", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lfastsplit"
+    output_of(compiler, *strict, "-x", language, "-", *flags, input=PROGRAM, cwd=tmp_path)
+    assert output_of(tmp_path / "a.out").startswith("an argument is NULL")
+
+
+def test_the_library_exports_the_header_and_nothing_else():
+    symbols = output_of("nm", "--dynamic", "--defined-only", LIBRARY)
+    assert {line.split()[-1] for line in symbols.splitlines()} == FUNCTIONS
+
+
+def test_the_cmake_package_has_the_interface_version():
+    version = ctypes.CDLL(LIBRARY).fs_interface_version()
+    package = Path(fs.get_cmake_dir(), "fastsplit-config-version.cmake").read_text("utf-8")
+    assert f'set(PACKAGE_VERSION "{version}")' in package
+
+
+def test_cython_sees_the_whole_header():
+    assert set(capi.__pyx_capi__) == FUNCTIONS
+    names = re.compile(r"\b(?:fs|FS)_\w+")
+    pxd = Path(fs.__file__).with_name("capi.pxd").read_text("utf-8")
+    assert set(names.findall(pxd)) == set(names.findall(DECLARATIONS)) - {"FS_API"}
