@@ -7,7 +7,8 @@ from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memset
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy, memset
 
 from fastsplit cimport capi as c
 
@@ -71,3 +72,4 @@ include "_core_host.pxi"
 include "_core_columns.pxi"
 include "_core_node.pxi"
 include "_core_tree.pxi"
+include "_core_numba.pxi"
