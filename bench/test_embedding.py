@@ -1,0 +1,194 @@
+"""The engine in other people's code: a C program, boosting, FIGS, and a call on a few rows."""
+
+import json
+import runpy
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cases import load
+from sklearn.tree import DecisionTreeClassifier
+from test_overheads import best_times
+
+import fastsplit as fs
+
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
+def test_c_tree(results, tmp_path):
+    """The example takes the widest instruction set, so compare without FASTSPLIT_ISA."""
+    options = "-GNinja", "-DCMAKE_BUILD_TYPE=Release", f"-Dfastsplit_DIR={fs.get_cmake_dir()}"
+    subprocess.run(["cmake", EXAMPLES / "c", *options], cwd=tmp_path, check=True)
+    subprocess.run(["cmake", "--build", tmp_path], check=True)
+    X, y, _ = load("1e5")
+    command, data = [tmp_path / "tree", *map(str, X.shape)], X.tobytes() + y.astype("i4").tobytes()
+    theirs = ours = np.inf
+    for _ in range(9):
+        done = subprocess.run(command, input=data, capture_output=True, check=True)
+        theirs = min(theirs, float(done.stderr.split()[0]))
+        ours = min(ours, *best_times(lambda: fs.grow_tree(X, y, n_jobs=1), rounds=1))
+    nodes = fs.grow_tree(X, y).nodes
+    printed = np.loadtxt(done.stdout.splitlines())
+    assert np.array_equal(printed, np.c_[nodes.feature, nodes.threshold, nodes.n_samples])
+    name = f"the C example's tree ({1e3 * theirs:.0f} ms) over grow_tree, 1e5 by 20"
+    results.figures.append((name, theirs / ours, "at most", 1.2))
+
+
+def test_fifty_rows_of_a_million(results):
+    X, y, _ = load("1e6")
+    splitter, rows = fs.Splitter(X), np.random.default_rng(0).choice(len(y), 50, replace=False)
+    few_X, few_y, stump = X[rows], y[rows], DecisionTreeClassifier(max_depth=1)
+    ours, theirs = best_times(
+        lambda: [splitter.best_split(y, rows=rows) for _ in range(20)],
+        lambda: [stump.fit(few_X, few_y) for _ in range(20)],
+        rounds=30,
+    )
+    assert splitter.best_split(y, rows=rows).gain == pytest.approx(
+        stump.tree_.compute_feature_importances(normalize=False).sum()
+    )
+    name = f"Splitter on 50 rows of 1e6 ({1e6 * ours / 20:.1f} µs): speed-up over a stump"
+    results.figures.append((name, theirs / ours, "at least", 25))
+
+
+def exact_xgboost(X, y, n_rounds):
+    xgboost = pytest.importorskip("xgboost")
+    settings = {"tree_method": "exact", "objective": "binary:logistic", "base_score": 0.5}
+    return xgboost.train(settings | {"nthread": 1}, xgboost.DMatrix(X, y, nthread=1), n_rounds)
+
+
+def xgboost_nodes(node, X, rows):
+    """Each split node's rows, gain and mask of the rows that go left."""
+    if "children" in node:
+        feature = int(node["split"][1:])
+        left = X[rows, feature] < np.float32(node["split_condition"])
+        yield rows, node["gain"], left
+        for child, side in zip(node["children"], (left, ~left), strict=True):
+            yield from xgboost_nodes(child, X, rows[side])
+
+
+def test_newton_splits_as_xgboost_does(results):
+    """Node by node on XGBoost's own gradients, since two ensembles part at their first near tie."""
+    X, y, _ = load("1e5")
+    model, splitter = exact_xgboost(X, y, 10), fs.Splitter(X)
+    same, errors, p = [], [], np.full(len(y), 0.5, np.float32)
+    for index, dump in enumerate(model.get_dump(with_stats=True, dump_format="json")):
+        targets = np.c_[p - y.astype(np.float32), p * (1 - p)]
+        for rows, gain, left in xgboost_nodes(json.loads(dump), X, np.arange(len(y))):
+            split = splitter.best_split(targets, fs.Newton(), rows=rows, min_weight_leaf=1.0)
+            # XGBoost subtracts the parent's score from the children's, both in float32.
+            size = split.gain - split.parent.impurity
+            errors.append(abs(split.gain - gain) / size)
+            same.append(np.array_equal(split.goes_left(X[rows]), left))
+            if not same[-1]:
+                g, h = np.array(
+                    [targets[rows[s]].sum(axis=0, dtype=float) for s in (left, ~left)]
+                ).T
+                assert (g**2 / (h + 1)).sum() == pytest.approx(size, rel=1e-6)  # a tie
+        p = model.inplace_predict(X, iteration_range=(0, index + 1))
+    assert max(errors) < 1e-6
+    name = (
+        f"Newton's gain against XGBoost's, relative error ({sum(same)} of {len(same)} cuts equal)"
+    )
+    results.figures.append((name, max(errors), "at most", 1e-6))
+
+
+def test_boosting(results):
+    X, y, _ = load("1e5")
+    boost = runpy.run_path(EXAMPLES / "boosting.py")["boost"]
+    models = []
+    theirs, ours = best_times(
+        lambda: models.append(exact_xgboost(X, y, 100)),
+        lambda: models.append(boost(X, y, n_jobs=1)),
+        rounds=1,
+    )
+    margins = models[0].inplace_predict(X, predict_type="margin"), models[1][1]
+    their_loss, our_loss = (np.mean(np.logaddexp(0, m) - y * m) for m in margins)
+    assert our_loss == pytest.approx(their_loss, rel=0.02)
+    name = f"100 rounds of boosting, 1e5 by 20 ({ours:.2f} s): speed-up over XGBoost exact"
+    results.figures.append((name, theirs / ours, "at least", 5))
+
+
+def figs_on_splitter(figs):
+    """FIGS from the module `figs`, with `Splitter` in place of its scikit-learn stumps."""
+
+    class FastFIGS(figs.FIGSRegressor):
+        def _construct_node_with_stump(
+            self, X, y, idxs, tree_num, sample_weight, max_features, depth
+        ):
+            if not self.trees_:  # the first search of a fit
+                self.splitter_ = fs.Splitter(X, n_jobs=1)
+
+            def node(rows, summary, depth, **rule):
+                return figs.Node(
+                    idxs=rows,
+                    value=summary.value,
+                    impurity=summary.impurity,
+                    tree_num=tree_num,
+                    depth=depth,
+                    **rule,
+                )
+
+            split = self.splitter_.best_split(
+                y, "squared_error", rows=idxs, sample_weight=sample_weight, n_jobs=1
+            )
+            if split is None:
+                weights = None if sample_weight is None else sample_weight[idxs]
+                return figs.Node(
+                    idxs=idxs, value=np.average(y[idxs], 0, weights), tree_num=tree_num, depth=depth
+                )
+            parent = node(
+                idxs,
+                split.parent,
+                depth,
+                feature=split.feature,
+                threshold=split.threshold,
+                impurity_reduction=split.gain * split.parent.weight,
+            )
+            left = idxs & (X[:, split.feature] <= split.threshold)
+            right = idxs & ~left
+            parent.left_temp = node(left, split.left, depth + 1)
+            parent.right_temp = node(right, split.right, depth + 1)
+            return parent
+
+    return FastFIGS
+
+
+def fit_figs(cls, X, y):
+    """The model's rules, its predictions, and the seconds that it spent in split search."""
+    seconds = []
+
+    class Timed(cls):
+        def _construct_node_with_stump(self, **arguments):
+            start = time.perf_counter()
+            node = super()._construct_node_with_stump(**arguments)
+            seconds.append(time.perf_counter() - start)
+            return node
+
+    def rules(node):
+        return (
+            [(node.feature, node.threshold), *rules(node.left), *rules(node.right)]
+            if node.left
+            else []
+        )
+
+    model = Timed(max_rules=20).fit(X, y)
+    return (
+        np.array([rule for tree in model.trees_ for rule in rules(tree)]),
+        model.predict(X),
+        sum(seconds),
+    )
+
+
+@pytest.mark.parametrize("n_rows", [1000, 20_000])
+def test_figs(results, n_rows):
+    figs = pytest.importorskip("imodels.tree.figs")
+    X, y, _ = load("regression")
+    X, y = X[:n_rows], y[:n_rows]
+    their_rules, their_predictions, theirs = fit_figs(figs.FIGSRegressor, X, y)
+    rules, predictions, ours = fit_figs(figs_on_splitter(figs), X, y)
+    assert rules == pytest.approx(their_rules, rel=1e-6)  # our midpoints are rounded to float32
+    assert predictions == pytest.approx(their_predictions)
+    name = f"FIGS, 20 rules on {n_rows:,} rows ({1e3 * ours:.0f} ms): speed-up of its split search"
+    results.figures.append((name, theirs / ours, "at least", 15))
