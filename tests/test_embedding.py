@@ -1,10 +1,11 @@
-"""The C library and the Cython declarations, as the installed package offers them."""
+"""What the installed package offers to other tree code: the C library, Cython and leaves."""
 
 import ctypes
 import re
 import subprocess
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import fastsplit as fs
@@ -58,3 +59,25 @@ def test_cython_sees_the_whole_header():
     names = re.compile(r"\b(?:fs|FS)_\w+")
     pxd = Path(fs.__file__).with_name("capi.pxd").read_text("utf-8")
     assert set(names.findall(pxd)) == set(names.findall(DECLARATIONS)) - {"FS_API"}
+
+
+@pytest.mark.parametrize(
+    ("y", "criterion"),
+    [
+        (["a", "c", "b", "c"], "entropy"),
+        ([1.0, 2.5, 4.0, 0.0], "squared_error"),
+        ([[1, 2], [3, 1], [0, 1], [-2, 1]], "squared_error"),
+        ([[1, 2], [3, 1], [0, 1], [-2, 1]], fs.Newton()),
+    ],
+)
+def test_a_leaf_is_the_parent_of_a_split(y, criterion):
+    splitter = fs.Splitter([1, 2, 3, 4])
+    options = {"rows": [0, 1, 3, 3], "sample_weight": [1, 2, 3, 0.5]}
+    split = splitter.best_split(y, criterion, **options)
+    leaf = splitter.leaf(y, criterion, **options)
+    np.testing.assert_equal(vars(leaf), vars(split.parent) | {"classes": split.classes})
+
+
+def test_a_leaf_needs_rows():
+    with pytest.raises(ValueError, match="rows is empty"):
+        fs.Splitter([1, 2]).leaf([0, 1], rows=[])

@@ -1,6 +1,7 @@
 """Many searches on one table."""
 
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,18 @@ from fastsplit._columns import Kind
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Cut, Feature
-from fastsplit._search import find_splits
-from fastsplit._split import Split
+from fastsplit._search import _summary, find_splits, open_node
+from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
+
+
+@dataclass(frozen=True, eq=False)
+class Leaf(NodeSummary):
+    """Some rows that are not split."""
+
+    classes: Array | None
+    """The labels that `value` refers to; None for numeric targets."""
 
 
 class Splitter:
@@ -57,6 +66,12 @@ class Splitter:
             raise TypeError(f"rows must be a mask or integer indices; got dtype {indices.dtype}")
         return np.ascontiguousarray(indices, np.int64)
 
+    def _node_rows(self, rows: Any) -> Array | None:
+        indices = None if rows is None else self._rows(rows)
+        if indices is not None and not len(indices):
+            raise ValueError("rows is empty")
+        return indices
+
     def _search(
         self,
         each: bool,
@@ -67,9 +82,7 @@ class Splitter:
         n_jobs: int | None,
         *options: Any,
     ) -> list[Split | None]:
-        rows = None if rows is None else self._rows(rows)
-        if rows is not None and not len(rows):
-            raise ValueError("rows is empty")
+        rows = self._node_rows(rows)
         targets = Targets(y, criterion, self.n_rows, options[0], options[1], options[2], rows)
         if features is None:
             return find_splits(self._table, targets, n_jobs, each)
@@ -133,6 +146,20 @@ class Splitter:
             min_samples_leaf,
             min_weight_leaf,
         )
+
+    def leaf(
+        self,
+        y: Any,
+        criterion: CriterionLike = "gini",
+        *,
+        rows: Any = None,
+        sample_weight: Any = None,
+    ) -> Leaf:
+        """What a split's `parent` would say of these rows, for a node that has no split."""
+        targets = Targets(y, criterion, self.n_rows, sample_weight, 1, 0.0, self._node_rows(rows))
+        raw, labels = open_node(self._table, targets, 1).parent()
+        classes = None if labels is None else targets.labels_of(labels)
+        return Leaf.of(**vars(_summary(raw, targets.has_one_value)), classes=classes)
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""
