@@ -13,13 +13,17 @@ from sklearn.tree import DecisionTreeClassifier
 from test_overheads import best_times
 
 import fastsplit as fs
+from fastsplit._config import ISA
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
 def test_c_tree(results, tmp_path):
-    """The example takes the widest instruction set, so compare without FASTSPLIT_ISA."""
-    options = "-GNinja", "-DCMAKE_BUILD_TYPE=Release", f"-Dfastsplit_DIR={fs.get_cmake_dir()}"
+    options = (
+        "-GNinja",
+        f"-DCMAKE_C_FLAGS=-O2 -DWIDEST_ISA=FS_{ISA.upper()}",
+        f"-Dfastsplit_DIR={fs.get_cmake_dir()}",
+    )
     subprocess.run(["cmake", EXAMPLES / "c", *options], cwd=tmp_path, check=True)
     subprocess.run(["cmake", "--build", tmp_path], check=True)
     X, y, _ = load("1e5")
@@ -130,14 +134,10 @@ def figs_on_splitter(figs):
                     **rule,
                 )
 
-            split = self.splitter_.best_split(
-                y, "squared_error", rows=idxs, sample_weight=sample_weight, n_jobs=1
-            )
+            options = {"rows": idxs, "sample_weight": sample_weight}
+            split = self.splitter_.best_split(y, "squared_error", n_jobs=1, **options)
             if split is None:
-                weights = None if sample_weight is None else sample_weight[idxs]
-                return figs.Node(
-                    idxs=idxs, value=np.average(y[idxs], 0, weights), tree_num=tree_num, depth=depth
-                )
+                return node(idxs, self.splitter_.leaf(y, "squared_error", **options), depth)
             parent = node(
                 idxs,
                 split.parent,

@@ -13,7 +13,7 @@ def boost(X, y, n_rounds=100, max_depth=6, learning_rate=0.3, n_jobs=None):
         gradients, hessians = p - y, p * (1 - p)  # of the log loss
         tree = fs.grow_tree(
             X,
-            np.c_[gradients, hessians],
+            np.stack([gradients, hessians], axis=1, dtype=np.float32),  # as in XGBoost
             fs.Newton(reg_lambda=1.0),
             max_depth=max_depth,
             min_weight_leaf=1.0,  # XGBoost's min_child_weight

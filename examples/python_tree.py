@@ -9,8 +9,8 @@ def grow(splitter, y, rows, depth):
     """A leaf is a label. Any other node is (split, left, right)."""
     split = splitter.best_split(y, "gini", rows=rows) if depth else None
     if split is None:
-        labels, counts = np.unique(y[rows], return_counts=True)
-        return labels[counts.argmax()]
+        leaf = splitter.leaf(y, "gini", rows=rows)
+        return leaf.classes[leaf.value.argmax()]
     left, right = splitter.partition(split, rows)
     return split, grow(splitter, y, left, depth - 1), grow(splitter, y, right, depth - 1)
 

@@ -54,7 +54,7 @@ def our_nodes(data):
 
 def test_python_tree(script, data, our_nodes):
     example, printed = script("python_tree.py")
-    assert printed.startswith("x[0] <= 3.5")
+    assert [line.split()[0] for line in printed.splitlines()] == ["x[0]", "no", "x[2]", "yes", "no"]
 
     def preorder(node):
         if not isinstance(node, tuple):

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#ifndef WIDEST_ISA
+#define WIDEST_ISA FS_AVX512 /* a cap: the library uses what the CPU has */
+#endif
+
 typedef struct {
     fs_table *table;
     fs_objective objective;
@@ -45,7 +49,7 @@ int main(int argc, char **argv) {
     int32_t *y = calloc(n, sizeof *y);
     uint32_t *rows = calloc(n, sizeof *rows);
     fs_column *columns = calloc(width, sizeof *columns);
-    builder b = {.node = fs_node_new(FS_AVX512), .records = calloc(n, 2 * sizeof *b.records)};
+    builder b = {.node = fs_node_new(WIDEST_ISA), .records = calloc(n, 2 * sizeof *b.records)};
     require(X && y && rows && columns && b.node && b.records, "out of memory");
     require(fread(X, row_bytes, n, stdin) + fread(y, sizeof *y, n, stdin) == 2 * (size_t)n,
             "too little data");
