@@ -99,6 +99,16 @@ typedef struct {
     double squares, mass, reach;
 } sum_sizes;
 
+/* The sum of what rounding to one limb takes from `values` times `scale`, none below `least`. */
+static double rounding_loss(const cell *values, int64_t n, double scale, double least) {
+    double loss = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double x = values[i].real * scale;
+        loss += fabs(x - rint(MAX(x, least)));
+    }
+    return loss;
+}
+
 /* Turns the targets into channels of w z, or of z itself unless `weigh`. */
 INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spreads,
                           target_scale s, sum_sizes sizes, bool weigh, double *z_in_units) {
@@ -112,6 +122,13 @@ INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spr
     if (w.values)
         error += weight_rounding_error(node, w, (double)n, n_targets * sizes.reach * sizes.reach,
                                        sizes.squares);
+    if (!weigh && w.values && error > QUANTISING_ALLOWANCE) {
+        /* Gradients and hessians often come as float32, and one limb then holds nearly all. */
+        double lost = rounding_loss(all, n, s.scale * scale, -INFINITY);
+        error = MIN(error, 4 * lost * sizes.reach / scale / sizes.squares +
+                               weight_rounding_error(node, w, 2 * rounding_loss(w.values, n, 1, 1),
+                                                     sizes.reach * sizes.reach, sizes.squares));
+    }
     int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
     int64_t rest_size = (n_limbs - 1) * n;
     int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);

@@ -57,6 +57,7 @@ typedef struct {
     float generous_cost;      /* the node's, plus all that `bound_loosely` can lose to rounding */
     float lightest;           /* stands in for an empty side's weight */
     double root_error, error; /* an estimate g is within (sqrt(g) +- root_error)^2 +- error */
+    double root_share;        /* of sqrt(g), by which it may be off besides */
 } screen;
 
 INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2 || f == ROUGH_ENTROPY_2; }
@@ -127,6 +128,14 @@ static void finish_screen(screen *sc, double slack) {
     double slope = classes ? (stats->criterion == FS_ENTROPY ? 128 : 8)
                            : 16 * (stats->reach + 1) * (stats->weighted ? stats->reach + 1 : 1);
     sc->error = classes && stats->whole ? 0 : slack * k * slope;
+    if (stats->ridge > 1000 * slack) {
+        /* No side is lighter than the ridge, so truncation moves a weight by only a small share.
+         * That holds however steep the rows are, and boosting makes them very steep. */
+        sc->error = 0;
+        sc->root_share = 16 * slack / stats->ridge;
+        sc->root_error += 16 * slack / sqrt(stats->ridge) +
+                          sc->root_share * fabs(stats->sums[0]) / sqrt(sc->padded_weight);
+    }
     if (is_rough(sc->formula)) sc->error += (3 * ROUGH_LOG_ERROR + 2e-7 * k) * stats->weight;
     sc->generous_cost =
         (float)(stats->cost + sc->error +
@@ -145,7 +154,7 @@ static fs_status screen_for_sums(screen *sc, worker *w) {
 
 /* The least that a true gain can be, given its estimate; and the other way round. */
 static inline double at_least(const screen *sc, double gain) {
-    double root = sqrt(MAX(gain - sc->error, 0)) - sc->root_error;
+    double root = sqrt(MAX(gain - sc->error, 0)) * (1 - sc->root_share) - sc->root_error;
     return root > 0 ? root * root - sc->error : 0;
 }
 

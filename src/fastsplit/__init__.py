@@ -7,6 +7,7 @@ from fastsplit._config import __version__, show_config
 from fastsplit._criteria import CustomCriterion, Newton
 from fastsplit._grow import grow_tree
 from fastsplit._impurity import impurity, information_gain
+from fastsplit._paths import get_cmake_dir, get_include, get_library_dir
 from fastsplit._search import GainCurve, best_split, feature_splits, gain_curve
 from fastsplit._split import NodeSummary, Split
 from fastsplit._splitter import Splitter
@@ -49,6 +50,9 @@ __all__ = [
     "compare_criteria",
     "feature_splits",
     "gain_curve",
+    "get_cmake_dir",
+    "get_include",
+    "get_library_dir",
     "grow_tree",
     "impurity",
     "information_gain",
