@@ -274,7 +274,8 @@ fs_status search_levels(worker *w, int32_t position) {
     if (ls.n < 2) return FS_OK;
 
     bool solved = false;
-    if (!stats->score && stats->n_terms == (is_class_criterion(stats->criterion) ? 2 : 1)) {
+    if (!stats->score && stats->n_copies == 1 &&
+        stats->n_terms == (is_class_criterion(stats->criterion) ? 2 : 1)) {
         double unlimited = 0;
         point_at_term(&ls, stats->n_terms - 1);
         solved =

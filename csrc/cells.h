@@ -30,6 +30,13 @@ static inline double half_to_double(uint16_t bits) {
     return bits >> 15 ? -size : size;
 }
 
+static inline double round_to_type(double x, fs_type type) {
+    if (type == FS_FLOAT32) return (float)x;
+    if (type != FS_FLOAT16 || !isfinite(x)) return x;
+    double step = power_of_two(MAX(exponent_of(x), -14) - 10);
+    return nearbyint(x / step) * step;
+}
+
 INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
     char reversed[8] = {0};
     if (swapped) {

@@ -65,6 +65,14 @@ static inline fs_status ask_host(const fs_host *host, int64_t *work, int64_t cel
     return host->cancelled && host->cancelled(host->context) ? FS_CANCELLED : FS_OK;
 }
 
+/* SplitMix64's mixing function. */
+static inline uint64_t mix(uint64_t x) {
+    x += 0x9e3779b97f4a7c15;
+    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
+    x = (x ^ x >> 27) * 0x94d049bb133111eb;
+    return x ^ x >> 31;
+}
+
 /* The e with 2^e <= x < 2^(e+1), for normal x. */
 static inline int exponent_of(double x) {
     uint64_t bits;

@@ -57,6 +57,7 @@ static inline double tabled_entropy_cost(const statistics *stats, side group) {
     return cost;
 }
 
+/* With sums of targets for class weights, this is also the Poisson gain. */
 static inline double entropy_gain(const statistics *stats, side left, side right) {
     if (stats->logs) {
         double gain =
@@ -96,6 +97,7 @@ static inline double custom_gain(const statistics *stats, side left, side right)
 
 INLINE double gain_of(const statistics *stats, side left, side right) {
     switch (stats->criterion) {
+    case FS_POISSON:
     case FS_ENTROPY: return entropy_gain(stats, left, right);
     case FS_MISCLASSIFICATION: return misclassification_gain(stats, left, right);
     case FS_NEWTON:
@@ -130,7 +132,10 @@ static inline double class_impurity(fs_criterion criterion, double cost, double 
 /* A cost or gain as the caller counts it: per weight, and per target. */
 static inline double reported(const statistics *stats, double cost) {
     if (is_class_criterion(stats->criterion))
-        return class_impurity(stats->criterion, cost, stats->weight);
+        return class_impurity(stats->criterion, cost, stats->weight) *
+               (stats->criterion == FS_GINI ? stats->n_copies : 1);
+    if (stats->criterion == FS_POISSON || stats->criterion == FS_ABSOLUTE_ERROR)
+        return cost / stats->weight / stats->n_terms * stats->value_unit;
     if (stats->criterion == FS_CUSTOM) return cost;
     if (stats->criterion == FS_NEWTON)
         return (cost - stats->toll) * stats->value_unit / stats->weight_unit * stats->value_unit;

@@ -28,7 +28,7 @@ void fs_node_free(fs_node *node) {
 }
 
 static bool is_valid_objective(const fs_objective *o) {
-    if (!o || o->size != sizeof *o || (unsigned)o->criterion > FS_CUSTOM) return false;
+    if (!o || o->size != sizeof *o || (unsigned)o->criterion > FS_ABSOLUTE_ERROR) return false;
     if (o->criterion == FS_NEWTON &&
         (o->n_targets != 2 || !(o->reg_lambda >= 0) || isinf(o->reg_lambda)))
         return false;
@@ -36,8 +36,10 @@ static bool is_valid_objective(const fs_objective *o) {
     if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !o->targets || o->n_targets < 1) return false;
     for (int32_t t = 0; t < o->n_targets; t++)
         if (!is_valid_column(&o->targets[t])) return false;
-    if (is_class_criterion(o->criterion) && (o->n_targets > 1 || is_float_type(o->targets->type)))
-        return false;
+    for (int32_t t = 0; is_class_criterion(o->criterion) && t < o->n_targets; t++)
+        if (is_float_type(o->targets[t].type) ||
+            (t && (!o->n_classes || o->criterion == FS_MISCLASSIFICATION)))
+            return false;
     return (!o->weights || is_valid_column(o->weights)) && o->n_classes >= 0 &&
            o->min_rows_leaf >= 0 && o->min_weight_leaf >= 0;
 }
@@ -109,7 +111,7 @@ fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
     const result *found = (result *)node->scratch.results.data + index;
     if (found->split.rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
 
-    row_set all = node->stats.rows, sides[2] = {{0}};
+    row_set all = some_rows(node->stats.rows, 0, node->summary.n_rows), sides[2] = {{0}};
     if (!found->left_counts) {
         uint32_t *rows = RESERVE(node->scratch.divided_rows, uint32_t, all.count);
         if (!rows) return FS_NO_MEMORY;

@@ -11,7 +11,9 @@ typedef struct {
     double gain; /* in units; negative for no cut */
     uint64_t lower, upper;
     bool missing_left;
-    bool present; /* the keys mean nothing: present against missing, or a subset of levels */
+    bool present;  /* the keys mean nothing: present against missing, or a subset of levels */
+    bool is_drawn; /* the threshold is not midway, but at the key `drawn` */
+    uint64_t drawn;
 } cut;
 
 /* A column's best cut, kept if it may be the answer. */
@@ -37,6 +39,10 @@ typedef struct {
     bool each; /* every column wants its own best, so none may prune another */
     fs_route route;
     fs_host host;
+    bool random;
+    uint64_t seed;
+    const int8_t *monotone;
+    double lowest, highest;                              /* in units: of sum over weight */
     void (*visit)(void *context, const fs_split *split); /* wants every threshold */
     void *context;
     _Atomic double *reached; /* what the workers that share the columns have told each other */
@@ -47,6 +53,8 @@ typedef struct {
     int32_t position;
     cut best;
     double reached; /* some allowed cut that competes with this column has at least this gain */
+    int direction;  /* the column's entry in `monotone` */
+    double given_gains[2], given_gain; /* absolute error: with missing right and left; in use */
     bool has_missing;
     bool has_last; /* the greatest key on the left is known, and is `last` */
     uint64_t last;
@@ -103,10 +111,10 @@ struct fs_node {
     fs_node *child;    /* for summarising a side of a split */
 
     struct per_row {
-        buffer weights, slots, targets, limbs;
+        buffer weights, slots, targets, limbs, ranked;
     } per_row;
     struct {
-        buffer kept_rows, channels, total, sums, values, labels, census, spreads, logs;
+        buffer kept_rows, copied_rows, channels, total, sums, values, labels, census, spreads, logs;
         buffer features, finalists, results, divided_rows;
     } scratch;
 };
@@ -151,6 +159,10 @@ static inline int32_t feature_at(const query *q, int32_t position) {
     return q->features ? q->features[position] : position;
 }
 
+static inline int direction_at(const query *q, int32_t position) {
+    return q->monotone ? q->monotone[feature_at(q, position)] : 0;
+}
+
 static inline const fs_column *column_at(const query *q, int32_t position) {
     return &q->table->columns[feature_at(q, position)].cells;
 }
@@ -163,7 +175,7 @@ enum {
 static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     int64_t n = stats->rows.count;
-    if (q->route == FS_SORT_ROUTE || !is_screened(stats) || is_sparse(q->table) ||
+    if (q->route == FS_SORT_ROUTE || q->random || !is_screened(stats) || is_sparse(q->table) ||
         stats->n_slots > MAX_BUCKET_SLOTS)
         return FS_SORT_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;

@@ -41,7 +41,22 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                  .features = search->features,
                  .n_features = search->features ? search->n_features : table->n_columns,
                  .route = search->route,
-                 .host = search->host};
+                 .host = search->host,
+                 .random = search->random,
+                 .seed = search->seed,
+                 .monotone = search->monotone};
+    const statistics *stats = &node->stats;
+    bool classes = is_class_criterion(stats->criterion),
+         mean = stats->criterion == FS_SQUARED_ERROR || stats->criterion == FS_POISSON;
+    if (q->random && table->copy) return FS_BAD_ARGUMENT;
+    if (table->n_categorical && stats->criterion == FS_ABSOLUTE_ERROR) return FS_BAD_ARGUMENT;
+    if (q->monotone && (node->objective.n_targets > 1 || (classes ? stats->n_terms > 2 : !mean)))
+        return FS_BAD_ARGUMENT;
+    if (q->monotone && !stats->pure) {
+        q->lowest = classes ? search->lowest : (search->lowest - stats->centre) / stats->value_unit;
+        q->highest =
+            classes ? search->highest : (search->highest - stats->centre) / stats->value_unit;
+    }
     return table->n_categorical ? order_features(node, q) : FS_OK;
 }
 
@@ -185,5 +200,5 @@ fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *s
     q.visit = visit;
     q.context = context;
     TRY(hire_workers(node, &q, 1));
-    return sweep_sorted_column(node->workers, 0);
+    return sweep_column(node->workers, 0);
 }

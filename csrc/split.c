@@ -2,13 +2,6 @@
 #include "criteria.h"
 #include "node.h"
 
-static double round_to_type(double x, fs_type type) {
-    if (type == FS_FLOAT32) return (float)x;
-    if (type != FS_FLOAT16 || !isfinite(x)) return x;
-    double step = power_of_two(MAX(exponent_of(x), -14) - 10);
-    return nearbyint(x / step) * step;
-}
-
 static double float_threshold(double lower, double upper, fs_type type) {
     double sum = lower + upper;
     double middle = round_to_type(isfinite(sum) ? sum / 2 : lower / 2 + upper / 2, type);
@@ -43,14 +36,16 @@ fs_split split_from_cut(const query *q, int32_t feature, cut c) {
     split.upper = source_value(column, c.upper);
     double lower = value_to_double(split.lower, type), upper = value_to_double(split.upper, type);
     if (is_float_type(type)) {
-        split.threshold = float_threshold(lower, upper, type);
+        split.threshold =
+            c.is_drawn ? key_to_value(c.drawn, type).real : float_threshold(lower, upper, type);
         return split;
     }
     /* Integers past 2^53 are rounded when compared with a double. The threshold must separate
      * them both so and exactly. */
     uint64_t gap = split.upper.natural - split.lower.natural;
-    fs_value middle = {.natural = split.lower.natural + gap / 2};
-    split.threshold = value_to_double(middle, type) + 0.5 * (gap & 1);
+    fs_value middle = c.is_drawn ? key_to_value(c.drawn, type)
+                                 : (fs_value){.natural = split.lower.natural + gap / 2};
+    split.threshold = value_to_double(middle, type) + 0.5 * (c.is_drawn || gap & 1);
     split.limit = type == FS_TIME ? middle : split.lower;
     if (type == FS_TIME || split.threshold >= upper || !covers(split.threshold, split.lower, type))
         split.rule = type == FS_UINT64 ? FS_NATURAL_THRESHOLD : FS_INTEGER_THRESHOLD;

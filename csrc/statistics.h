@@ -29,6 +29,12 @@ typedef struct {
     int32_t base;
 } channel;
 
+/* A row under absolute error. */
+typedef struct {
+    double distance, weight; /* from the median; in units */
+    uint32_t position;
+} ranked_target;
+
 typedef struct {
     fs_criterion criterion;
     row_set rows; /* those with weight */
@@ -60,7 +66,13 @@ typedef struct {
     int64_t min_rows;
     double weight_unit; /* the caller's weight per unit */
     double value_unit;  /* the caller's target per unit of sum over weight */
-    fs_score score;     /* custom */
+    double centre;      /* what the first target's sums are measured from */
+    int32_t n_copies;   /* with several class targets, each row stands once for each; else 1 */
+
+    const ranked_target *ranked; /* absolute error: per target, the rows in its order */
+    const uint32_t *ranks;       /* per target, each row's place there */
+
+    fs_score score; /* custom */
     void *score_context;
     const double *term_units; /* custom: the caller's sum per unit */
 } statistics;
@@ -71,7 +83,7 @@ static inline bool is_class_criterion(fs_criterion criterion) {
 
 /* Whether the vector code can estimate and bound the gains. */
 static inline bool is_screened(const statistics *stats) {
-    return !stats->score && stats->ridge < 0x1p60;
+    return !stats->score && !stats->ranked && stats->ridge < 0x1p60;
 }
 
 static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }

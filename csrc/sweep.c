@@ -30,10 +30,21 @@ fs_status sweep_prepare(worker *w, const query *q) {
 void sweep_begin(worker *w, int32_t position) {
     sweep *s = &w->sweep;
     s->position = position;
+    s->direction = direction_at(w->query, position);
     s->best.gain = -1;
     s->has_missing = s->has_last = false;
     if (w->query->each) s->reached = 0;
     memset(s->left, 0, 2 * (size_t)w->query->stats->n_slots * sizeof *s->left); /* and missing */
+}
+
+/* Values that are equal but for rounding pass. */
+static bool is_monotone(const worker *w, side left, side right) {
+    const query *q = w->query;
+    int32_t t = q->stats->n_terms - 1;
+    double a = left.sums[t] / left.weight, b = right.sums[t] / right.weight;
+    double slack = TIE_TOLERANCE * (is_class_criterion(q->stats->criterion) ? 1 : q->stats->reach);
+    return w->sweep.direction * (b - a) >= -slack && MIN(a, b) >= q->lowest - slack &&
+           MAX(a, b) <= q->highest + slack;
 }
 
 double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
@@ -47,6 +58,11 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     out->allowed = MIN(left.weight, right.weight) >= stats->min_weight &&
                    (rows < 0 || MIN(on_left[rows], on_right[rows]) / FIXED_ONE >= stats->min_rows);
     out->left_is_heavier = left.weight > right.weight * (1 + TIE_TOLERANCE);
+    if (w->sweep.direction) out->allowed &= is_monotone(w, left, right);
+    for (int32_t t = 0; stats->criterion == FS_POISSON && t < stats->n_terms; t++)
+        out->allowed &= left.sums[t] > 0 && right.sums[t] > 0;
+    if (stats->ranked)
+        return w->sweep.given_gain > tie_tolerance(stats, 0) / 64 ? w->sweep.given_gain : 0;
     if (stats->score) {
         double gain = out->allowed && !stats->pure ? custom_gain(stats, left, right) : -1;
         out->allowed = gain >= 0;
@@ -56,14 +72,14 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     return gain > 0 ? gain : 0;
 }
 
-/* Scores one candidate, and makes it the column's best if it is allowed and wins. */
-static void judge(worker *w, cut candidate) {
+void sweep_judge_cut(worker *w, cut candidate) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
     const int64_t *on_left = candidate.missing_left ? s->spare : s->left;
     for (int32_t i = 0; candidate.missing_left && i < stats->n_slots; i++)
         s->spare[i] = s->left[i] + s->missing[i];
     verdict v;
+    s->given_gain = s->given_gains[candidate.missing_left];
     candidate.gain = sweep_score(w, on_left, &v);
     if (!v.allowed) return;
     s->reached = MAX(s->reached, candidate.gain);
@@ -84,8 +100,9 @@ static void report_to_curve(worker *w) {
 }
 
 void sweep_judge(worker *w, uint64_t lower, uint64_t upper) {
-    judge(w, (cut){.lower = lower, .upper = upper});
-    if (w->sweep.has_missing) judge(w, (cut){.lower = lower, .upper = upper, .missing_left = true});
+    sweep_judge_cut(w, (cut){.lower = lower, .upper = upper});
+    if (w->sweep.has_missing)
+        sweep_judge_cut(w, (cut){.lower = lower, .upper = upper, .missing_left = true});
     report_to_curve(w);
 }
 
@@ -141,7 +158,7 @@ INLINE fs_status pass_tallied(worker *w, const item *items, int64_t n, tally_kin
 
 fs_status sweep_rows(worker *w, const item *items, int64_t n) {
     const statistics *stats = w->query->stats;
-    bool tallied = n > 3 && stats->n_limbs == 1 && !w->query->visit &&
+    bool tallied = n > 3 && stats->n_limbs == 1 && !w->query->visit && !w->sweep.direction &&
                    (stats->criterion == FS_GINI || stats->criterion == FS_ENTROPY);
     if (!tallied) {
         for (int64_t i = 0; i < n; i++) {
@@ -188,7 +205,7 @@ void sweep_judge_present(worker *w) {
     if (!s->has_missing) return;
     for (int32_t i = 0; i < stats->n_slots; i++)
         if (s->left[i] + s->missing[i] != stats->total[i]) return;
-    judge(w, (cut){.present = true});
+    sweep_judge_cut(w, (cut){.present = true});
     report_to_curve(w);
 }
 
@@ -204,7 +221,7 @@ fs_status sweep_end(worker *w) {
     const query *q = w->query;
     *added = (finalist){s->best, q->places ? q->places[s->position] : s->position,
                         feature_at(q, s->position), w, -1};
-    if (stats->counting && stats->n_slots <= MAX_KEPT_CLASSES) {
+    if (stats->counting && stats->n_copies == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);
         if (!counts) return FS_NO_MEMORY;
@@ -213,25 +230,4 @@ fs_status sweep_end(worker *w) {
         w->n_kept_counts += stats->n_slots;
     }
     return FS_OK;
-}
-
-fs_status sweep_sorted_column(worker *w, int32_t position) {
-    const statistics *stats = w->query->stats;
-    sweep *s = &w->sweep;
-    item *items = RESERVE(w->scratch.items, item, stats->rows.count);
-    item *spare = RESERVE(w->scratch.spare_items, item, stats->rows.count);
-    if (!items || !spare) return FS_NO_MEMORY;
-    sweep_begin(w, position);
-    int64_t n = 0;
-    FOR_EACH_CELL(column_at(w->query, position), stats->rows, {
-        if (value_is_missing(value, type))
-            add_row(stats, s->missing, i, 1);
-        else
-            items[n++] = (item){value_to_key(value, type), (uint32_t)i, 0};
-    });
-    s->has_missing = n < stats->rows.count;
-    sort_items(items, spare, n);
-    TRY(sweep_rows(w, items, n));
-    sweep_judge_present(w);
-    return sweep_end(w);
 }

@@ -22,6 +22,9 @@ typedef struct {
 /* The gain of any way to divide the node, given the statistics of its left side. */
 double sweep_score(const worker *w, const int64_t *on_left, verdict *out);
 
+/* Scores one candidate, given `left`, and makes it the column's best if it is allowed and wins. */
+void sweep_judge_cut(worker *w, cut candidate);
+
 /* Judges the cut between two keys, given `left`, with missing rows on either side. */
 void sweep_judge(worker *w, uint64_t lower, uint64_t upper);
 
@@ -47,8 +50,13 @@ void sweep_judge_present(worker *w);
 /* Ends a column, and keeps its best cut if that may be the answer. */
 fs_status sweep_end(worker *w);
 
-/* The sort route: orders a whole column and sweeps it. */
-fs_status sweep_sorted_column(worker *w, int32_t position);
+/* Reads a whole column, and sorts and sweeps it, or else judges one random cut. */
+fs_status sweep_column(worker *w, int32_t position);
+
+/* Absolute error. `items` has the present rows, then the missing ones. The first sweeps them once
+ * sorted; the second finds the gain of a drawn cut, for the judge. */
+fs_status sweep_medians(worker *w, const item *items, int64_t n_present);
+fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut c);
 
 /* A custom criterion has no cost, so there it is a share of the gain. */
 static inline double tie_tolerance(const statistics *stats, double gain) {
@@ -78,7 +86,7 @@ static inline void exchange_reached(worker *w) {
 /* A column has left both children pure, so no later one can win. */
 static inline bool is_settled(const worker *w) {
     const statistics *stats = w->query->stats;
-    return !w->query->each && stats->criterion < FS_NEWTON &&
+    return !w->query->each && stats->criterion != FS_NEWTON && !stats->score &&
            w->sweep.best.gain > stats->cost * (1 - TIE_TOLERANCE / 2);
 }
 

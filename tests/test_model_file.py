@@ -168,7 +168,7 @@ def test_nodes_that_make_no_tree_are_refused(tree, tmp_path, name, value, messag
         {"criterion": []},
         {"feature_names": ["a"]},
         {"features": [1]},
-        {"classes": {"dtype": "U999999999", "items": ["a"] * 9}},
+        {"classes": [{"dtype": "U999999999", "items": ["a"] * 9}]},
         {"model": "forest"},
     ],
     ids=str,

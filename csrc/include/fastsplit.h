@@ -159,7 +159,9 @@ typedef enum {
     FS_NEWTON,
     /* The targets are any additive statistics, and the gain is what `score` makes of their
      * weighted sums. A summary's values are those sums, and its impurity is 0. */
-    FS_CUSTOM
+    FS_CUSTOM,
+    FS_POISSON,       /* half the deviance; targets are not negative, and no side may sum to 0 */
+    FS_ABSOLUTE_ERROR /* about the weighted median; not for categorical columns */
 } fs_criterion;
 
 /* The gain of a cut, given one sum per target for each side. A result that is negative or NaN
@@ -253,6 +255,14 @@ typedef struct {
     int32_t n_features;
     fs_route route;
     fs_host host;
+    /* If not 0, each numeric column offers one cut, drawn from `seed`. Not for prepared tables. */
+    int32_t random;
+    uint64_t seed;
+    /* Optional, for two classes or one target: per column of the table, 1 if the right side's
+     * value must not be the lower, -1 if the left's, or 0. On such a column both values must also
+     * lie from `lowest` to `highest`. For classes, the value is the second one's share. */
+    const int8_t *monotone;
+    double lowest, highest;
 } fs_search;
 
 /* Finds the best split. Its rule is FS_NO_SPLIT if the node is pure or no cut is allowed. The node

@@ -58,9 +58,9 @@ INLINE vf bound_between(const screen *sc, formula f, const vi *before, const vi 
     for (int32_t t = 0; t < sc->n_terms; t++) {
         vf ends = greater(term_of_group(sc, f, t, &start, before, stride),
                           term_of_group(sc, f, t, &end, through, stride));
-        bound += greater(ends, f == SQUARES ? bound_target(sc, f, t, before, through, stride)
-                                            : bound_class(sc, f, t, weight_before, weight_through,
-                                                          before, through, stride));
+        bound += greater(ends, has_sums(f) ? bound_target(sc, f, t, before, through, stride)
+                                           : bound_class(sc, f, t, weight_before, weight_through,
+                                                         before, through, stride));
     }
     return bound;
 }

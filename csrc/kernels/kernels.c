@@ -11,8 +11,7 @@ static fs_status search(worker *w, int32_t first, int32_t count) {
     case FS_NETWORK_ROUTE: return search_network(w, first, count);
     case FS_BUCKET_ROUTE: return search_buckets(w, first, count);
     default:
-        for (int32_t i = 0; i < count && !is_settled(w); i++)
-            TRY(sweep_sorted_column(w, first + i));
+        for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_column(w, first + i));
         return FS_OK;
     }
 }

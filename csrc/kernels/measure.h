@@ -3,6 +3,7 @@
 #define FS_MEASURE_H
 
 #include "../criteria.h"
+#include "../sort.h"
 #include "fixed_point.h"
 
 /* The weights of the rows that have any, scaled to a total in [2^61, 2^62). */
@@ -102,9 +103,11 @@ static inline bool needs_statistics(const statistics *stats, detail wanted) {
 #include "measure_classes.h"
 #include "measure_numbers.h"
 #include "measure_sums.h"
+/* This comes last, as it builds on those above. */
+#include "measure_medians.h"
 
 static fs_status measure(fs_node *node, detail wanted) {
-    const row_set rows = {node->given_rows.list, node->given_rows.first, node->given_rows.count};
+    row_set rows = {node->given_rows.list, node->given_rows.first, node->given_rows.count};
     const fs_objective *objective = &node->objective;
     statistics *stats = &node->stats;
     if (rows.count < 1) return FS_BAD_ARGUMENT;
@@ -112,13 +115,22 @@ static fs_status measure(fs_node *node, detail wanted) {
     stats->weighted = stats->counting = false;
     stats->logs = NULL;
     stats->score = NULL;
+    stats->ranked = NULL;
     stats->ridge = 0;
-    stats->min_rows = MAX(objective->min_rows_leaf, 1);
+    int32_t n_copies = stats->n_copies =
+        is_class_criterion(objective->criterion) ? objective->n_targets : 1;
+    stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS) * n_copies;
+    if (n_copies > 1) TRY(copy_rows(node, &rows));
     weights w;
     TRY(read_weights(node, rows, &w));
-    node->summary.n_rows = stats->rows.count;
+    node->summary.n_rows = n_copies > 1 ? stats->rows.count / n_copies : stats->rows.count;
+    if (n_copies > 1) node->summary.weight /= n_copies;
     if (is_class_criterion(stats->criterion))
         TRY(measure_classes(node, w, wanted));
+    else if (stats->criterion == FS_POISSON)
+        TRY(measure_counts(node, w, wanted));
+    else if (stats->criterion == FS_ABSOLUTE_ERROR)
+        TRY(measure_medians(node, w, wanted));
     else if (stats->criterion == FS_NEWTON)
         TRY(measure_newton(node, w, wanted));
     else if (stats->criterion == FS_CUSTOM)
@@ -134,7 +146,7 @@ static fs_status measure(fs_node *node, detail wanted) {
 
     if (stats->rows_slot >= 0) add_channel(stats, (channel){.base = stats->rows_slot});
     /* The slack lets three weights of 0.1 meet a limit of 0.3. */
-    double limit = objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
+    double limit = n_copies * objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
     double least = stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows;
     /* Rows without curvature have the least amount there is. Alone, they would divide by it. */
     if (stats->criterion == FS_NEWTON && stats->weighted && stats->ridge == 0)

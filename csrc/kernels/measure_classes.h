@@ -2,16 +2,32 @@
 
 enum { FEW_LABELS = 8, FEW_CODES = 12, MAX_TABLED_ROWS = 256 };
 
+/* Several class targets become one: each row stands once per target, with that target's label. If
+ * the targets' codes are apart, the gain of the copies is then in proportion to the mean gain. */
+static fs_status copy_rows(fs_node *node, row_set *rows) {
+    int64_t n = rows->count, total = n * node->stats.n_copies;
+    uint32_t *copies =
+        total <= FS_MAX_ROWS ? RESERVE(node->scratch.copied_rows, uint32_t, total) : NULL;
+    if (!copies) return FS_NO_MEMORY;
+    for (int64_t i = 0; i < total; i++)
+        copies[i] = i < n ? (uint32_t)row_at(*rows, i) : copies[i - n];
+    *rows = (row_set){copies, 0, total};
+    return FS_OK;
+}
+
 /* Reads each label's distance from the least into `slots`. */
 static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int64_t *span) {
     const fs_objective *objective = &node->objective;
     row_set rows = node->stats.rows;
-    if (objective->n_classes && objective->n_classes <= FEW_CODES) {
+    if (objective->n_targets > 1 || (objective->n_classes && objective->n_classes <= FEW_CODES)) {
         uint64_t highest = 0;
-        FOR_EACH_CELL(objective->targets, rows, {
-            highest = MAX(highest, value.natural);
-            slots[i] = (int32_t)value.natural;
-        });
+        int64_t n = node->summary.n_rows;
+        if (n * objective->n_targets != rows.count) return FS_BAD_WEIGHT; /* changed meanwhile */
+        for (int32_t t = 0; t < objective->n_targets; t++, slots += n)
+            FOR_EACH_CELL(&objective->targets[t], some_rows(rows, t * n, n), {
+                highest = MAX(highest, value.natural);
+                slots[i] = (int32_t)value.natural;
+            });
         *least = 0;
         *span = objective->n_classes;
         return highest < (uint64_t)*span ? FS_OK : FS_BAD_TARGET;
@@ -107,7 +123,9 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         int32_t needed = limbs_needed(error, QUANTISING_ALLOWANCE, n);
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;
+        double weight = node->summary.weight;
         TRY(read_weights(node, stats->rows, &w));
+        node->summary.weight = weight;
         if (!w.values || w.whole || stats->rows.count != n)
             return FS_BAD_WEIGHT; /* changed meanwhile */
     }
@@ -119,9 +137,9 @@ static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
     if (!slots) return FS_NO_MEMORY;
     TRY(number_classes(node, slots));
     double *values = node->scratch.values.data;
-    stats->pure = stats->n_terms == 1;
+    stats->pure = stats->n_terms <= stats->n_copies;
     if (stats->pure && !needs_statistics(stats, wanted)) {
-        values[0] = 1;
+        for (int32_t c = 0; c < stats->n_terms; c++) values[c] = 1;
         node->summary.impurity = 0;
         return FS_OK;
     }
@@ -137,7 +155,12 @@ static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
         for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = stats->class_sizes[c];
         find_class_cost(stats);
     }
-    for (int32_t c = 0; c < stats->n_terms; c++) values[c] = stats->sums[c] / stats->weight;
-    node->summary.impurity = reported(stats, stats->cost);
+    for (int32_t c = 0; c < stats->n_terms; c++)
+        values[c] = stats->n_copies * stats->sums[c] / stats->weight;
+    /* Copies of pure rows have an impurity of their own, which is not the targets'. */
+    double of_copies = stats->n_copies == 1          ? 0
+                       : stats->criterion == FS_GINI ? stats->n_copies - 1
+                                                     : log2(stats->n_copies);
+    node->summary.impurity = MAX(reported(stats, stats->cost) - of_copies, 0);
     return FS_OK;
 }

@@ -177,5 +177,47 @@ static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
     double z_in_units;
     TRY(add_sums(node, w, all, spreads, s, (sum_sizes){squares, mass, reach}, true, &z_in_units));
     stats->value_unit = per_z / z_in_units / s.halve;
+    stats->centre = spreads->centre;
+    return FS_OK;
+}
+
+/* Poisson targets are summed from 0, since the deviance depends on their size. */
+static fs_status measure_counts(fs_node *node, weights w, detail wanted) {
+    statistics *stats = &node->stats;
+    int64_t n = stats->rows.count;
+    int32_t n_targets = stats->n_terms = node->objective.n_targets;
+    cell *all = RESERVE(node->per_row.targets, cell, n_targets * padded(n));
+    spread *spreads = RESERVE(node->scratch.spreads, spread, n_targets);
+    if (!all || !spreads) return FS_NO_MEMORY;
+    target_scale s;
+    TRY(read_targets(node, w, all, spreads, &s));
+    const double *means = node->scratch.values.data;
+    double highest = 0, mean = 0, cost = 0, error = 0, weight = w.values ? w.total : (double)n;
+    for (int32_t t = 0; t < n_targets; t++) {
+        if (spreads[t].range.low < 0) return FS_BAD_TARGET;
+        highest = MAX(highest, spreads[t].range.high);
+    }
+    s = (target_scale){1, power_of_two(-exponent_of(highest))};
+    for (int32_t t = 0; t < n_targets; t++) {
+        const cell *y = all + t * padded(n);
+        for (int64_t i = 0; !stats->pure && means[t] > 0 && i < n; i++)
+            TWO_SUM(double, cost, error,
+                    (w.values ? w.values[i].real : 1) *
+                        divergence(y[i].real * s.scale, means[t] * s.scale));
+        mean = MAX(mean, means[t] * s.scale);
+        spreads[t].centre = 0;
+    }
+    cost = MAX(cost + error, 0);
+    node->summary.labels = NULL;
+    node->summary.impurity = cost / weight / n_targets / s.scale;
+    if (!needs_statistics(stats, wanted)) return FS_OK;
+
+    /* A gain moves by a logarithm per rounded amount. These sizes ask for as many limbs. */
+    double z_in_units;
+    sum_sizes sizes = {cost * mean / 8, mean * weight, highest * s.scale};
+    TRY(add_sums(node, w, all, spreads, s, sizes, true, &z_in_units));
+    stats->cost = cost * z_in_units / (w.values ? FIXED_ONE : 1);
+    stats->value_unit = 1 / s.scale / z_in_units;
+    stats->centre = 0;
     return FS_OK;
 }

@@ -69,9 +69,9 @@ INLINE void add_tagged(const numbering *nb, const screen *sc, formula f, bool we
     int32_t n_terms = terms_of(sc, f);
     vi weight = chosen & 1;
     if (weighted)
-        weight = chosen & gather(nb->amounts + (is_squares(f) ? n_terms * nb->n_rows : 0), number);
+        weight = chosen & gather(nb->amounts + (has_sums(f) ? n_terms * nb->n_rows : 0), number);
     if (counts_rows) group[sc->rows_slot] -= chosen;
-    if (is_squares(f)) {
+    if (has_sums(f)) {
         group[0] += weight;
         for (int32_t t = 0; t < n_terms; t++) {
             vi amount = chosen & gather(nb->amounts + t * nb->n_rows, number);
@@ -185,7 +185,7 @@ INLINE void screen_tags(const numbering *given, formula f, sorted_panel *sp, boo
                         bool weighted) {
     const numbering numbers = *given,
                     *nb = &numbers; /* copies, which no store can seem to change */
-    const screen local = *nb->screen, *sc = &local;
+    const screen local = screen_on(nb->screen, sp->panel.first, sp->panel.n_lanes), *sc = &local;
     const bool few = plain && (is_binary(f) || f == SQUARES_1);
     const vi *tags = sp->tags, *missing = !plain && any(sp->has_missing) ? nb->missing : NULL;
     vi in_registers[3] = {{0}}, *left = few ? in_registers : nb->left;
@@ -287,7 +287,7 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
             if (!make_tags(&nb, sp, t, &doubtful)) continue;
             network_sort(sp->tags, (n + NETWORK_BLOCK - 1) / NETWORK_BLOCK);
             TRY(mark_cuts(w, &nb, sp, doubtful));
-            if (!unlimited || any(sp->has_missing)) {
+            if (!unlimited || sc.monotone || sc.formula == POISSON || any(sp->has_missing)) {
                 WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, false, stats->weighted));
             } else if (stats->weighted) {
                 WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, true, true));

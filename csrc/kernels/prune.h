@@ -20,7 +20,7 @@ INLINE int32_t count_runs(const histogram *h) {
 
 /* Estimates the edge before each run, and the last edge. */
 INLINE void screen_runs(const screen *given, formula f, histogram *h, vf *edges) {
-    const screen sc = *given;
+    const screen sc = screen_on(given, h->panel.first, h->panel.n_lanes);
     vf best = {0};
     for (int32_t run = 0, n = count_runs(h); run <= n; run++) {
         const vi *left = h->units + MIN(run * RUN_BUCKETS, h->map.n_buckets);
@@ -44,7 +44,7 @@ INLINE vi may_reach(const screen *sc, formula f, const histogram *h, int32_t fro
 /* Bounds the buckets of the runs that reach the cutoffs, and writes those that do too. */
 INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *edges, vf cutoffs,
                              bucket_bound *out) {
-    const screen local = *owner->screen, *sc = &local;
+    const screen local = screen_on(owner->screen, h->panel.first, h->panel.n_lanes), *sc = &local;
     const vi *units = h->units, *missing = h->missing;
     const int64_t stride = h->stride;
     /* Truncated weights can hide a row. Counts cannot, and show where a bucket has just one. */

@@ -16,6 +16,7 @@ typedef enum {
     MISCLASSIFICATION,
     SQUARES_1,
     SQUARES,
+    POISSON,
     ENTROPY_2,
     ENTROPY,
     ROUGH_ENTROPY_2, /* quicker, but its error grows with the node: for smaller ones */
@@ -32,6 +33,7 @@ typedef enum {
         FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                               \
         FORMULA_CASE(SQUARES_1, __VA_ARGS__)                                                       \
         FORMULA_CASE(SQUARES, __VA_ARGS__)                                                         \
+        FORMULA_CASE(POISSON, __VA_ARGS__)                                                         \
         FORMULA_CASE(ROUGH_ENTROPY_2, __VA_ARGS__)                                                 \
         FORMULA_CASE(ROUGH_ENTROPY, __VA_ARGS__)                                                   \
     }
@@ -52,6 +54,9 @@ typedef struct {
     int32_t weight, commonest;
     int32_t sure_weight, maybe_weight; /* a side this heavy surely, or maybe, meets the limits */
     int32_t min_rows;
+    const query *monotone;      /* if it has such constraints */
+    vf directions;              /* those of the lanes in hand */
+    float slack;                /* over a side's weight, how far truncation can move its value */
     float ridge, padded_weight; /* the second has both sides' ridges */
     float per_weight, per_reach;
     float generous_cost;      /* the node's, plus all that `bound_loosely` can lose to rounding */
@@ -63,8 +68,8 @@ typedef struct {
 INLINE bool is_binary(formula f) { return f == GINI_2 || f == ENTROPY_2 || f == ROUGH_ENTROPY_2; }
 INLINE bool is_rough(formula f) { return f >= ROUGH_ENTROPY_2; }
 INLINE bool has_many_classes(formula f) { return f == GINI || f == ENTROPY || f == ROUGH_ENTROPY; }
-INLINE bool is_entropy(formula f) { return f >= ENTROPY_2; }
-INLINE bool is_squares(formula f) { return f == SQUARES_1 || f == SQUARES; }
+INLINE bool has_logs(formula f) { return f >= POISSON; }
+INLINE bool has_sums(formula f) { return f == SQUARES_1 || f == SQUARES || f == POISSON; }
 INLINE int32_t terms_of(const screen *sc, formula f) {
     return is_binary(f) ? 2 : f == SQUARES_1 ? 1 : sc->n_terms;
 }
@@ -77,6 +82,7 @@ static formula formula_for(const statistics *stats) {
             return stats->n_terms == 2 ? ROUGH_ENTROPY_2 : ROUGH_ENTROPY;
         return stats->n_terms == 2 ? ENTROPY_2 : ENTROPY;
     case FS_MISCLASSIFICATION: return MISCLASSIFICATION;
+    case FS_POISSON: return POISSON;
     default: return stats->n_terms == 1 ? SQUARES_1 : SQUARES;
     }
 }
@@ -93,6 +99,7 @@ static fs_status start_screen(screen *sc, worker *w) {
     if (!room) return FS_NO_MEMORY;
     *sc = (screen){stats, formula_for(stats), stats->n_terms, n, stats->rows_slot, .spare = room};
     sc->total = (int32_t *)(room + 2 * n);
+    sc->monotone = w->query->monotone ? w->query : NULL;
     sc->shares = (float *)(sc->total + n);
     return FS_OK;
 }
@@ -109,8 +116,11 @@ static void finish_screen(screen *sc, double slack) {
     sc->ridge = (float)stats->ridge;
     sc->padded_weight = (float)sc->weight + 2 * sc->ridge;
     sc->per_weight = 1 / sc->padded_weight;
-    for (int32_t c = 0; stats->criterion == FS_ENTROPY && c < k; c++) {
-        sc->shares[2 * c] = (float)MAX(sc->total[c], 1) * sc->per_weight;
+    double mass = classes ? stats->weight : 0;
+    for (int32_t c = 0; has_logs(sc->formula) && c < k; c++) {
+        int32_t total = sc->total[classes ? c : 1 + 2 * c];
+        mass += classes ? 0 : total;
+        sc->shares[2 * c] = (float)MAX(total, 1) * sc->per_weight;
         vf share = splat(sc->shares[2 * c]);
         sc->shares[2 * c + 1] =
             is_rough(sc->formula) ? -(float)sc->total[c] * rough_logarithm(share)[0] : 1 / share[0];
@@ -124,9 +134,11 @@ static void finish_screen(screen *sc, double slack) {
 
     /* A gain is nearly a squared length, so float rounding moves its root by a share of the root
      * of the sum of squares. Truncation moves it by the slack times its slope. */
-    sc->root_error = (4e-6 + 1e-7 * k) * sqrt(classes ? stats->weight : stats->cost);
+    sc->root_error = (4e-6 + 1e-7 * k) * sqrt(classes ? mass : mass + stats->cost);
     double slope = classes ? (stats->criterion == FS_ENTROPY ? 128 : 8)
                            : 16 * (stats->reach + 1) * (stats->weighted ? stats->reach + 1 : 1);
+    if (sc->formula == POISSON) slope = 256 * (stats->weighted ? stats->reach + 1 : 1);
+    sc->slack = (float)(8 * slack * (classes ? 1 : stats->reach + 1));
     sc->error = classes && stats->whole ? 0 : slack * k * slope;
     if (stats->ridge > 1000 * slack) {
         /* No side is lighter than the ridge, so truncation moves a weight by only a small share.
@@ -150,6 +162,15 @@ static fs_status screen_for_sums(screen *sc, worker *w) {
         sc->total[s] = whole_units(sc->stats, sc->stats->total[s]);
     finish_screen(sc, 4);
     return FS_OK;
+}
+
+/* A copy that no store can seem to change, for the columns from position `first` on. With
+ * `n_lanes` 0, every lane is on that one column. */
+INLINE screen screen_on(const screen *given, int32_t first, int32_t n_lanes) {
+    screen sc = *given;
+    for (int lane = 0; sc.monotone && lane < (n_lanes ? n_lanes : LANES); lane++)
+        sc.directions[lane] = (float)direction_at(sc.monotone, first + (n_lanes ? lane : 0));
+    return sc;
 }
 
 /* The least that a true gain can be, given its estimate; and the other way round. */
@@ -179,7 +200,7 @@ INLINE sides weigh(const screen *sc, formula f, vf left, vf right) {
     if (is_rough(f)) {
         s.for_left = rough_logarithm(s.left);
         s.for_right = rough_logarithm(s.right);
-    } else if (is_entropy(f)) {
+    } else if (has_logs(f)) {
         s.for_left = 1 / s.left;
         s.for_right = 1 / s.right;
     } else {
@@ -201,7 +222,7 @@ INLINE vf term(const screen *sc, formula f, int32_t t, const sides *s, vf left, 
     if (is_rough(f))
         return rough_x_log_x(left) + rough_x_log_x(right) - left * s->for_left -
                right * s->for_right + sc->shares[2 * t + 1];
-    if (is_entropy(f)) {
+    if (has_logs(f)) {
         float share = sc->shares[2 * t], inverse = sc->shares[2 * t + 1];
         return share * fused(s->left, ratio_divergence(left * inverse * s->for_left),
                              s->right * ratio_divergence(right * inverse * s->for_right));
@@ -212,7 +233,7 @@ INLINE vf term(const screen *sc, formula f, int32_t t, const sides *s, vf left, 
 
 INLINE vi weight_of(const screen *sc, formula f, const vi *group, int64_t stride) {
     vi weight = group[0];
-    for (int32_t c = 1; !is_squares(f) && c < terms_of(sc, f); c++) weight += group[c * stride];
+    for (int32_t c = 1; !has_sums(f) && c < terms_of(sc, f); c++) weight += group[c * stride];
     return weight;
 }
 
@@ -223,9 +244,9 @@ INLINE sides weigh_group(const screen *sc, formula f, vi weight) {
 /* Term `t` of the cut that has `group` on its left. */
 INLINE vf term_of_group(const screen *sc, formula f, int32_t t, const sides *s, const vi *group,
                         int64_t stride) {
-    int32_t slot = is_squares(f) ? 1 + 2 * t : t, total = sc->total[slot];
+    int32_t slot = has_sums(f) ? 1 + 2 * t : t, total = sc->total[slot];
     vi left = group[slot * stride];
-    if (is_squares(f)) {
+    if (has_sums(f)) {
         left -= group[(slot + 1) * stride];
         total -= sc->total[slot + 1];
     }
@@ -256,13 +277,37 @@ INLINE vf gain_at(const screen *sc, formula f, const vi *left, int64_t stride) {
     return gain_given_weight(sc, f, left, stride, weight_of(sc, f, left, stride));
 }
 
-/* The lanes where the leaf limits allow a left side of `most` and a right side of all but `least`:
+/* The lanes where a cut's values meet their constraints: surely, or else maybe. */
+INLINE vi has_allowed_values(const screen *sc, formula f, const vi *left, int64_t stride,
+                             bool surely) {
+    vi allowed = splat_int(-1);
+    for (int32_t t = 0; f == POISSON && surely && t < sc->n_terms; t++)
+        allowed &=
+            (left[(1 + 2 * t) * stride] > 0) & (left[(1 + 2 * t) * stride] < sc->total[1 + 2 * t]);
+    if (!sc->monotone) return allowed;
+    vi weight = weight_of(sc, f, left, stride), sum = left[stride];
+    int32_t total = sc->total[1] - (has_sums(f) ? sc->total[2] : 0);
+    if (has_sums(f)) sum -= left[2 * stride];
+    vf l = greater(to_float(weight), splat(1)),
+       r = greater(to_float(sc->weight - weight), splat(1));
+    vf a = to_float(sum) / l, b = to_float(total - sum) / r;
+    vf doubt = 1e-5f * (magnitude(a) + magnitude(b)) +
+               (sc->stats->counting ? 1e-9f : sc->slack) / lesser(l, r);
+    vf margin = lesser(lesser(a, b) - (float)sc->monotone->lowest,
+                       (float)sc->monotone->highest - greater(a, b));
+    margin = lesser(sc->directions * (b - a), margin);
+    return allowed &
+           ((sc->directions == 0) | (margin > doubt) | (splat_int(-!surely) & ~(margin < -doubt)));
+}
+
+/* The lanes where the limits allow a left side of `most` and a right side of all but `least`:
  * surely, or else maybe. */
 INLINE vi is_allowed(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride,
                      bool surely) {
     vi lighter =
         lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
     vi allowed = lighter >= (surely ? sc->sure_weight : sc->maybe_weight);
+    if (least == most) allowed &= has_allowed_values(sc, f, most, stride, surely);
     if (sc->rows_slot < 0) return allowed;
     int64_t at = sc->rows_slot * stride;
     return allowed & (lesser_int(most[at], sc->total[sc->rows_slot] - least[at]) >= sc->min_rows);

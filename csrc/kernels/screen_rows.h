@@ -51,10 +51,10 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
 
 /* Does what `sweep_rows` does. `context` is a screen of the whole node. */
 static fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
-    const screen *sc = context;
-    const statistics *stats = sc->stats;
+    const statistics *stats = w->query->stats;
     if (n < 4 || !is_screened(stats) || stats->n_slots > MAX_SCREENED_SLOTS)
         return sweep_rows(w, items, n);
+    const screen local = screen_on(context, w->sweep.position, 0), *sc = &local;
     sweep *s = &w->sweep;
     sweep_arrive(w, items[0].key);
     size_t bytes = (size_t)stats->n_slots * sizeof *s->left;

@@ -122,10 +122,15 @@ static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, ite
 
 static fs_status sweep_touched(sparse_search *ss) {
     worker *w = ss->worker;
+    /* These need every row of a column. Only the columns without non-zeros are spared. */
+    bool whole_columns = w->query->random || ss->stats->ranked;
+    for (int32_t i = 0; whole_columns && i < ss->n_touched; i++)
+        TRY(sweep_column(w, ss->columns[i].position));
+    if (whole_columns) return FS_OK;
     screen sc;
     TRY(screen_for_sums(&sc, w));
-    bool pruning =
-        ss->sums && is_screened(ss->stats) && !w->query->each && w->query->route != FS_SORT_ROUTE;
+    bool pruning = ss->sums && !w->query->monotone && is_screened(ss->stats) && !w->query->each &&
+                   w->query->route != FS_SORT_ROUTE;
     vf best = {0};
     for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
         WITH_FORMULA(sc.formula, best = greater(bound_columns(ss, &sc, f, first), best));

@@ -66,7 +66,7 @@ static formula formula_of(variant v, bool binary) {
 
 int32_t VECTOR_SWEEP(trial *t, variant v) {
     formula chosen = formula_of(v, t->n_classes == 2);
-    t->stats.criterion = is_entropy(chosen) ? FS_ENTROPY : FS_GINI;
+    t->stats.criterion = has_logs(chosen) ? FS_ENTROPY : FS_GINI;
     screen sc;
     if (start_screen(&sc, &t->worker) != FS_OK) return -1;
     sc.formula = chosen;

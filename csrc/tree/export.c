@@ -71,6 +71,7 @@ static void write_node(const node_record *r, const links *nodes, int32_t at,
         out->level_ends[2 * (int64_t)i + 1] = r->n_right_levels;
     }
     out->gain[i] = split ? r->gain : 0;
+    out->narrow[i] = split ? r->narrow : 0;
     out->n_rows[i] = r->n_rows;
     out->weight[i] = r->weight;
     out->impurity[i] = r->impurity;

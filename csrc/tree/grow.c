@@ -11,8 +11,9 @@ enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MAX_NODES = I
 
 typedef struct {
     node_id id;
-    int64_t start, count, depth; /* its rows, within the tree's list of them */
-    uint64_t seed;
+    int64_t start, count, depth;    /* its rows, within the tree's list of them */
+    uint64_t seed;                  /* from its parent's, never from the schedule */
+    double lowest, highest, middle; /* monotone trees: its values' range, and where that divides */
     double priority;
     fs_split split;
 } open_node;
@@ -48,14 +49,6 @@ typedef struct grower {
     int64_t work;
 } grower;
 
-/* SplitMix64's mixing function. A node's seed comes from its parent's, never from the schedule. */
-static uint64_t mix(uint64_t x) {
-    x += 0x9e3779b97f4a7c15;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-    x = (x ^ x >> 27) * 0x94d049bb133111eb;
-    return x ^ x >> 31;
-}
-
 static void swap(int32_t *a, int32_t *b) {
     int32_t held = *a;
     *a = *b;
@@ -81,6 +74,45 @@ static fs_status search_drawn(grower *g, uint64_t seed, fs_split *split) {
     return status;
 }
 
+static float narrow_threshold(fs_type type, const fs_split *split) {
+    if (split->rule == FS_PRESENT || split->rule == FS_LEVELS)
+        return split->rule == FS_PRESENT ? INFINITY : NAN;
+    float lower = (float)value_to_double(split->lower, type),
+          upper = (float)value_to_double(split->upper, type);
+    float nearest = (float)split->threshold;
+    return lower == upper ? NAN : nearest >= lower && nearest < upper ? nearest : lower;
+}
+
+/* The one number that a monotone tree constrains. */
+static double constrained_value(const fs_summary *summary) {
+    int32_t last = summary->n_values - 1;
+    return !summary->labels || summary->labels[last] ? summary->values[last] : 0;
+}
+
+/* Under constraints a node's value is held to its range, which may give it a class that it lacks.
+ */
+static fs_summary held_summary(const open_node *node, const fs_summary *summary, double values[2]) {
+    static const int64_t both[] = {0, 1};
+    double value = constrained_value(summary), held = CLAMP(value, node->lowest, node->highest);
+    fs_summary out = *summary;
+    if (held == value) return out;
+    values[0] = summary->labels ? 1 - held : held;
+    values[1] = held;
+    out.values = values;
+    out.labels = summary->labels ? both : NULL;
+    out.n_values = summary->labels ? 2 : 1;
+    return out;
+}
+
+static fs_status find_middle(grower *g, open_node *node) {
+    fs_summary children[2];
+    double values[4];
+    TRY(fs_node_children(g->node, g->shared->table, 0, children, values));
+    double middle = constrained_value(&children[0]) / 2 + constrained_value(&children[1]) / 2;
+    node->middle = CLAMP(middle, node->lowest, node->highest);
+    return FS_OK;
+}
+
 static fs_status record_node(grower *g, node_id parent, bool is_right, const fs_summary *summary,
                              open_node *node) {
     node_list *list = &g->shared->tree->lists[g->list];
@@ -103,6 +135,11 @@ static fs_status record_node(grower *g, node_id parent, bool is_right, const fs_
     record->threshold = split->rule == FS_LEVELS ? 0 : split->threshold;
     record->limit = has_limit(split->rule) ? split->limit : split->lower;
     record->gain = split->gain;
+    if (split->rule != FS_NO_SPLIT)
+        record->narrow = narrow_threshold(
+            g->shared->options->columns[g->shared->options->n_columns > 1 ? split->feature : 0]
+                .type,
+            split);
     record->exact = split->exact;
     if (split->rule == FS_LEVELS) {
         /* The split's own list lasts only until the next search. */
@@ -129,6 +166,9 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     fs_summary summary;
     TRY(fs_node_set(g->node, shared->objective, shared->rows + node->start, node->count, &summary));
     if (!node->depth) shared->root_weight = summary.weight;
+    g->search.seed = ~node->seed;
+    g->search.lowest = node->lowest;
+    g->search.highest = node->highest;
     if (!summary.pure && node->depth < options->max_depth &&
         summary.n_rows >= options->min_rows_split)
         TRY(options->max_features
@@ -140,7 +180,13 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     if (gain < options->min_gain || gain * share < options->min_weighted_gain)
         node->split.rule = FS_NO_SPLIT;
     node->priority = options->max_leaves ? gain * share : (double)node->count;
-    return record_node(g, parent, is_right, &summary, node);
+    if (!options->monotone) return record_node(g, parent, is_right, &summary, node);
+    double values[2];
+    fs_summary held = held_summary(node, &summary, values);
+    TRY(record_node(g, parent, is_right, &held, node));
+    return node->split.rule != FS_NO_SPLIT && options->monotone[node->split.feature]
+               ? find_middle(g, node)
+               : FS_OK;
 }
 
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
@@ -148,11 +194,15 @@ static fs_status expand(grower *g, const open_node *parent, open_node children[2
     int64_t n_left;
     TRY(fs_partition(g->node, shared->table, &parent->split, shared->rows + parent->start,
                      parent->count, &n_left));
-    for (int side = 0; side < 2; side++) {
+    int direction =
+        shared->options->monotone ? shared->options->monotone[parent->split.feature] : 0;
+    for (int side = 0; side < 2; side++, direction = -direction) {
         children[side] = (open_node){
             .start = parent->start + (side ? n_left : 0),
             .count = side ? parent->count - n_left : n_left,
             .depth = parent->depth + 1,
+            .lowest = direction < 0 ? parent->middle : parent->lowest,
+            .highest = direction > 0 ? parent->middle : parent->highest,
             .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
         TRY(open_rows(g, parent->id, side, &children[side]));
     }
@@ -262,8 +312,10 @@ static int64_t list_rows(const fs_objective *objective, uint32_t *rows) {
 static fs_status grow(growth *shared) {
     const growth_options *options = shared->options;
     grower *first = shared->growers;
-    open_node nodes[2] = {
-        {.count = list_rows(shared->objective, shared->rows), .seed = mix(options->seed)}};
+    open_node nodes[2] = {{.count = list_rows(shared->objective, shared->rows),
+                           .seed = mix(options->seed),
+                           .lowest = -INFINITY,
+                           .highest = INFINITY}};
     if (!nodes->count) return FS_NO_WEIGHT;
     /* While nodes are taken one at a time, the threads share each search. */
     first->search.host = options->host;
@@ -286,7 +338,8 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list) {
     *g = (grower){shared,
                   list,
                   fs_node_new(options->isa),
-                  {sizeof(fs_search), .route = options->route, .host = options->host}};
+                  {sizeof(fs_search), .route = options->route, .host = options->host,
+                   .random = options->random, .monotone = options->monotone}};
     g->search.host.n_threads = 1;
     if (!g->node) return FS_NO_MEMORY;
     if (!options->max_features) return FS_OK;

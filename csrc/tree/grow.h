@@ -14,6 +14,10 @@ typedef struct {
     fs_isa isa;
     fs_route route;
     fs_host host;
+    int32_t random; /* these two are as in fs_search */
+    const int8_t *monotone;
+    const fs_column *columns; /* the table's, for their types; a sparse one has just one */
+    int32_t n_columns;
 } growth_options;
 
 /* One entry per node, in preorder, and zero to begin with. A leaf has -1 for its children and
@@ -27,6 +31,7 @@ typedef struct {
     int32_t *levels;
     int64_t *n_rows;
     double *weight, *impurity, *gain;
+    float *narrow; /* a threshold that divides the node's rows alike once they are floats, or NaN */
     double *values; /* `n_values` apiece. Labels index them. */
     int64_t n_values, n_levels;
     int32_t wants_lower; /* under a rule without a limit, `limit` is to get fs_split.lower */

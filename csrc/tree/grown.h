@@ -15,6 +15,7 @@ typedef struct {
     int32_t feature, n_rows;
     bool is_right, missing_left, exact;
     uint8_t rule;
+    float narrow;
     int32_t n_values; /* they follow those of the node before */
     double threshold;
     fs_value limit;

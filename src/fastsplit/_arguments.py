@@ -78,6 +78,13 @@ def as_numbers(name: str, data: Any) -> Array:
     return numbers
 
 
+def are_same(a: Any, b: Any) -> bool:
+    """Equality that reaches into arrays, and into lists of them."""
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(are_same, a, b))
+    return bool(np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b)
+
+
 class Record:
     """For frozen dataclasses that hold arrays: equal if their public fields are."""
 
@@ -91,10 +98,8 @@ class Record:
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        pairs = [(x, vars(other)[name]) for name, x in vars(self).items() if name[0] != "_"]
         return all(
-            np.array_equal(*pair) if np.ndarray in map(type, pair) else pair[0] == pair[1]
-            for pair in pairs
+            are_same(x, vars(other)[name]) for name, x in vars(self).items() if name[0] != "_"
         )
 
     def __hash__(self) -> int:

@@ -88,7 +88,8 @@ cdef class Node:
         self.table = table
         self.objective = objective
         self.host = new_host(n_threads)
-        self.options = c.fs_search(sizeof(c.fs_search), NULL, 0, route, self.host.lend())
+        self.options.size, self.options.route = sizeof(c.fs_search), route
+        self.options.host = self.host.lend()
         cdef const uint32_t *row_list = NULL
         cdef int64_t n_rows = table.n_rows
         if rows is not None:

@@ -9,6 +9,10 @@ cdef extern from "tree/walk.h" nogil:
         c.fs_isa isa
         c.fs_route route
         c.fs_host host
+        int32_t random
+        const signed char *monotone
+        const c.fs_column *columns
+        int32_t n_columns
 
     ctypedef struct tree_arrays:
         int32_t *left
@@ -25,6 +29,7 @@ cdef extern from "tree/walk.h" nogil:
         double *weight
         double *impurity
         double *gain
+        float *narrow
         double *values
         int64_t n_values, n_levels
         int32_t wants_lower
@@ -69,6 +74,7 @@ cdef tree_arrays arrays_of(nodes) except *:
         <int64_t *>address(nodes.level_ends, 8), <int32_t *>address(nodes.levels, 4),
         <int64_t *>address(nodes.n_samples, 8), <double *>address(nodes.weight, 8),
         <double *>address(nodes.impurity, 8), <double *>address(nodes.gain, 8),
+        <float *>address(nodes.narrow, 4),
         <double *>address(nodes.value, 8), nodes.value.shape[1], len(nodes.levels), 0)
 
 
@@ -78,7 +84,10 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
     cdef Host host = new_host(n_threads)
     cdef growth_options options = growth_options(
         rules.max_depth, rules.min_samples_split, rules.max_leaf_nodes, rules.min_gain,
-        rules.min_weighted_gain, rules.max_features, seed, isa, route, host.lend())
+        rules.min_weighted_gain, rules.max_features, seed, isa, route, host.lend(), rules.random,
+        NULL, table.columns.columns, table.columns.n_columns)
+    if rules.monotone is not None:
+        options.monotone = <signed char *>address(rules.monotone, 1)
     cdef grown_tree *tree = NULL
     cdef tree_arrays arrays
     cdef c.fs_status status

@@ -63,6 +63,8 @@ _NAMED = (
     Criterion("log_loss", 1, classifies=True),
     Criterion("misclassification", 2, classifies=True),
     Criterion("squared_error", 3),
+    Criterion("poisson", 6),
+    Criterion("absolute_error", 7),
 )
 CRITERIA = {criterion.name: criterion for criterion in _NAMED}
 NEWTON, CUSTOM = Criterion("newton", 4, n_targets=2), Criterion("custom", 5)

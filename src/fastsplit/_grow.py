@@ -28,6 +28,8 @@ class GrowthRules(NamedTuple):
     max_features: int  # 0 for all, in their order
     min_gain: float = 0.0
     min_weighted_gain: float = 0.0
+    random: bool = False  # one random cut per feature, instead of the best
+    monotone: Any = None  # int8 per feature
 
     @staticmethod
     def checked(
@@ -94,9 +96,14 @@ def grow(
     table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_threads: int
 ) -> Tree:
     """`table` should be prepared."""
+    targets.check_table(table.schema)
     if targets.criterion.classifies:
         targets.encode()
-    seed = draw_seed(random_state) if rules.max_features or random_state is not None else 0
+    seed = (
+        draw_seed(random_state)
+        if rules.max_features or rules.random or random_state is not None
+        else 0
+    )
     has_exact = any(feature.kind is Kind.EXACT for feature in table.schema.features.values())
     try:
         nodes = _core.grow(
@@ -109,10 +116,10 @@ def grow(
     return Tree(nodes, schema, targets.criterion.name, targets.classes, targets.has_one_value)
 
 
-def prepare(table: Table, n_jobs: int | None, max_depth: int) -> int:
+def prepare(table: Table, n_jobs: int | None, rules: GrowthRules) -> int:
     """Lays the table out if the tree may be deep enough to repay that. Returns the threads."""
     n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
-    if max_depth > 3:
+    if rules.max_depth > 3 and not rules.random:
         table.cells.prepare(n_threads)
     return n_threads
 
@@ -168,4 +175,4 @@ def grow_tree(
         table.cells.n_columns, max_depth, min_samples_split, max_leaf_nodes, max_features
     )
     rules = rules._replace(min_gain=amount("min_gain", min_gain))
-    return grow(table, targets, rules, random_state, prepare(table, n_jobs, rules.max_depth))
+    return grow(table, targets, rules, random_state, prepare(table, n_jobs, rules))

@@ -19,7 +19,7 @@ VERSION = 1
 MAGIC = b"fastsplit model\n"
 START = struct.Struct("<16sIQQ")  # the magic, the version, and the bytes of header and of arrays
 CHECKSUM = struct.Struct("<I")
-ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f8")
+ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
 
 
 def check_version(version: int) -> None:

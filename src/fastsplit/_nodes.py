@@ -33,13 +33,14 @@ class Nodes(NamedTuple):
     weight: Array
     impurity: Array
     gain: Array
+    narrow: Array  # a threshold that divides the training rows alike in float32, or NaN
     value: Array  # a row per node: class shares, or fitted targets
     level_ends: Array  # two per node: where in `levels` its left codes end, and its right ones
     levels: Array
 
     @staticmethod
     def shapes(n_nodes: int, n_values: int, n_levels: int) -> list[tuple[int, ...]]:
-        return [*[(n_nodes,)] * 12, (n_nodes, n_values), (2 * n_nodes,), (n_levels,)]
+        return [*[(n_nodes,)] * 13, (n_nodes, n_values), (2 * n_nodes,), (n_levels,)]
 
     @staticmethod
     def zeros(n_nodes: int, n_values: int, n_levels: int) -> "Nodes":
@@ -126,7 +127,24 @@ class Nodes(NamedTuple):
 DTYPES = tuple(
     map(
         np.dtype,
-        ["i4", "i4", "i4", "u1", "f8", "i8", "?", "?", "i8", "f8", "f8", "f8", "f8", "i8", "i4"],
+        [
+            "i4",
+            "i4",
+            "i4",
+            "u1",
+            "f8",
+            "i8",
+            "?",
+            "?",
+            "i8",
+            "f8",
+            "f8",
+            "f8",
+            "f4",
+            "f8",
+            "i8",
+            "i4",
+        ],
     )
 )
 AT_LEAF = {
@@ -139,4 +157,5 @@ AT_LEAF = {
     "missing_left": False,
     "exact": True,
     "gain": 0,
+    "narrow": 0,
 }

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, Record
+from fastsplit._classes import Classes, shares_by_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
@@ -24,6 +25,8 @@ def open_node(
     table: Table, targets: Targets, n_jobs: int | None, features: Array | None = None
 ) -> _core.Node:
     cells, rows = table.cells, targets.rows
+    if table.schema.features:
+        targets.check_table(table.schema)
     n_threads = thread_count(
         n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns
     )
@@ -36,14 +39,14 @@ def open_node(
         return _core.Node(cells, targets.objective(), n_threads, rows, features)
 
 
-def _summary(raw: "RawSummary", scalar: bool) -> NodeSummary:
+def _summary(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
     n_samples, weight, impurity, values = raw
     value = np.frombuffer(values)
     return NodeSummary.of(
         n_samples=n_samples,
         weight=weight,
         impurity=impurity,
-        value=value.item() if scalar else value,
+        value=value.item() if scalar else shares_by_target(classes, value),
     )
 
 
@@ -54,7 +57,7 @@ def find_splits(
     raw_parent, labels = node.parent()
     classes = None if labels is None else targets.labels_of(labels)
     scalar = labels is None and targets.has_one_value
-    parent, schema = _summary(raw_parent, scalar), table.schema
+    parent, schema = _summary(raw_parent, scalar, classes), table.schema
     splits: list[Split | None] = []
     for found in node.search(each):
         if found is None:
@@ -79,8 +82,8 @@ def find_splits(
             criterion=targets.criterion.name,
             exact=exact,
             parent=parent,
-            left=_summary(left, scalar),
-            right=_summary(right, scalar),
+            left=_summary(left, scalar, classes),
+            right=_summary(right, scalar, classes),
             classes=classes,
             _feature=feature,
             _cut=cut,
@@ -106,9 +109,11 @@ def best_split(
     ----------
     X : array, data frame or sparse matrix of shape (n_rows, n_features) or (n_rows,)
         Numbers, times or categories, with or without missing cells. It is never changed.
-    y : array of shape (n_rows,), or (n_rows, n_targets) for numeric targets
+    y : array of shape (n_rows,) or (n_rows, n_targets)
         Labels of any kind for a class criterion, and numbers otherwise.
-    criterion : {"gini", "entropy", "log_loss", "misclassification", "squared_error"}
+    criterion : str, Newton or CustomCriterion
+        For labels "gini", "entropy" (or "log_loss") or "misclassification". For numbers
+        "squared_error", "poisson" or "absolute_error".
     sample_weight : array of shape (n_rows,), optional
         Finite and not negative. A row of weight 0 does not exist.
     min_samples_leaf, min_weight_leaf

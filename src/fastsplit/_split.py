@@ -7,6 +7,7 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, Record
+from fastsplit._classes import Classes
 from fastsplit._features import Cut, Feature
 from fastsplit._rules import condition
 from fastsplit._source import Source
@@ -41,7 +42,7 @@ class Split(Record):
     parent: NodeSummary
     left: NodeSummary
     right: NodeSummary
-    classes: Array | None
+    classes: Classes | None
     """The labels that each `value` refers to; None for numeric targets."""
 
     _feature: Feature

@@ -6,9 +6,11 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, amount, as_array, as_numbers, whole_number
-from fastsplit._columns import factorize, is_core_type
+from fastsplit._classes import Classes, count_classes, shares_by_target
+from fastsplit._columns import Kind, factorize, is_core_type
 from fastsplit._criteria import NEWTON, CriterionLike, find_criterion
 from fastsplit._source import Source, is_frame
+from fastsplit._table import Schema
 
 _MISSING = "y has missing values; drop those rows first"
 
@@ -92,7 +94,7 @@ class Targets:
             amount("min_weight_leaf", min_weight_leaf),
         )
         self.rows = rows
-        self.classes: Array | None = None
+        self.classes: Classes | None = None
         if self.criterion.classifies and rows is None and is_text_series(y):
             self.classes, y = _encode_series(y)
         self.values = values = _read_rows("y", y, n_rows)
@@ -141,7 +143,8 @@ class Targets:
     def _read_labels(self) -> None:
         if self.values.ndim == 2:
             if self.values.shape[1] > 1:
-                raise ValueError(f"y must be one column of labels; got shape {self.values.shape}")
+                self._encode_several()
+                return
             self.values = self.values[:, 0]
         kind = self.label_type.kind
         if kind == "f":
@@ -154,7 +157,19 @@ class Targets:
         if kind not in "biu":
             self.encode()
 
-    def encode(self) -> Array:
+    def _encode_several(self) -> None:
+        if self.criterion.name == "misclassification":
+            raise ValueError(
+                f"y must be one column under misclassification; got {self.values.shape}"
+            )
+        classes, codes = zip(*map(encode_labels, self._chosen(self.values).T), strict=True)
+        starts = np.cumsum([0, *map(len, classes[:-1])])
+        self.classes = list(classes)
+        self.values = self._spread(
+            (np.column_stack(codes) + starts).astype(np.int32), len(self.values)
+        )
+
+    def encode(self) -> Classes:
         """Replace the labels by codes, if they are not codes yet, and return the classes."""
         if self.classes is None:
             classes, codes = encode_labels(self._chosen(self.values))
@@ -164,20 +179,34 @@ class Targets:
         return self.classes
 
     def objective(self) -> _core.Objective:
-        n_classes = 0 if self.classes is None else len(self.classes)
+        n_classes = 0 if self.classes is None else count_classes(self.classes)
         return _core.Objective(self.criterion, self.values, n_classes, self.weights, *self.limits)
 
-    def labels_of(self, codes: list[int]) -> Array:
+    def labels_of(self, codes: list[int]) -> Classes:
         """The caller's labels for those that the core reports."""
+        if isinstance(self.classes, list):
+            present = np.isin(np.arange(count_classes(self.classes)), codes)
+            return list(map(np.extract, shares_by_target(self.classes, present), self.classes))
         labels = np.array(codes, self.label_type) if self.classes is None else self.classes[codes]
         labels.setflags(write=False)
         return labels
+
+    def check_table(self, schema: Schema) -> None:
+        if self.criterion.name != "absolute_error":
+            return
+        for index, feature in schema.features.items():
+            if feature.kind is Kind.CATEGORY:
+                raise ValueError(
+                    f"criterion 'absolute_error' cannot split {schema.name(index)}, which is categorical"
+                )
 
     def bad_value_error(self) -> ValueError:
         """Names what the core found wrong with numeric targets."""
         values = self._chosen(self.values)
         if np.isnan(values).any():
             return ValueError(_MISSING)
+        if self.criterion.name == "poisson" and (values < 0).any():
+            return ValueError("y has negative values, which the Poisson criterion cannot fit")
         if self.criterion.code == NEWTON.code and (values[:, 1] < 0).any():
             return ValueError("y has negative hessians in its second column")
         return ValueError("y has infinite values, or overflows when it is weighted")

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastsplit import _core, _pruning
 from fastsplit._arguments import Array, Record, amount
+from fastsplit._classes import Classes, each_target, likeliest, shares_by_target
 from fastsplit._columns import object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import NEWTON
@@ -59,9 +60,14 @@ class Tree:
     """
 
     def __init__(
-        self, nodes: Nodes, schema: Schema, criterion: str, classes: Array | None, one_target: bool
+        self,
+        nodes: Nodes,
+        schema: Schema,
+        criterion: str,
+        classes: Classes | None,
+        one_target: bool,
     ) -> None:
-        for array in nodes if classes is None else (*nodes, classes):
+        for array in nodes if classes is None else (*nodes, *each_target(classes)):
             array.setflags(write=False)
         self.nodes, self.criterion, self.classes = nodes, criterion, classes
         self.n_features, self.feature_names = schema.n_features, schema.names
@@ -112,7 +118,7 @@ class Tree:
     @cached_property
     def _predictions(self) -> Array:
         if self.classes is not None:
-            return np.asarray(self.classes[self.nodes.value.argmax(axis=1)])
+            return likeliest(self.classes, self.nodes.value)
         return self.nodes.value[:, 0] if self._one_target else self.nodes.value
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
@@ -124,13 +130,15 @@ class Tree:
         """Each row's label (the lowest, in a tie), or its fitted targets."""
         return self._predictions.take(self.apply(X, n_jobs=n_jobs), 0)
 
-    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Array:
-        """The class shares in each row's leaf, in the order of `classes`."""
+    def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Any:
+        """The class shares in each row's leaf, in the order of `classes`; or a list, per target."""
         if self.classes is None:
             raise ValueError(
                 f"predict_proba needs classes, but this tree's criterion is {self.criterion!r}"
             )
-        return self.nodes.value.take(self.apply(X, n_jobs=n_jobs), 0)
+        return shares_by_target(
+            self.classes, self.nodes.value.take(self.apply(X, n_jobs=n_jobs), 0)
+        )
 
     def decision_path(self, X: Any, *, n_jobs: int | None = None) -> Paths:
         """The nodes that each row passes."""
@@ -245,7 +253,9 @@ class Tree:
         if not isinstance(other, Tree):
             return NotImplemented
         (header, arrays), (other_header, other_arrays) = self.__getstate__(), other.__getstate__()
-        return header == other_header and all(map(np.array_equal, arrays, other_arrays))
+        return header == other_header and all(
+            np.array_equal(*pair, equal_nan=True) for pair in zip(arrays, other_arrays, strict=True)
+        )
 
     def __hash__(self) -> int:
         return hash(self.nodes.feature.tobytes())

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastsplit._arguments import Array
+from fastsplit._classes import Classes, count_classes, each_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._criteria import CRITERIA, CUSTOM, NEWTON
 from fastsplit._features import Feature, plain_level
@@ -35,7 +36,7 @@ def state_of(tree: Tree) -> tuple[dict[str, Any], list[Array]]:
         "version": VERSION,
         "model": "tree",
         "criterion": tree.criterion,
-        "classes": None if tree.classes is None else to_plain(tree.classes),
+        "classes": None if tree.classes is None else list(map(to_plain, each_target(tree.classes))),
         "one_target": tree._one_target,
         "n_features": tree.n_features,
         "feature_names": tree.feature_names and list(tree.feature_names),
@@ -130,7 +131,7 @@ def reporting_damage() -> Iterator[None]:
 
 def parts_of(
     header: dict[str, Any], arrays: list[Array]
-) -> tuple[Nodes, Schema, str, Array | None, bool]:
+) -> tuple[Nodes, Schema, str, Classes | None, bool]:
     """The arguments of `Tree`, from a state that is not trusted."""
     if isinstance(version := header.get("version"), int):
         check_version(version)
@@ -141,8 +142,11 @@ def parts_of(
         schema = _read_schema(header)
         nodes = _read_nodes(arrays, schema)
         criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
-        classes = from_plain(header["classes"]) if criterion.classifies else None
+        targets = list(map(from_plain, header["classes"])) if criterion.classifies else []
+        classes = targets[0] if len(targets) == 1 else targets or None
         _require(
-            classes is None or classes.shape == nodes.value.shape[1:], "the classes do not fit"
+            not criterion.classifies
+            or (all(map(len, targets)) and count_classes(targets) == nodes.value.shape[1]),
+            "the classes do not fit",
         )
     return nodes, schema, criterion.name, classes, bool(header.get("one_target"))

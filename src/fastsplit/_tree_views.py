@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from fastsplit._arguments import whole_number
+from fastsplit._classes import likeliest
 from fastsplit._tree import Tree
 
 MAX_INDENT = 40  # deeper lines state their depth, or a very deep tree would be mostly margin
@@ -17,6 +18,8 @@ def outcome(tree: Tree, node: int) -> str:
     """What a node predicts, and from how many rows."""
     value, n = tree.nodes.value[node], int(tree.nodes.n_samples[node])
     rows = f"{n} row{'s' * (n != 1)}"
+    if isinstance(tree.classes, list):
+        return f"{', '.join(map(str, likeliest(tree.classes, value)))} ({rows})"
     if tree.classes is not None:
         return f"{tree.classes[value.argmax()]} ({100 * value.max():.4g}% of {rows})"
     numbers = ", ".join(f"{x:.6g}" for x in value[:MAX_TARGETS_SHOWN])

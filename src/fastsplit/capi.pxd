@@ -42,6 +42,7 @@ cdef extern from "fastsplit.h" nogil:
 
     ctypedef enum fs_criterion:
         FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR, FS_NEWTON, FS_CUSTOM
+        FS_POISSON, FS_ABSOLUTE_ERROR
 
     ctypedef double (*fs_score)(const double *left, const double *right,
                                 void *context) noexcept nogil
@@ -102,6 +103,11 @@ cdef extern from "fastsplit.h" nogil:
         int32_t n_features
         fs_route route
         fs_host host
+        int32_t random
+        uint64_t seed
+        const signed char *monotone
+        double lowest
+        double highest
 
 
 # These are not `extern`, so Cython fetches their addresses from the module fastsplit.capi on

@@ -8,12 +8,26 @@ if not find_spec("sklearn"):
         'or with `pip install ".[sklearn]"` in the fastsplit folder.'
     )
 
-from fastsplit.estimators._forests import RandomForestClassifier, RandomForestRegressor
-from fastsplit.estimators._trees import DecisionTreeClassifier, DecisionTreeRegressor
+from fastsplit.estimators._forests import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from fastsplit.estimators._trees import (
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExtraTreeClassifier",
+    "ExtraTreeRegressor",
+    "ExtraTreesClassifier",
+    "ExtraTreesRegressor",
     "RandomForestClassifier",
     "RandomForestRegressor",
 ]

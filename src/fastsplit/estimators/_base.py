@@ -1,19 +1,34 @@
 """What trees and forests share: their parameters, their checks of X, and saving."""
 
+import copy
 import os
+import types
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from fastsplit._arguments import Array, amount, whole_number
+from fastsplit._arguments import Array, amount, as_numbers, whole_number
+from fastsplit._classes import Classes, each_target
+from fastsplit._columns import Kind
 from fastsplit._criteria import CRITERIA
 from fastsplit._grow import GrowthRules
 from fastsplit._source import is_frame
+from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+
+
+def with_defaults(init: Any, **defaults: Any) -> Any:
+    """A copy of an `__init__` in which some keyword parameters have other defaults."""
+    copied = types.FunctionType(init.__code__, init.__globals__, init.__name__, init.__defaults__)
+    copied.__kwdefaults__, copied.__annotations__ = (
+        init.__kwdefaults__ | defaults,
+        init.__annotations__,
+    )
+    return copied
 
 
 class TreeModel(BaseEstimator):
@@ -25,7 +40,9 @@ class TreeModel(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.multi_output = not self._classifies
+        tags.target_tags.multi_output = True
+        if self._classifies:
+            tags.classifier_tags.multi_label = True
         return tags
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
@@ -35,10 +52,46 @@ class TreeModel(BaseEstimator):
         if (share := amount("min_weight_fraction_leaf", self.min_weight_fraction_leaf)) > 0.5:
             raise ValueError(f"min_weight_fraction_leaf must be at most 0.5; got {share}")
         min_rows = row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
-        y = as_targets(y, self, self._classifies)
-        return Targets(y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0)
+        y = as_targets(y, self, self._classifies, warn_of_column=hasattr(self, "n_estimators"))
+        targets = Targets(
+            y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0
+        )
+        if self.criterion == "poisson" and not targets.values.any():
+            raise ValueError("y is all zeros, so the Poisson criterion has no positive mean to fit")
+        return targets
 
-    def _read_rules(self, n_rows: int, n_features: int) -> GrowthRules:
+    def _read_monotone(self, table: Table, targets: Targets) -> Array | None:
+        if self.monotonic_cst is None:
+            return None
+        given, schema = self.monotonic_cst, table.schema
+        if isinstance(given, dict):
+            directions = np.zeros(schema.n_features)
+            directions[
+                column_indices("monotonic_cst", list(given), schema.n_features, schema.names)
+            ] = list(given.values())
+            given = directions
+        directions = as_numbers("monotonic_cst", given)
+        if directions.shape != (schema.n_features,) or not np.isin(directions, (-1, 0, 1)).all():
+            raise ValueError(
+                f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_features} features; got {given!r}"
+            )
+        if targets.values.ndim > 1 or (self._classifies and len(targets.encode()) > 2):
+            raise ValueError("monotonic_cst needs one target, with at most two classes")
+        if self.criterion == "absolute_error":
+            raise ValueError(
+                "monotonic_cst constrains means, so it cannot be used with absolute_error"
+            )
+        for index, feature in schema.features.items():
+            if directions[index] and feature.kind is Kind.CATEGORY:
+                raise ValueError(
+                    f"monotonic_cst constrains {schema.name(index)}, which has no order"
+                )
+        return directions.astype(np.int8) if directions.any() else None
+
+    def _read_rules(self, table: Table, targets: Targets, splitter: str) -> GrowthRules:
+        if not isinstance(splitter, str) or splitter not in ("best", "random"):
+            raise ValueError(f"splitter must be 'best' or 'random'; got {splitter!r}")
+        n_rows, n_features = table.cells.n_rows, table.cells.n_columns
         amount("ccp_alpha", self.ccp_alpha)
         for name, least in (("max_depth", 1), ("max_leaf_nodes", 2)):
             if getattr(self, name) is not None:
@@ -48,18 +101,25 @@ class TreeModel(BaseEstimator):
             n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
         )
         return rules._replace(
-            min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease)
+            min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease),
+            random=splitter == "random",
+            monotone=self._read_monotone(table, targets),
         )
 
-    def _describe(self, tree: Tree, classes: Array | None) -> None:
+    def _describe(self, tree: Tree, classes: Classes | None) -> None:
         """Sets the attributes that tell what was fitted."""
         self.n_features_in_ = tree.n_features
-        self.n_outputs_ = tree.nodes.value.shape[1] if classes is None else 1
+        self.n_outputs_ = (
+            tree.nodes.value.shape[1] if classes is None else len(each_target(classes))
+        )
         self.__dict__.pop("feature_names_in_", None)
         if tree.feature_names:
             self.feature_names_in_ = np.array(tree.feature_names, object)
         if classes is not None:
-            self.classes_, self.n_classes_ = classes.copy(), len(classes)
+            self.classes_ = copy.deepcopy(classes)
+            self.n_classes_ = (
+                np.array(list(map(len, classes))) if isinstance(classes, list) else len(classes)
+            )
 
     def _checked(self, X: Any) -> Any:
         if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X):
@@ -72,6 +132,16 @@ class TreeModel(BaseEstimator):
                 f"{self.n_features_in_} features as input"
             )
         return X
+
+    def to_sklearn(self) -> Any:
+        """The same model as scikit-learn's own class, for tools that need one.
+
+        It raises a ValueError that names the column, if that model could not predict the same on
+        the training data.
+        """
+        from fastsplit.estimators._to_sklearn import convert
+
+        return convert(self, self._state()[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file. An existing file is replaced whole, or not at all."""

@@ -12,15 +12,22 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array, amount, is_integer, whole_number
+from fastsplit._arguments import Array, amount, are_same, is_integer, whole_number
+from fastsplit._classes import Classes, as_indices, count_classes, likeliest, shares_by_target
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit._tree_group import TreeGroup
-from fastsplit.estimators._base import TreeModel
+from fastsplit.estimators._base import TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
-from fastsplit.estimators._trees import BaseTree, DecisionTreeClassifier, DecisionTreeRegressor
+from fastsplit.estimators._trees import (
+    BaseTree,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    ExtraTreeClassifier,
+    ExtraTreeRegressor,
+)
 
 _OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
@@ -82,7 +89,7 @@ class BaseForest(TreeModel):
             n_rows, max(int(size * (n_rows if weights is None else weights.sum())), 1), weights
         )
 
-    def _trees_to_keep(self, table: Table, classes: Array | None) -> int:
+    def _trees_to_keep(self, table: Table, classes: Classes | None) -> int:
         n_kept = len(self.estimators_) if self.warm_start and hasattr(self, "estimators_") else 0
         if whole_number("n_estimators", self.n_estimators, 1) < n_kept:
             raise ValueError(
@@ -92,7 +99,7 @@ class BaseForest(TreeModel):
             return 0
         first = self.estimators_[0].tree_.tree
         if table.schema[:2] != first._schema[:2] or (
-            classes is not None and not np.array_equal(classes, self.classes_)
+            classes is not None and not are_same(classes, self.classes_)
         ):
             raise ValueError("warm_start needs the columns and classes that were fitted before")
         if self.n_estimators == n_kept:
@@ -106,9 +113,11 @@ class BaseForest(TreeModel):
         n_rows, n_features = table.cells.n_rows, table.cells.n_columns
         targets = self._read_targets(y, sample_weight, n_rows)
         classes = targets.encode() if self._classifies else None
+        if self.oob_score and isinstance(classes, list) and {*map(len, classes)} != {2}:
+            raise ValueError("oob_score needs one class target, or several with two classes each")
         balance_each = self._weigh_rows(targets)
         bootstrap = self._plan_bootstrap(targets.weights, n_rows)
-        rules = self._read_rules(n_rows, n_features)
+        rules = self._read_rules(table, targets, self._tree_type().splitter)
         rules = rules._replace(max_features=rules.max_features or n_features)  # in random order
         n_kept = self._trees_to_keep(table, classes)
         seeds = (
@@ -117,7 +126,7 @@ class BaseForest(TreeModel):
             .tolist()[n_kept:]
         )
         if classes is not None:
-            targets.classes = np.arange(len(classes), dtype=float)  # the trees predict indices
+            targets.classes = as_indices(classes)  # the trees predict indices
         planting = Planting(
             X,
             self.categorical_features,
@@ -140,7 +149,7 @@ class BaseForest(TreeModel):
         trees: list[Tree],
         seeds: list[int],
         bootstraps: list[Bootstrap],
-        classes: Array | None,
+        classes: Classes | None,
     ) -> None:
         names = set(self._tree_type._get_param_names()) - {
             "class_weight",
@@ -177,19 +186,18 @@ class BaseForest(TreeModel):
                 stacklevel=3,
             )
         means = sums / np.maximum(n_trees, 1)[:, None]
-        if self._classifies:
-            self.oob_decision_function_, predicted, metric = (
-                means,
-                means.argmax(axis=1),
-                accuracy_score,
-            )
+        actual = targets.values
+        if (indices := targets.classes) is not None:
+            self.oob_decision_function_, metric = means, accuracy_score
+            predicted = likeliest(indices, means).astype(int)
+            if isinstance(indices, list):
+                self.oob_decision_function_ = np.stack(shares_by_target(indices, means), axis=-1)
+                actual = actual - 2 * np.arange(len(indices))
         else:
             self.oob_prediction_ = predicted = means.reshape(targets.values.shape)
             metric = r2_score
         metric = self.oob_score if callable(self.oob_score) else metric
-        self.oob_score_ = (
-            metric(targets.values[scored], predicted[scored]) if scored.any() else np.nan
-        )
+        self.oob_score_ = metric(actual[scored], predicted[scored]) if scored.any() else np.nan
 
     def _samples(self) -> Iterator[Array]:
         return (
@@ -220,7 +228,10 @@ class BaseForest(TreeModel):
             bootstraps += [Bootstrap(*parts)] * min(n_trees, len(trees) - len(bootstraps))
         classes = extras["classes_"] if self._classifies else None
         self._keep_trees(0, trees, extras["seeds"], bootstraps, classes)
-        if classes is not None and classes.shape != self._group().trees[0].nodes.value.shape[1:]:
+        if (
+            classes is not None
+            and count_classes(classes) != self._group().trees[0].nodes.value.shape[1]
+        ):
             raise ValueError("the classes do not fit")
         self.__dict__.update({name: extras[name] for name in _OUT_OF_BAG if name in extras})
 
@@ -263,7 +274,7 @@ class RandomForestClassifier(ClassifierMixin, BaseForest):
     """
 
     _classifies = True
-    _tree_type = DecisionTreeClassifier
+    _tree_type: ClassVar[type[BaseTree]] = DecisionTreeClassifier
 
     def __init__(
         self,
@@ -286,18 +297,20 @@ class RandomForestClassifier(ClassifierMixin, BaseForest):
         class_weight: Any = None,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
 
     def predict(self, X: Any) -> Array:
         """The class with the greatest mean share."""
-        best = self._mean_values(X).argmax(axis=1)
-        return np.asarray(self.classes_.take(best))
+        shares = self._mean_values(X)
+        return likeliest(self.classes_, shares)
 
-    def predict_proba(self, X: Any) -> Array:
+    def predict_proba(self, X: Any) -> Any:
         """The mean of the trees' class shares, in the order of `classes_`."""
-        return self._mean_values(X)
+        shares = self._mean_values(X)
+        return shares_by_target(self.classes_, shares)
 
     predict_log_proba = DecisionTreeClassifier.predict_log_proba
 
@@ -310,7 +323,7 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
     """
 
     _classifies = False
-    _tree_type = DecisionTreeRegressor
+    _tree_type: ClassVar[type[BaseTree]] = DecisionTreeRegressor
 
     def __init__(
         self,
@@ -332,6 +345,7 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
         warm_start: bool = False,
         ccp_alpha: float = 0.0,
         max_samples: float | None = None,
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
     ) -> None:
         self._keep_parameters(locals())
@@ -340,3 +354,17 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
         """The mean of the trees' predictions."""
         means = self._mean_values(X)
         return means[:, 0] if self.n_outputs_ == 1 else means
+
+
+class ExtraTreesClassifier(RandomForestClassifier):
+    """A forest of `ExtraTreeClassifier`s, by default on all the rows."""
+
+    _tree_type = ExtraTreeClassifier
+    __init__ = with_defaults(RandomForestClassifier.__init__, bootstrap=False)
+
+
+class ExtraTreesRegressor(RandomForestRegressor):
+    """A forest of `ExtraTreeRegressor`s, by default on all the rows."""
+
+    _tree_type = ExtraTreeRegressor
+    __init__ = with_defaults(RandomForestRegressor.__init__, bootstrap=False)

@@ -11,6 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsplit._arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
+from fastsplit._classes import Classes
 from fastsplit._columns import is_core_type
 from fastsplit._source import is_frame, is_sparse
 from fastsplit._targets import Targets, is_text_series
@@ -33,19 +34,21 @@ def as_table(X: Any, estimator: Any) -> Any:
     return X
 
 
-def as_targets(y: Any, estimator: Any, classifies: bool) -> Any:
+def as_targets(y: Any, estimator: Any, classifies: bool, warn_of_column: bool) -> Any:
     """y as an array that is 1-D unless it has several columns."""
     if y is None:
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None"
         )
+    if is_sparse(y):
+        raise ValueError("y must be dense; got a sparse matrix")
     if is_text_series(y):
         return y
     y = as_array("y", y)
     if y.dtype.kind == "c":
         raise ValueError("Complex data not supported in y")
     if y.ndim == 2 and y.shape[1] == 1:
-        y = column_or_1d(y, warn=True) if classifies else y[:, 0]
+        y = column_or_1d(y, warn=True) if warn_of_column else y[:, 0]
     if classifies and y.dtype.kind == "f" and np.isfinite(y).all() and (y != np.trunc(y)).any():
         check_classification_targets(y)
     if classifies and y.dtype.kind == "O" and y.size and not isinstance(y.flat[0], str):
@@ -64,12 +67,23 @@ def as_weights(sample_weight: Any, n_rows: int) -> Any:
 
 def weigh_classes(
     class_weight: Any,
-    classes: Array,
+    classes: Classes,
     codes: Array,
     weights: Array | None,
     balance_by: Array | None = None,
 ) -> Array:
     """Each row's weight times its class's. "balanced" evens out rows, or else `balance_by`."""
+    if isinstance(classes, list):
+        each = [class_weight] * len(classes) if isinstance(class_weight, str) else class_weight
+        if not isinstance(each, list) or len(each) != len(classes):
+            raise ValueError(
+                f"class_weight must be a list with a dict for each of {len(classes)} targets"
+            )
+        start = 0
+        for own_weight, own, column in zip(each, classes, codes.T, strict=True):
+            weights = weigh_classes(own_weight, own, column - start, weights, balance_by)
+            start += len(own)
+        return np.asarray(weights)
     if isinstance(class_weight, dict):
         labels = classes.tolist()
         unnamed = [label for label in labels if label not in class_weight]

@@ -70,7 +70,7 @@ class Planting:
         table = self.table
         if table is None:
             table = Table(self.X, self.categorical_features)
-            prepare(table, 1, self.rules.max_depth)
+            prepare(table, 1, self.rules)
         return [self._grow(table, seed, n_threads) for seed in seeds]
 
     def grow_all(
@@ -81,7 +81,7 @@ class Planting:
         if getattr(backend, "supports_sharedmem", False):
             cells = table.cells.n_rows * table.cells.n_columns * len(seeds)
             n_jobs = thread_count(n_jobs, cells // 16)
-            prepare(table, n_jobs, self.rules.max_depth)
+            prepare(table, n_jobs, self.rules)
             self.table = table
             tasks = [([seed], max(n_jobs // len(seeds), 1)) for seed in seeds]
         else:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse
 
 from fastsplit._arguments import Array
+from fastsplit._classes import each_target, shares_by_target
 from fastsplit._nodes import Rule
 from fastsplit._tree import Tree
 
@@ -32,7 +33,6 @@ class TreeArrays:
     n_features = property(lambda self: self.tree.n_features)
     n_outputs = property(lambda self: self.value.shape[1])
     max_n_classes = property(lambda self: self.value.shape[2])
-    n_classes = property(lambda self: np.full(self.n_outputs, self.max_n_classes, np.intp))
     impurity = property(lambda self: self.tree.nodes.impurity)
     n_node_samples = property(lambda self: self.tree.nodes.n_samples)
     weighted_n_node_samples = property(lambda self: self.tree.nodes.weight)
@@ -61,16 +61,30 @@ class TreeArrays:
         )
 
     @property
+    def n_classes(self) -> Array:
+        classes = self.tree.classes
+        return np.array(
+            [1] * self.n_outputs if classes is None else list(map(len, each_target(classes))),
+            np.intp,
+        )
+
+    @cached_property
     def value(self) -> Array:
-        value = self.tree.nodes.value
-        return value[:, :, None] if self.tree.classes is None else value[:, None, :]
+        """Nodes by targets by classes."""
+        value, classes = self.tree.nodes.value, self.tree.classes
+        if not isinstance(classes, list):
+            return value[:, :, None] if classes is None else value[:, None, :]
+        padded = np.zeros((len(value), len(classes), max(map(len, classes))))
+        for target, shares in enumerate(shares_by_target(classes, value)):
+            padded[:, target, : shares.shape[1]] = shares
+        return _frozen(padded)
 
     def apply(self, X: Any) -> Array:
         return self.tree.apply(X)
 
     def predict(self, X: Any) -> Array:
-        values = self.tree.nodes.value.take(self.apply(X), 0)
-        return values[:, :, None] if self.n_outputs > 1 else values
+        values = self.value.take(self.apply(X), 0)
+        return values if self.n_outputs > 1 else values[:, 0]
 
     def decision_path(self, X: Any) -> Any:
         paths = self.tree.decision_path(X)

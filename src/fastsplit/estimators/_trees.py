@@ -11,7 +11,7 @@ from fastsplit._arguments import Array
 from fastsplit._grow import count_features, grow, prepare
 from fastsplit._table import Table
 from fastsplit._tree import Tree
-from fastsplit.estimators._base import TreeModel
+from fastsplit.estimators._base import TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, limit_leaf_weight, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays
 
@@ -20,22 +20,17 @@ class BaseTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. `X` is as for `fastsplit.grow_tree`, and is always checked."""
         table = Table(as_table(X, self), self.categorical_features)
-        n_rows, n_features = table.cells.n_rows, table.cells.n_columns
-        targets = self._read_targets(y, sample_weight, n_rows)
+        targets = self._read_targets(y, sample_weight, table.cells.n_rows)
         if self._classifies and self.class_weight is not None:
             targets.weights = weigh_classes(
                 self.class_weight, targets.encode(), targets.values, targets.weights
             )
         limit_leaf_weight(targets, self.min_weight_fraction_leaf)
-        if not isinstance(self.splitter, str) or self.splitter != "best":
-            raise ValueError(f"splitter must be 'best'; got {self.splitter!r}")
-        rules = self._read_rules(n_rows, n_features)
+        rules = self._read_rules(table, targets, self.splitter)
         random_state = self.random_state
-        if random_state is None and rules.max_features:
+        if random_state is None and (rules.max_features or rules.random):
             random_state = check_random_state(None)  # NumPy's global generator
-        tree = grow(
-            table, targets, rules, random_state, prepare(table, self.n_jobs, rules.max_depth)
-        )
+        tree = grow(table, targets, rules, random_state, prepare(table, self.n_jobs, rules))
         self._keep_tree(tree.prune(self.ccp_alpha) if self.ccp_alpha else tree)
         return self
 
@@ -91,7 +86,7 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
 
     The parameters mean what they do in scikit-learn. `criterion` may also be
     "misclassification", and `categorical_features` and `n_jobs` are those of
-    `fastsplit.best_split`. `random_state` matters only with `max_features`.
+    `fastsplit.best_split`. `random_state` matters only with `max_features` or the random splitter.
     """
 
     _classifies = True
@@ -111,26 +106,27 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         min_impurity_decrease: float = 0.0,
         class_weight: Any = None,
         ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
 
-    def predict_proba(self, X: Any, check_input: bool = True) -> Array:
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """The class shares in each row's leaf, in the order of `classes_`."""
         return self._tree().predict_proba(self._checked(X), n_jobs=self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> Array:
+    def predict_log_proba(self, X: Any) -> Any:
+        shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):
-            logs: Array = np.log(self.predict_proba(X))
-        return logs
+            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
 
 class DecisionTreeRegressor(RegressorMixin, BaseTree):
     """A regression tree with exact splits, for one target or several.
 
     The parameters mean what they do in scikit-learn. `categorical_features` and `n_jobs` are those
-    of `fastsplit.best_split`. `random_state` matters only with `max_features`.
+    of `fastsplit.best_split`. `random_state` matters only with `max_features` or the random splitter.
     """
 
     _classifies = False
@@ -149,7 +145,22 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
         ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
         categorical_features: Any = "from_dtype",
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
+
+
+class ExtraTreeClassifier(DecisionTreeClassifier):
+    """A classification tree that takes the best of one random cut per drawn feature."""
+
+    __init__ = with_defaults(
+        DecisionTreeClassifier.__init__, splitter="random", max_features="sqrt"
+    )
+
+
+class ExtraTreeRegressor(DecisionTreeRegressor):
+    """A regression tree that takes the best of one random cut per drawn feature."""
+
+    __init__ = with_defaults(DecisionTreeRegressor.__init__, splitter="random", max_features=1.0)

@@ -1,0 +1,37 @@
+"""The labels of one class target, or of several side by side."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastsplit._arguments import Array
+
+# With several targets, codes and class shares run on from one target's labels to the next's.
+Classes: TypeAlias = Array | list[Array]
+
+
+def each_target(classes: Classes) -> list[Array]:
+    return classes if isinstance(classes, list) else [classes]
+
+
+def count_classes(classes: Classes) -> int:
+    return sum(map(len, classes)) if isinstance(classes, list) else len(classes)
+
+
+def shares_by_target(classes: Classes | None, shares: Array) -> Any:
+    """`shares` as they are for one target, and as a list for several."""
+    if not isinstance(classes, list):
+        return shares
+    return np.split(shares, np.cumsum([len(own) for own in classes[:-1]]), axis=-1)
+
+
+def likeliest(classes: Classes, shares: Array) -> Array:
+    """The label with the greatest share (the lowest, in a tie); with several targets, of each."""
+    if not isinstance(classes, list):
+        return np.asarray(classes[shares.argmax(axis=-1)])
+    return np.stack(list(map(likeliest, classes, shares_by_target(classes, shares))), axis=-1)
+
+
+def as_indices(classes: Classes) -> Classes:
+    indices = [np.arange(len(own), dtype=float) for own in each_target(classes)]
+    return indices if isinstance(classes, list) else indices[0]
