@@ -7,6 +7,7 @@
 #include "sweep.h"
 
 enum { STRETCH = 16, MIN_PRUNED_ROWS = 128 };
+#define EVEN_SLACK 1e-13
 
 typedef struct {
     double weight, sum;
@@ -17,7 +18,8 @@ typedef struct {
     const item *items; /* the present rows in order, then the missing ones */
     int64_t n_present;
     partial *tree;
-    bool *wanted; /* per number of items on the left: whether to find the cost of that cut */
+    int64_t medians_at; /* if they are needed: how far after each cost its median is kept */
+    bool *wanted;       /* per number of items on the left: whether to find the cost of that cut */
 } column_pass;
 
 typedef struct {
@@ -35,18 +37,30 @@ static inline void insert(median_tree *m, uint32_t position) {
         m->tree[at] = (partial){m->tree[at].weight + row.weight, m->tree[at].sum + row.sum};
 }
 
-static inline double cost_about_median(const median_tree *m) {
-    partial below = {0, 0};
+/* The first rank at which the weight so far reaches `weight`, and the sums before it. */
+static inline int64_t descend(const median_tree *m, double weight, partial *below) {
     int64_t rank = 0;
+    *below = (partial){0, 0};
     for (int64_t step = (int64_t)1 << exponent_of((double)m->n); step; step /= 2) {
-        if (rank + step >= m->n ||
-            2 * (below.weight + m->tree[rank + step].weight) >= m->total.weight)
-            continue;
+        if (rank + step >= m->n || below->weight + m->tree[rank + step].weight >= weight) continue;
         rank += step;
-        below = (partial){below.weight + m->tree[rank].weight, below.sum + m->tree[rank].sum};
+        *below = (partial){below->weight + m->tree[rank].weight, below->sum + m->tree[rank].sum};
     }
-    return m->ranked[rank].distance * (2 * below.weight - m->total.weight) +
-           (m->total.sum - 2 * below.sum);
+    return rank;
+}
+
+static inline double cost_about_median(const median_tree *m) {
+    partial below;
+    double median = m->ranked[descend(m, m->total.weight / 2, &below)].distance;
+    return median * (2 * below.weight - m->total.weight) + (m->total.sum - 2 * below.sum);
+}
+
+/* Midway between two values where the weight divides evenly. */
+static double median_of(const median_tree *m) {
+    partial below;
+    double half = m->total.weight / 2;
+    return m->ranked[descend(m, half * (1 - EVEN_SLACK), &below)].distance / 2 +
+           m->ranked[descend(m, half * (1 + EVEN_SLACK), &below)].distance / 2;
 }
 
 /* Writes the cost of one side of each wanted cut. */
@@ -60,7 +74,9 @@ static void find_costs(const column_pass *p, bool left, bool with_missing, doubl
         for (int64_t step = 0; step <= p->n_present; step++) {
             int64_t place = left ? step : p->n_present - step;
             if (step) insert(&m, p->items[left ? place - 1 : place].position);
-            if (p->wanted[place]) costs[place] += cost_about_median(&m);
+            if (!p->wanted[place]) continue;
+            costs[place] += cost_about_median(&m);
+            if (p->medians_at) costs[p->medians_at + place] = median_of(&m);
         }
     }
 }
@@ -92,16 +108,19 @@ static void sweep_wanted(worker *w, const column_pass *p, double *const costs[4]
     for (int64_t place = 1; place <= p->n_present; place++) {
         add_row(p->stats, s->left, p->items[place - 1].position, 1);
         if (!p->wanted[place]) continue;
-        for (int way = 0; way < 2; way++)
-            s->given_gains[way] = gain_between(w, costs, place, place, way);
+        s->given[1].gain = 0;
+        for (int way = 0; way <= s->has_missing; way++)
+            s->given[way] = (median_cut){gain_between(w, costs, place, place, way),
+                                         costs[2 * way][p->medians_at + place],
+                                         costs[2 * way + 1][p->medians_at + place]};
         if (place == p->n_present) {
             if (!scout) sweep_judge_present(w);
         } else if (scout) {
             verdict v;
-            s->given_gain = s->given_gains[0];
+            s->judged = s->given[0];
             double gain = sweep_score(w, s->left, &v);
             if (v.allowed) s->reached = MAX(s->reached, gain);
-        } else if (w->query->visit || MAX(MAX(s->given_gains[0], s->given_gains[1]), 0) >=
+        } else if (w->query->visit || MAX(MAX(s->given[0].gain, s->given[1].gain), 0) >=
                                           least_useful_gain(p->stats, s->reached)) {
             sweep_judge(w, p->items[place - 1].key, p->items[place].key);
         }
@@ -127,10 +146,15 @@ static bool want_stretches(const worker *w, const column_pass *p, double *const 
 fs_status sweep_medians(worker *w, const item *items, int64_t n_present) {
     const statistics *stats = w->query->stats;
     int64_t n = stats->rows.count + 1;
-    double *room = RESERVE(w->scratch.counts, double, 7 * n);
+    double *room = RESERVE(w->scratch.counts, double, (w->sweep.direction ? 11 : 7) * n);
     if (!room) return FS_NO_MEMORY;
     double *const costs[4] = {room, room + n, room + 2 * n, room + 3 * n};
-    column_pass p = {stats, items, n_present, (partial *)(room + 4 * n), (bool *)(room + 6 * n)};
+    column_pass p = {stats,
+                     items,
+                     n_present,
+                     (partial *)(room + 4 * n),
+                     w->sweep.direction ? 7 * n : 0,
+                     (bool *)(room + 6 * n)};
     bool pruning = n > MIN_PRUNED_ROWS && !w->query->visit && w->query->route != FS_SORT_ROUTE;
     for (int64_t place = 0, last = 0; place <= n_present; place++) {
         p.wanted[place] = !place || place == n_present ||
@@ -155,19 +179,23 @@ fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut 
     if (!is_left) return FS_NO_MEMORY;
     for (int64_t i = 0; i < n; i++)
         is_left[items[i].position] = i < n_present ? items[i].key <= c.drawn : c.missing_left;
-    double gain = stats->cost;
+    double gain = stats->cost, medians[2] = {0, 0}, uppers[2] = {0, 0};
     for (const ranked_target *rows = stats->ranked; rows < stats->ranked + stats->n_terms * n;
          rows += n) {
-        double weights[2] = {0, 0}, passed[2] = {0, 0}, medians[2] = {0, 0};
+        double weights[2] = {0, 0}, passed[2] = {0, 0};
         for (int64_t i = 0; i < n; i++) weights[is_left[rows[i].position]] += rows[i].weight;
         for (int64_t i = 0; i < n; i++) {
             bool side = is_left[rows[i].position];
-            if (2 * passed[side] < weights[side]) medians[side] = rows[i].distance;
+            if (2 * passed[side] < weights[side] * (1 - EVEN_SLACK))
+                medians[side] = rows[i].distance;
+            if (2 * passed[side] < weights[side] * (1 + EVEN_SLACK))
+                uppers[side] = rows[i].distance;
             passed[side] += rows[i].weight;
         }
         for (int64_t i = 0; i < n; i++)
             gain -= rows[i].weight * fabs(rows[i].distance - medians[is_left[rows[i].position]]);
     }
-    w->sweep.given_gains[c.missing_left] = gain;
+    w->sweep.given[c.missing_left] =
+        (median_cut){gain, (medians[1] + uppers[1]) / 2, (medians[0] + uppers[0]) / 2};
     return FS_OK;
 }

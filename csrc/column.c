@@ -38,7 +38,7 @@ static uint64_t draw_key(uint64_t low, uint64_t high, fs_type type, uint64_t bit
     return key >= low && key < high ? key : low;
 }
 
-/* Draws a threshold, and one of left, right and alone for the missing rows. Then moves the rows at
+/* Draws a threshold, and a side for the missing rows. Then moves the rows at
  * or below it to the sweep's left side. Returns false if the column has no cut. */
 static bool draw_cut(worker *w, const item *items, int64_t n, cut *drawn) {
     const query *q = w->query;
@@ -49,9 +49,8 @@ static bool draw_cut(worker *w, const item *items, int64_t n, cut *drawn) {
         low = MIN(low, items[i].key);
         high = MAX(high, items[i].key);
     }
-    int way = w->sweep.has_missing ? (int)(mix(bits) % 3) : 0;
     if (!n || (low == high && !w->sweep.has_missing)) return false;
-    bool present = way == 2 || low == high;
+    bool present = low == high;
     uint64_t key =
         present ? high : draw_key(low, high, column_of(q->table, feature)->cells.type, bits);
     /* These differences wrap around for the rows on the other side. */
@@ -72,7 +71,7 @@ static bool draw_cut(worker *w, const item *items, int64_t n, cut *drawn) {
     }
     *drawn = (cut){.lower = key - below,
                    .upper = key + 1 + above,
-                   .missing_left = !present && way == 1,
+                   .missing_left = !present && w->sweep.has_missing && mix(bits) & 1,
                    .present = present,
                    .is_drawn = true,
                    .drawn = key};

@@ -48,13 +48,18 @@ typedef struct {
     _Atomic double *reached; /* what the workers that share the columns have told each other */
 } query;
 
+/* What absolute error's own pass found for a cut. */
+typedef struct {
+    double gain, left_median, right_median;
+} median_cut;
+
 /* The sweep's place in one column. */
 typedef struct {
     int32_t position;
     cut best;
     double reached; /* some allowed cut that competes with this column has at least this gain */
     int direction;  /* the column's entry in `monotone` */
-    double given_gains[2], given_gain; /* absolute error: with missing right and left; in use */
+    median_cut given[2], judged; /* absolute error: with missing right and left; and in hand */
     bool has_missing;
     bool has_last; /* the greatest key on the left is known, and is `last` */
     uint64_t last;

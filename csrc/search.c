@@ -46,11 +46,11 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                  .seed = search->seed,
                  .monotone = search->monotone};
     const statistics *stats = &node->stats;
-    bool classes = is_class_criterion(stats->criterion),
-         mean = stats->criterion == FS_SQUARED_ERROR || stats->criterion == FS_POISSON;
+    bool classes = is_class_criterion(stats->criterion);
     if (q->random && table->copy) return FS_BAD_ARGUMENT;
     if (table->n_categorical && stats->criterion == FS_ABSOLUTE_ERROR) return FS_BAD_ARGUMENT;
-    if (q->monotone && (node->objective.n_targets > 1 || (classes ? stats->n_terms > 2 : !mean)))
+    if (q->monotone && (node->objective.n_targets > 1 ||
+                        (classes ? stats->n_terms > 2 : stats->criterion == FS_CUSTOM)))
         return FS_BAD_ARGUMENT;
     if (q->monotone && !stats->pure) {
         q->lowest = classes ? search->lowest : (search->lowest - stats->centre) / stats->value_unit;

@@ -41,7 +41,8 @@ void sweep_begin(worker *w, int32_t position) {
 static bool is_monotone(const worker *w, side left, side right) {
     const query *q = w->query;
     int32_t t = q->stats->n_terms - 1;
-    double a = left.sums[t] / left.weight, b = right.sums[t] / right.weight;
+    double a = q->stats->ranked ? w->sweep.judged.left_median : left.sums[t] / left.weight;
+    double b = q->stats->ranked ? w->sweep.judged.right_median : right.sums[t] / right.weight;
     double slack = TIE_TOLERANCE * (is_class_criterion(q->stats->criterion) ? 1 : q->stats->reach);
     return w->sweep.direction * (b - a) >= -slack && MIN(a, b) >= q->lowest - slack &&
            MAX(a, b) <= q->highest + slack;
@@ -62,7 +63,7 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     for (int32_t t = 0; stats->criterion == FS_POISSON && t < stats->n_terms; t++)
         out->allowed &= left.sums[t] > 0 && right.sums[t] > 0;
     if (stats->ranked)
-        return w->sweep.given_gain > tie_tolerance(stats, 0) / 64 ? w->sweep.given_gain : 0;
+        return w->sweep.judged.gain > tie_tolerance(stats, 0) / 64 ? w->sweep.judged.gain : 0;
     if (stats->score) {
         double gain = out->allowed && !stats->pure ? custom_gain(stats, left, right) : -1;
         out->allowed = gain >= 0;
@@ -79,7 +80,7 @@ void sweep_judge_cut(worker *w, cut candidate) {
     for (int32_t i = 0; candidate.missing_left && i < stats->n_slots; i++)
         s->spare[i] = s->left[i] + s->missing[i];
     verdict v;
-    s->given_gain = s->given_gains[candidate.missing_left];
+    if (stats->ranked) s->judged = s->given[candidate.missing_left];
     candidate.gain = sweep_score(w, on_left, &v);
     if (!v.allowed) return;
     s->reached = MAX(s->reached, candidate.gain);

@@ -17,28 +17,23 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import estimator_checks_generator
 from test_process import run_python
 
+from fastsplit import estimators
 from fastsplit._sample_data import make_sample
 from fastsplit.estimators import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,
-    RandomForestClassifier,
-    RandomForestRegressor,
 )
 
 # As in scikit-learn's own forests: a bootstrap of weighted rows differs from one of repeated rows.
 UNEQUAL_DRAWS = "check_sample_weight_equivalence_on_"
-MODELS = [
-    DecisionTreeClassifier(),
-    DecisionTreeRegressor(),
-    RandomForestClassifier(5),
-    RandomForestRegressor(5),
-]
+MODELS = [getattr(estimators, name)() for name in estimators.__all__]
+MODELS = [m.set_params(n_estimators=5) if hasattr(m, "bootstrap") else m for m in MODELS]
 CHECKS = [
     (model, check)
     for given in MODELS
     for model, check in estimator_checks_generator(given)
     if not (
-        hasattr(model, "bootstrap")
+        getattr(model, "bootstrap", False)
         and getattr(check, "func", check).__name__.startswith(UNEQUAL_DRAWS)
     )
 ]

@@ -146,7 +146,8 @@ static fs_status measure(fs_node *node, detail wanted) {
 
     if (stats->rows_slot >= 0) add_channel(stats, (channel){.base = stats->rows_slot});
     /* The slack lets three weights of 0.1 meet a limit of 0.3. */
-    double limit = n_copies * objective->min_weight_leaf / stats->weight_unit * (1 - TIE_TOLERANCE);
+    double limit = n_copies * objective->min_weight_leaf / stats->weight_unit *
+                   (objective->weights || stats->criterion == FS_NEWTON ? 1 - TIE_TOLERANCE : 1);
     double least = stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows;
     /* Rows without curvature have the least amount there is. Alone, they would divide by it. */
     if (stats->criterion == FS_NEWTON && stats->weighted && stats->ridge == 0)

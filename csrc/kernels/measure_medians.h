@@ -41,6 +41,7 @@ static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
         }
         double centre;
         medians[t] = find_median(rows, n, &centre);
+        stats->centre = centre;
         for (int64_t rank = 0; rank < n; rank++) {
             rows[rank].distance = DISTANCE(rows[rank].distance, centre, s);
             TWO_SUM(double, cost, error, rows[rank].weight *fabs(rows[rank].distance));
@@ -56,6 +57,7 @@ static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
     /* The slots hold only the weights, for the leaf limits; two limbs resolve any sensible one. */
     TRY(lay_out(node, 1 + 2 * n_targets, w.values ? 2 : 1, 1));
     add_weights(stats, w, (int64_t *)items);
+    stats->reach = 1; /* near enough, as distances are scaled */
     stats->ranked = ranked;
     stats->ranks = ranks;
     return FS_OK;

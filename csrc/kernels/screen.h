@@ -330,7 +330,10 @@ INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *miss
     if (!missing) return gain;
     const vi *joined = with_missing(sc, 0, left, missing, stride);
     vf other = gain_at(sc, f, joined, 1);
-    *best = greater(keep(is_allowed(sc, f, joined, joined, 1, true), other), *best);
+    vi allowed = is_allowed(sc, f, joined, joined, 1, true);
+    /* Missing rows alone on the left mirror a real cut, but a constraint tells the two apart. */
+    if (sc->monotone) allowed &= weight_of(sc, f, left, stride) > 0;
+    *best = greater(keep(allowed, other), *best);
     return greater(gain, other);
 }
 

@@ -69,7 +69,7 @@ cdef int64_t numba_search(
         objective.weights = &weight_column
     cdef c.fs_search options = c.fs_search(
         sizeof(c.fs_search), <int32_t *>features.data, <int32_t>features.length, route,
-        c.fs_host(NULL, 1, NULL, NULL, NULL))
+        c.fs_host(NULL, 1, NULL, NULL, NULL), 0, 0, NULL, 0, 0)
     cdef c.fs_split split
     cdef c.fs_node *node = borrow_node(shared)
     cdef c.fs_status status = c.FS_NO_MEMORY

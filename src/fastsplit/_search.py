@@ -39,7 +39,7 @@ def open_node(
         return _core.Node(cells, targets.objective(), n_threads, rows, features)
 
 
-def _summary(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
+def summary_of(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
     n_samples, weight, impurity, values = raw
     value = np.frombuffer(values)
     return NodeSummary.of(
@@ -57,7 +57,7 @@ def find_splits(
     raw_parent, labels = node.parent()
     classes = None if labels is None else targets.labels_of(labels)
     scalar = labels is None and targets.has_one_value
-    parent, schema = _summary(raw_parent, scalar, classes), table.schema
+    parent, schema = summary_of(raw_parent, scalar, classes), table.schema
     splits: list[Split | None] = []
     for found in node.search(each):
         if found is None:
@@ -82,8 +82,8 @@ def find_splits(
             criterion=targets.criterion.name,
             exact=exact,
             parent=parent,
-            left=_summary(left, scalar, classes),
-            right=_summary(right, scalar, classes),
+            left=summary_of(left, scalar, classes),
+            right=summary_of(right, scalar, classes),
             classes=classes,
             _feature=feature,
             _cut=cut,

@@ -8,11 +8,12 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, as_array
+from fastsplit._classes import Classes
 from fastsplit._columns import Kind
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Cut, Feature
-from fastsplit._search import _summary, find_splits, open_node
+from fastsplit._search import find_splits, open_node, summary_of
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
@@ -22,7 +23,7 @@ from fastsplit._targets import Targets
 class Leaf(NodeSummary):
     """Some rows that are not split."""
 
-    classes: Array | None
+    classes: Classes | None
     """The labels that `value` refers to; None for numeric targets."""
 
 
@@ -159,7 +160,7 @@ class Splitter:
         targets = Targets(y, criterion, self.n_rows, sample_weight, 1, 0.0, self._node_rows(rows))
         raw, labels = open_node(self._table, targets, 1).parent()
         classes = None if labels is None else targets.labels_of(labels)
-        return Leaf.of(**vars(_summary(raw, targets.has_one_value)), classes=classes)
+        return Leaf.of(**vars(summary_of(raw, targets.has_one_value, classes)), classes=classes)
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""

@@ -197,7 +197,8 @@ class Targets:
         for index, feature in schema.features.items():
             if feature.kind is Kind.CATEGORY:
                 raise ValueError(
-                    f"criterion 'absolute_error' cannot split {schema.name(index)}, which is categorical"
+                    f"criterion 'absolute_error' cannot split {schema.name(index)}, "
+                    "which is categorical"
                 )
 
     def bad_value_error(self) -> ValueError:

@@ -6,7 +6,7 @@ import types
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from fastsplit._arguments import Array, amount, as_numbers, whole_number
 from fastsplit._classes import Classes, each_target
@@ -19,6 +19,22 @@ from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+
+
+class Classifier(ClassifierMixin):
+    """It goes before `TreeModel`, as scikit-learn's mixins do."""
+
+    _classifies: ClassVar[bool] = True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def predict_log_proba(self, X: Any) -> Any:
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
 
 
 def with_defaults(init: Any, **defaults: Any) -> Any:
@@ -41,8 +57,6 @@ class TreeModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
-        if self._classifies:
-            tags.classifier_tags.multi_label = True
         return tags
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
@@ -73,14 +87,11 @@ class TreeModel(BaseEstimator):
         directions = as_numbers("monotonic_cst", given)
         if directions.shape != (schema.n_features,) or not np.isin(directions, (-1, 0, 1)).all():
             raise ValueError(
-                f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_features} features; got {given!r}"
+                f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_features} features; "
+                f"got {given!r}"
             )
         if targets.values.ndim > 1 or (self._classifies and len(targets.encode()) > 2):
             raise ValueError("monotonic_cst needs one target, with at most two classes")
-        if self.criterion == "absolute_error":
-            raise ValueError(
-                "monotonic_cst constrains means, so it cannot be used with absolute_error"
-            )
         for index, feature in schema.features.items():
             if directions[index] and feature.kind is Kind.CATEGORY:
                 raise ValueError(

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
@@ -18,7 +18,7 @@ from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit._tree_group import TreeGroup
-from fastsplit.estimators._base import TreeModel, with_defaults
+from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
 from fastsplit.estimators._trees import (
@@ -257,7 +257,7 @@ class BaseForest(TreeModel):
     def estimators_samples_(self) -> list[Array]:
         """The rows drawn for each tree."""
         check_is_fitted(self)
-        return list(self._samples())
+        return [rows.astype(np.int32) for rows in self._samples()]
 
     def __len__(self) -> int:
         return len(self.estimators_)
@@ -266,14 +266,13 @@ class BaseForest(TreeModel):
         return self.estimators_[index]
 
 
-class RandomForestClassifier(ClassifierMixin, BaseForest):
+class RandomForestClassifier(Classifier, BaseForest):
     """A forest of classification trees with exact splits.
 
     The parameters mean what they do in scikit-learn. `categorical_features` is that of
     `fastsplit.best_split`, and `n_jobs=None` uses the cores that the process may use.
     """
 
-    _classifies = True
     _tree_type: ClassVar[type[BaseTree]] = DecisionTreeClassifier
 
     def __init__(
@@ -311,8 +310,6 @@ class RandomForestClassifier(ClassifierMixin, BaseForest):
         """The mean of the trees' class shares, in the order of `classes_`."""
         shares = self._mean_values(X)
         return shares_by_target(self.classes_, shares)
-
-    predict_log_proba = DecisionTreeClassifier.predict_log_proba
 
 
 class RandomForestRegressor(RegressorMixin, BaseForest):

@@ -40,8 +40,6 @@ def as_targets(y: Any, estimator: Any, classifies: bool, warn_of_column: bool) -
         raise ValueError(
             f"{type(estimator).__name__} requires y to be passed, but the target y is None"
         )
-    if is_sparse(y):
-        raise ValueError("y must be dense; got a sparse matrix")
     if is_text_series(y):
         return y
     y = as_array("y", y)

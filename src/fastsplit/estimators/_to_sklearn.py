@@ -25,7 +25,8 @@ LEAF, NUMERIC, CATEGORICAL = -1, 0, 1  # a node's `split_kind`, from version 1.1
 
 def _refuse(schema: Schema, index: int, reason: str) -> ValueError:
     return ValueError(
-        f"scikit-learn {sklearn.__version__} cannot hold the split on {schema.name(index)}: {reason}"
+        f"scikit-learn {sklearn.__version__} cannot hold the split on {schema.name(index)}: "
+        f"{reason}"
     )
 
 
@@ -85,7 +86,7 @@ def _with_our_nodes(stand_in: Any, tree: Tree) -> Any:
     if "split_kind" in (nodes.dtype.names or ()):
         nodes["split_kind"] = np.select([leaves, by_levels], [LEAF, CATEGORICAL], NUMERIC)
         bits = nodes["left_cat_bitset"]
-        for node in np.flatnonzero(by_levels):
+        for node in np.flatnonzero(by_levels).tolist():
             bits[node] = _left_bits(tree, node, bits.shape[1])
     theirs = kind(*arguments)
     values = np.ascontiguousarray(ours.value)

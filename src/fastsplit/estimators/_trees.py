@@ -2,8 +2,7 @@
 
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Bunch, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
@@ -11,7 +10,7 @@ from fastsplit._arguments import Array
 from fastsplit._grow import count_features, grow, prepare
 from fastsplit._table import Table
 from fastsplit._tree import Tree
-from fastsplit.estimators._base import TreeModel, with_defaults
+from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, limit_leaf_weight, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays
 
@@ -81,15 +80,14 @@ class BaseTree(TreeModel):
         return Bunch(ccp_alphas=alphas, impurities=impurities)
 
 
-class DecisionTreeClassifier(ClassifierMixin, BaseTree):
+class DecisionTreeClassifier(Classifier, BaseTree):
     """A classification tree with exact splits.
 
     The parameters mean what they do in scikit-learn. `criterion` may also be
     "misclassification", and `categorical_features` and `n_jobs` are those of
-    `fastsplit.best_split`. `random_state` matters only with `max_features` or the random splitter.
+    `fastsplit.best_split`. `random_state` matters only with `max_features`
+    or the random splitter.
     """
-
-    _classifies = True
 
     def __init__(
         self,
@@ -116,17 +114,13 @@ class DecisionTreeClassifier(ClassifierMixin, BaseTree):
         """The class shares in each row's leaf, in the order of `classes_`."""
         return self._tree().predict_proba(self._checked(X), n_jobs=self.n_jobs)
 
-    def predict_log_proba(self, X: Any) -> Any:
-        shares = self.predict_proba(X)
-        with np.errstate(divide="ignore"):
-            return list(map(np.log, shares)) if isinstance(shares, list) else np.log(shares)
-
 
 class DecisionTreeRegressor(RegressorMixin, BaseTree):
     """A regression tree with exact splits, for one target or several.
 
     The parameters mean what they do in scikit-learn. `categorical_features` and `n_jobs` are those
-    of `fastsplit.best_split`. `random_state` matters only with `max_features` or the random splitter.
+    of `fastsplit.best_split`. `random_state` matters only with `max_features`
+    or the random splitter.
     """
 
     _classifies = False
