@@ -32,6 +32,7 @@ CHECKS = [
     (model, check)
     for given in MODELS
     for model, check in estimator_checks_generator(given)
+    if "decision_function" not in getattr(check, "func", check).__name__  # trees have none
     if not (
         getattr(model, "bootstrap", False)
         and getattr(check, "func", check).__name__.startswith(UNEQUAL_DRAWS)

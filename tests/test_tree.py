@@ -170,6 +170,11 @@ def test_prediction_follows_the_thresholds_in_any_layout(seed):
     assert [tree.apply(row[None])[0] for row in X[:20]] == want[:20]
 
 
+def test_a_missing_cell_at_the_last_leaf_stays_there():
+    tree = fs.grow_tree([[0, 1], [0, 2]], [0, 1])
+    assert tree.apply(np.array([[nan, 2.0]] * 300)).tolist() == [2] * 300
+
+
 def test_prediction_at_the_threshold_at_infinity_and_on_nothing():
     tree = fs.grow_tree(np.array([0.1, 0.2], "f4"), ["a", "b"])
     at = tree.threshold(0)

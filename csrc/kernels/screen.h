@@ -283,7 +283,8 @@ INLINE vi has_allowed_values(const screen *sc, formula f, const vi *left, int64_
     vi allowed = splat_int(-1);
     for (int32_t t = 0; f == POISSON && surely && t < sc->n_terms; t++)
         allowed &=
-            (left[(1 + 2 * t) * stride] > 0) & (left[(1 + 2 * t) * stride] < sc->total[1 + 2 * t]);
+            (left[(1 + 2 * t) * stride] > 0) &
+            (left[(1 + 2 * t) * stride] < sc->total[1 + 2 * t] - 2); /* two parts were truncated */
     if (!sc->monotone) return allowed;
     vi weight = weight_of(sc, f, left, stride), sum = left[stride];
     int32_t total = sc->total[1] - (has_sums(f) ? sc->total[2] : 0);

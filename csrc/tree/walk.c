@@ -133,7 +133,7 @@ typedef struct {
     int64_t n_steps;
 } block;
 
-/* A `hasty` walk sends every NaN right, and returns false if it may have met one. */
+/* A `hasty` walk sends every NaN left, and returns false if it may have met one. */
 INLINE bool walk_block(block *b, reading how, bool hasty, int64_t column_stride) {
     const walker *w = b->walker;
     const step *steps = w->steps;
@@ -161,7 +161,7 @@ INLINE bool walk_block(block *b, reading how, bool hasty, int64_t column_stride)
                     const char *cell = base + row[r] * stride + s->feature * column_stride;
                     double x =
                         load_value(cell, how == FLOATS ? FS_FLOAT32 : FS_FLOAT64, false).real;
-                    at[r] = hasty ? s->left + !(s->threshold >= x) : step_by(w, at[r], x);
+                    at[r] = hasty ? s->left + (x > s->threshold) : step_by(w, at[r], x);
                     seen[r] += x;
                 }
             for (int r = 0; r < ROWS_AT_ONCE; r++) reached[row[r]] = at[r];
