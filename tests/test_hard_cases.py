@@ -131,6 +131,12 @@ def test_threshold(values, dtype, threshold):
     assert type(split.threshold) is type(threshold)
 
 
+@pytest.mark.parametrize("dtype", ["u4", "i8", "f8"])
+def test_a_value_that_float32_would_round_to_its_negative(dtype):
+    x = np.array([2**32 - 2, 1, 2**32 - 1], dtype)  # 1 - (2**32 - 1) rounds to -2**32
+    assert on_every_engine(fs.best_split, x, [1, 0, 1]).threshold == 2**31 - 0.5
+
+
 def test_long_doubles_keep_their_last_bit():
     x = 1 + np.finfo(np.longdouble).eps * np.array([3, 0, 1, 2, nan], np.longdouble)
     split = fs.best_split(x, [1, 0, 0, 1, 1])

@@ -268,16 +268,15 @@ INLINE void narrow_lines(panel *p, lines from, vf *images, bool check) {
             vhalf image = ((vhalf *)images)[2 * i + half] = narrow(x - pivots[half]);
             if (!check) continue;
             vd back = widen(image) + pivots[half];
-            vbits difference = (vbits)back ^ (vbits)x;
+            vbits difference = (vbits)back ^ (vbits)(x + 0.0); /* which turns -0 into 0 */
             lost[half] |= difference;
             lost_zero[half] |= difference & (vbits)(back == pivots[half]);
         }
     }
-    /* The shift forgives the sign of a zero. */
     for (int lane = 0; check && lane < p->n_lanes; lane++) {
         int half = lane / (LANES / 2), at = lane % (LANES / 2);
-        if (lost[half][at] << 1) p->blurred[lane] = -1;
-        if (lost_zero[half][at] << 1) p->blurred_zero[lane] = -1;
+        if (lost[half][at]) p->blurred[lane] = -1;
+        if (lost_zero[half][at]) p->blurred_zero[lane] = -1;
     }
 }
 
