@@ -44,6 +44,8 @@ COLUMNS = {
         pl.Series(cells(2, 3), dtype=pl.Int128),
         np.ma.array([2, 3, 99, 3], mask=[0, 0, 1, 0]),
         [2, np.float32(3), pd.NA, 3],
+        pd.array(cells(2, 3), "Int64"),
+        pd.Index(cells(2.0, 3.0), dtype=float),
     ],
     "x[0] <= 0.5": everywhere(cells(False, True), "boolean", pl.Boolean, pa.bool_()),
     f"x[0] <= {2**60}": everywhere(cells(2**60, 2**60 + 1), "Int64", pl.Int64, pa.int64()),
@@ -67,6 +69,7 @@ COLUMNS = {
     ],
     "x[0] <= small": [
         pd.Series(cells("small", "large"), dtype=pd.CategoricalDtype(["small", "large"], True)),
+        pd.Categorical(cells("small", "large"), ["small", "large"], ordered=True),
         pl.Series(cells("small", "large"), dtype=pl.Enum(["small", "large"])),
         pa.DictionaryArray.from_arrays(cells(0, 1), ["small", "large"], ordered=True),
     ],

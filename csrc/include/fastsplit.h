@@ -172,7 +172,8 @@ typedef struct {
     size_t size;
     fs_criterion criterion;
     int64_t n_rows; /* the length of the targets and weights, and of the table */
-    /* Class criteria take one column of integer labels. The others take columns of numbers. */
+    /* Class criteria take a column of integer labels, or several columns of codes of which no two
+     * share a code. The others take columns of numbers. */
     const fs_column *targets;
     int32_t n_targets;
     /* If positive, labels are codes below this. If 0, labels are any integers that lie close

@@ -18,15 +18,15 @@ static double find_median(const ranked_target *rows, int64_t n, double *lower) {
 static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
-    int32_t n_targets = stats->n_terms = node->objective.n_targets;
-    cell *all = RESERVE(node->per_row.targets, cell, n_targets * padded(n));
-    spread *spreads = RESERVE(node->scratch.spreads, spread, n_targets);
+    int32_t n_targets = node->objective.n_targets;
+    cell *all;
+    spread *spreads;
     ranked_target *ranked = RESERVE(node->per_row.ranked, ranked_target, n_targets * n);
     uint32_t *ranks = RESERVE(node->per_row.slots, uint32_t, n_targets *n);
     item *items = RESERVE(node->per_row.limbs, item, 2 * n);
-    if (!all || !spreads || !ranked || !ranks || !items) return FS_NO_MEMORY;
+    if (!ranked || !ranks || !items) return FS_NO_MEMORY;
     target_scale s;
-    TRY(read_targets(node, w, all, spreads, &s));
+    TRY(read_targets(node, w, &all, &spreads, &s));
     double *medians = node->scratch.values.data, cost = 0, error = 0;
     for (int32_t t = 0; t < n_targets; t++) {
         const cell *y = all + t * padded(n);

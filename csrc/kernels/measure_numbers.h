@@ -60,12 +60,15 @@ static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread 
 }
 
 /* Reads every target, and finds their spreads and means. */
-static fs_status read_targets(fs_node *node, weights w, cell *all, spread *spreads,
+static fs_status read_targets(fs_node *node, weights w, cell **cells, spread **found,
                               target_scale *s) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
+    stats->n_terms = node->objective.n_targets;
+    cell *all = *cells = RESERVE(node->per_row.targets, cell, stats->n_terms * padded(n));
+    spread *spreads = *found = RESERVE(node->scratch.spreads, spread, stats->n_terms);
     double *means = RESERVE(node->scratch.values, double, stats->n_terms), widest = 0;
-    if (!means) return FS_NO_MEMORY;
+    if (!all || !spreads || !means) return FS_NO_MEMORY;
     *s = (target_scale){1, 1};
     for (int32_t t = 0; t < stats->n_terms; t++) {
         range r = read_numbers(&node->objective.targets[t], stats->rows, all + t * padded(n));
@@ -155,12 +158,11 @@ INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spr
 static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
-    int32_t n_targets = stats->n_terms = node->objective.n_targets;
-    cell *all = RESERVE(node->per_row.targets, cell, n_targets * padded(n));
-    spread *spreads = RESERVE(node->scratch.spreads, spread, n_targets);
-    if (!all || !spreads) return FS_NO_MEMORY;
+    int32_t n_targets = node->objective.n_targets;
+    cell *all;
+    spread *spreads;
     target_scale s;
-    TRY(read_targets(node, w, all, spreads, &s));
+    TRY(read_targets(node, w, &all, &spreads, &s));
 
     double squares = 0, mass = 0, reach = 0, weight = w.values ? w.total : (double)n;
     for (const spread *t = spreads; t < spreads + n_targets; t++) {
@@ -185,12 +187,11 @@ static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
 static fs_status measure_counts(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
-    int32_t n_targets = stats->n_terms = node->objective.n_targets;
-    cell *all = RESERVE(node->per_row.targets, cell, n_targets * padded(n));
-    spread *spreads = RESERVE(node->scratch.spreads, spread, n_targets);
-    if (!all || !spreads) return FS_NO_MEMORY;
+    int32_t n_targets = node->objective.n_targets;
+    cell *all;
+    spread *spreads;
     target_scale s;
-    TRY(read_targets(node, w, all, spreads, &s));
+    TRY(read_targets(node, w, &all, &spreads, &s));
     const double *means = node->scratch.values.data;
     double highest = 0, mean = 0, cost = 0, error = 0, weight = w.values ? w.total : (double)n;
     for (int32_t t = 0; t < n_targets; t++) {

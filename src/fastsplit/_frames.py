@@ -96,8 +96,10 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
         import pyarrow
 
         X = pyarrow.chunked_array(getattr(X, "chunks", [X]), X.type)
-    elif nw.dependencies.is_pandas_index(X):
-        X = X.to_series()
+    elif hasattr(X, "isna") and not hasattr(X, "iloc"):  # an Index, or an extension array
+        import pandas
+
+        X = pandas.Series(X)
     elif type(X).__name__ == "RecordBatch":
         import pyarrow
 

@@ -18,7 +18,9 @@ _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 def is_frame(X: Any) -> bool:
     """Whether X is a table or column of a data frame library."""
     libraries = {cls.__module__.partition(".")[0] for cls in type(X).__mro__}
-    is_table = hasattr(X, "join") or hasattr(X, "to_frame") or "pyarrow" in libraries
+    is_table = (
+        any(hasattr(X, name) for name in ("join", "to_frame", "isna")) or "pyarrow" in libraries
+    )
     return is_table and not libraries.isdisjoint(_FRAME_LIBRARIES)
 
 
