@@ -248,7 +248,7 @@ def test_bad_prediction():
 def test_a_splitter_answers_as_best_split_does(seed):
     X, y, criterion, options = make_problem(seed, 3000, 7)
     rng = np.random.default_rng(seed)
-    rows = np.append(rng.integers(3000, size=rng.choice([5, 100, 2000])), 0)
+    rows = np.append(rng.integers(3000, size=rng.choice([5, 100, 2000])), [0])
     features = rng.permutation(7)[: rng.integers(1, 8)]
     weights, splitter = options["sample_weight"], fs.Splitter(X)
     split = splitter.best_split(y, criterion, rows=rows, features=features, **options)

@@ -68,7 +68,7 @@ def factorize(values: Array) -> tuple[Array, Array]:
 
 def recode(codes: Array, new_codes: Array) -> Array:
     """`new_codes[codes]`, with -1 staying -1."""
-    return np.append(new_codes, -1).astype(np.int32).take(codes)
+    return np.append(new_codes, [-1]).astype(np.int32).take(codes)
 
 
 def as_category(column: Column) -> Column:

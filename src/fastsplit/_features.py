@@ -112,10 +112,10 @@ class Feature(Record):
             return _as_floats(recode(codes, ranks)), 0
         if self.kind is Kind.TIME:
             ticks = _ticks(read_column(levels, label).values, self.levels.dtype)
-            return np.append(ticks, NAT).take(codes), _core.TIMES
+            return np.append(ticks, [NAT]).take(codes), _core.TIMES
         if levels.dtype.kind == "i":  # the core's times are integers with a mark for missing
-            return np.append(levels.astype(np.int64), NAT).take(codes), _core.TIMES
-        return np.append(levels.astype(np.float64), np.nan).take(codes), 0
+            return np.append(levels.astype(np.int64), [NAT]).take(codes), _core.TIMES
+        return np.append(levels.astype(np.float64), [np.nan]).take(codes), 0
 
     def _check(self, item_type: type, column: Column, label: str) -> None:
         family = (

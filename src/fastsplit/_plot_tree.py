@@ -50,7 +50,7 @@ class Layout:
         for node, *_ in reversed(self.nodes):
             if node not in self.y:
                 self.y[node] = (self.y[node + 1] + self.y[tree.nodes.right[node]]) / 2
-        self.x = 1 + np.append(0, np.cumsum(LETTER_WIDTH * letters + GAP))
+        self.x = 1 + np.append([0], np.cumsum(LETTER_WIDTH * letters + GAP))
         note = max(len(more) for *_, more in self.nodes)
         self.width = float(self.x[-1] + LETTER_WIDTH * note)
 

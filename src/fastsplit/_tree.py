@@ -143,7 +143,7 @@ class Tree:
     def decision_path(self, X: Any, *, n_jobs: int | None = None) -> Paths:
         """The nodes that each row passes."""
         leaves = self.apply(X, n_jobs=n_jobs)
-        indptr = np.append(0, (self._depths[leaves] + 1).cumsum(dtype=np.int64))
+        indptr = np.append([0], (self._depths[leaves] + 1).cumsum(dtype=np.int64))
         return Paths(
             _core.trace_paths(self.nodes.parents(), leaves, indptr[1:]), indptr, self.n_nodes
         )
