@@ -1,4 +1,4 @@
-/* Growing a tree. It uses the public interface alone, as any other program could. */
+/* Growing a tree. It searches and divides nodes through the public interface alone. */
 #ifndef FS_GROW_H
 #define FS_GROW_H
 
