@@ -1,5 +1,3 @@
-#define _POSIX_C_SOURCE 200809L /* for clock_gettime */
-
 #include <stdlib.h>
 #include <time.h>
 
@@ -80,8 +78,8 @@ void trial_free(trial *t) {
 double trial_time(trial *t, variant v, int64_t repeats, int32_t *n_left) {
     sweeper *pass = v == ORDERING ? order : v < VECTOR_COUNTING ? sweep_scalar : t->sweep_vector;
     struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    timespec_get(&start, TIME_UTC);
     for (int64_t i = 0; i < repeats; i++) *n_left = pass(t, v);
-    clock_gettime(CLOCK_MONOTONIC, &end);
+    timespec_get(&end, TIME_UTC);
     return (double)(end.tv_sec - start.tv_sec) + 1e-9 * (double)(end.tv_nsec - start.tv_nsec);
 }
