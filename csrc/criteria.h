@@ -19,6 +19,12 @@ typedef struct {
 INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     bool classes = is_class_criterion(stats->criterion);
     double worth = stats->counting ? 1 : 0x1p-32, weight = 0;
+    if (classes && stats->n_limbs == 1) { /* the common case, without the outer loop */
+        for (int32_t t = 0; t < stats->n_terms; t++)
+            weight += out->sums[t] = worth * (double)group[t];
+        out->weight = weight;
+        return;
+    }
     for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
         if (!classes) weight += worth * (double)group[0];
         for (int32_t t = 0; t < stats->n_terms; t++) {

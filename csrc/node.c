@@ -34,12 +34,11 @@ static bool is_valid_objective(const fs_objective *o) {
         return false;
     if (o->criterion == FS_CUSTOM && !o->score) return false;
     if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !o->targets || o->n_targets < 1) return false;
-    for (int32_t t = 0; t < o->n_targets; t++)
-        if (!is_valid_column(&o->targets[t])) return false;
-    for (int32_t t = 0; is_class_criterion(o->criterion) && t < o->n_targets; t++)
-        if (is_float_type(o->targets[t].type) ||
-            (t && (!o->n_classes || o->criterion == FS_MISCLASSIFICATION)))
-            return false;
+    bool classes = is_class_criterion(o->criterion);
+    if (classes && o->n_targets > 1 && (!o->n_classes || o->criterion == FS_MISCLASSIFICATION))
+        return false;
+    for (const fs_column *t = o->targets; t < o->targets + o->n_targets; t++)
+        if (!is_valid_column(t) || (classes && is_float_type(t->type))) return false;
     return (!o->weights || is_valid_column(o->weights)) && o->n_classes >= 0 &&
            o->min_rows_leaf >= 0 && o->min_weight_leaf >= 0;
 }
@@ -47,7 +46,7 @@ static bool is_valid_objective(const fs_objective *o) {
 fs_status restore_node(fs_node *node) {
     if (node->state == SEARCHABLE) return FS_OK;
     if (node->state == UNSET) return FS_BAD_ARGUMENT;
-    return node->kernels->measure(node, STATISTICS);
+    return node->kernels->measure(node, node->given_rows, node->n_given_rows, STATISTICS);
 }
 
 fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
@@ -57,10 +56,10 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
     node->n_results = 0;
     if (!is_valid_objective(objective)) return FS_BAD_ARGUMENT;
     if (rows && (n_rows < 1 || n_rows > FS_MAX_ROWS)) return FS_BAD_ARGUMENT;
-    if (rows && !are_rows_below(rows, n_rows, objective->n_rows)) return FS_BAD_ROW;
     node->objective = *objective;
-    node->given_rows = (row_set){rows, 0, rows ? n_rows : objective->n_rows};
-    TRY(node->kernels->measure(node, STATISTICS_IF_IMPURE));
+    node->given_rows = rows;
+    node->n_given_rows = rows ? n_rows : objective->n_rows;
+    TRY(node->kernels->measure(node, rows, node->n_given_rows, STATISTICS_IF_IMPURE));
     if (summary) *summary = node->summary;
     return FS_OK;
 }
@@ -88,8 +87,8 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
     fs_node *child = node->child;
     child->objective = node->objective;
     child->per_row = node->per_row;
-    child->given_rows = rows;
-    fs_status status = node->kernels->measure(child, SUMMARY_ONLY);
+    fs_status status =
+        node->kernels->measure(child, rows.list + rows.first, rows.count, SUMMARY_ONLY);
     node->per_row = child->per_row;
     child->per_row = (struct per_row){0};
     node->state = SUMMARISED;

@@ -36,6 +36,7 @@ typedef struct {
     const int32_t *features;
     const int32_t *places; /* by position, where the caller had each; NULL for the same */
     int32_t n_features, n_categorical; /* the first counts only the numeric ones */
+    bool scattered;                    /* the features were listed, and do not follow each other */
     bool each; /* every column wants its own best, so none may prune another */
     fs_route route;
     fs_host host;
@@ -70,6 +71,8 @@ typedef struct {
     double *sums;            /* room for two sides */
 } sweep;
 
+enum { MOST_LANES = 16, MAX_STRIP_DEPTH = 8 };
+
 /* One thread's part of a search. */
 typedef struct worker {
     const query *query;
@@ -87,6 +90,7 @@ typedef struct worker {
         buffer items, spare_items;                                              /* sort */
         buffer screen, tile, network;                                           /* vector routes */
         buffer panels, counts, units, codes, edges, bounds, survivors, numbers; /* bucket route */
+        buffer parts[MAX_STRIP_DEPTH];                                          /* strip route */
     } scratch;
 } worker;
 
@@ -96,15 +100,20 @@ typedef enum { SUMMARY_ONLY, STATISTICS_IF_IMPURE, STATISTICS } detail;
 /* The functions that are compiled once per instruction set. */
 typedef struct {
     /* Fills the node's summary and state, and perhaps its statistics. */
-    fs_status (*measure)(fs_node *node, detail wanted);
+    fs_status (*measure)(fs_node *node, const uint32_t *rows, int64_t n_rows, detail wanted);
     /* Sweeps the features at `count` positions from `first` on. */
     fs_status (*search)(worker *w, int32_t first, int32_t count);
+    bool (*are_rows_below)(const uint32_t *rows, int64_t n, int64_t limit);
+    /* As fs_partition, for native floats. `spare` has room for twice `n_rows + MOST_LANES`. */
+    int64_t (*divide_floats)(const fs_column *column, float threshold, bool missing_left,
+                             uint32_t *rows, int64_t n_rows, uint32_t *spare);
 } kernels;
 
 struct fs_node {
     const kernels *kernels;
     fs_objective objective;
-    row_set given_rows;
+    const uint32_t *given_rows;
+    int64_t n_given_rows;
     enum { UNSET, SUMMARISED, SEARCHABLE } state;
     statistics stats;
     fs_summary summary;
@@ -139,7 +148,7 @@ fs_status restore_node(fs_node *node);
 fs_status search_levels(worker *w, int32_t position);
 
 /* The public form of a cut. */
-fs_split split_from_cut(const query *q, int32_t feature, cut c);
+void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split);
 
 /* Writes the rows that go left to `left`, which may be their own list, and the others to `right`.
  * Each needs room for all, unless `right_step` is -1: then they may be the two ends of one array.
@@ -152,12 +161,6 @@ static inline const double *extend_logs(buffer *table, int64_t *n, int64_t wante
     double *logs = EXTEND(*table, double, wanted, *n);
     for (; logs && *n < wanted; ++*n) logs[*n] = *n ? (double)*n * log((double)*n) : 0;
     return logs;
-}
-
-static inline bool are_rows_below(const uint32_t *rows, int64_t n, int64_t limit) {
-    uint32_t outside = 0;
-    for (int64_t i = 0; i < n; i++) outside |= rows[i] | ((uint32_t)limit - 1 - rows[i]);
-    return !(outside >> 31);
 }
 
 static inline int32_t feature_at(const query *q, int32_t position) {
@@ -174,7 +177,8 @@ static inline const fs_column *column_at(const query *q, int32_t position) {
 
 enum {
     MAX_NETWORK_ROWS = 1024, /* the most that the network route can take */
-    MAX_BUCKET_SLOTS = 4096  /* past this, a table of a few buckets no longer fits any cache */
+    MAX_STRIP_SLOTS = 256,
+    MAX_BUCKET_SLOTS = 4096 /* past this, a table of a few buckets no longer fits any cache */
 };
 
 static inline fs_route choose_route(const query *q) {
@@ -183,6 +187,13 @@ static inline fs_route choose_route(const query *q) {
     if (q->route == FS_SORT_ROUTE || q->random || !is_screened(stats) || is_sparse(q->table) ||
         stats->n_slots > MAX_BUCKET_SLOTS)
         return FS_SORT_ROUTE;
+    if (is_class_criterion(stats->criterion) && stats->whole && !q->table->has_wide &&
+        stats->n_slots <= MAX_STRIP_SLOTS &&
+        (q->route ? q->route == FS_STRIP_ROUTE
+                  : n <= (q->scattered         ? 1 << 21
+                          : q->n_features <= 4 ? 1 << 16
+                                               : 0)))
+        return FS_STRIP_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
     if (n <= MAX_NETWORK_ROWS && q->route == FS_NETWORK_ROUTE) return FS_NETWORK_ROUTE;
     /* In so small a node, one of the first columns nearly always leaves both children pure. */

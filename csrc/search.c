@@ -33,13 +33,17 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
     if (node->state == UNSET) return FS_BAD_ARGUMENT;
     if (table->n_rows != node->objective.n_rows) return FS_BAD_ARGUMENT;
     if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
-    for (int32_t i = 0; search->features && i < search->n_features; i++)
+    bool scattered = false;
+    for (int32_t i = 0; search->features && i < search->n_features; i++) {
         if (search->features[i] < 0 || search->features[i] >= table->n_columns)
             return FS_BAD_FEATURE;
+        scattered |= search->features[i] - i != search->features[0];
+    }
     *q = (query){.stats = &node->stats,
                  .table = table,
                  .features = search->features,
                  .n_features = search->features ? search->n_features : table->n_columns,
+                 .scattered = scattered,
                  .route = search->route,
                  .host = search->host,
                  .random = search->random,
@@ -98,9 +102,10 @@ static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_thread
     int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
     int32_t n = *n_threads =
         is_sparse(q->table) ? 1 : threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
+    TRY(hire_workers(node, q, n));
+    if (n == 1 && !q->n_categorical) return node->kernels->search(node->workers, 0, q->n_features);
     bool share_rows =
         q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == FS_BUCKET_ROUTE;
-    TRY(hire_workers(node, q, n));
     node->workers->n_helpers = share_rows ? n : 1;
     column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
     if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));
@@ -132,29 +137,27 @@ static fs_status join_finalists(worker *first, int32_t n_workers) {
     return FS_OK;
 }
 
-static result result_of(const finalist *f) {
+static void describe_finalist(const finalist *f, result *r) {
     const worker *w = f->owner;
     const int64_t *counts = w->scratch.kept_counts.data;
-    result r = {split_from_cut(w->query, f->feature, f->best),
-                f->counts_at < 0 ? NULL : counts + f->counts_at};
-    if (f->n_left_levels) {
-        r.split.rule = FS_LEVELS;
-        r.split.exact = !f->heuristic;
-        r.split.levels = (const int32_t *)w->scratch.kept_levels.data + f->levels_at;
-        r.split.n_left_levels = f->n_left_levels;
-        r.split.n_right_levels = f->n_right_levels;
-    }
-    return r;
+    r->left_counts = f->counts_at < 0 ? NULL : counts + f->counts_at;
+    describe_cut(w->query, f->feature, &f->best, &r->split);
+    if (!f->n_left_levels) return;
+    r->split.rule = FS_LEVELS;
+    r->split.exact = !f->heuristic;
+    r->split.levels = (const int32_t *)w->scratch.kept_levels.data + f->levels_at;
+    r->split.n_left_levels = f->n_left_levels;
+    r->split.n_right_levels = f->n_right_levels;
 }
 
 static void choose_results(const worker *w, result *results) {
     const finalist *f = w->scratch.finalists.data, *best = f;
     for (int32_t i = 0; i < w->n_finalists; i++) {
-        if (w->query->each) results[f[i].place] = result_of(&f[i]);
+        if (w->query->each) describe_finalist(&f[i], &results[f[i].place]);
         if (beats(w->query->stats, f[i].best.gain, best->best)) best = &f[i];
     }
     if (w->query->each || !w->n_finalists) return;
-    *results = result_of(best);
+    describe_finalist(best, results);
     results->split.exact = !w->guessed; /* the heuristic may have missed something better */
 }
 

@@ -17,39 +17,40 @@ static bool covers(double threshold, fs_value value, fs_type type) {
 /* The caller's own cell for a key of the cells that were searched. */
 static fs_value source_value(const table_column *column, uint64_t key) {
     fs_value value = key_to_value(key, column->cells.type);
-    if (column->row_of_rank)
-        return read_cell(&column->source, column->row_of_rank[(int64_t)value.real]);
+    if (column->row_of_rank) /* by way of a key, in which -0 is 0 */
+        return key_to_value(read_key(&column->source, column->row_of_rank[(int64_t)value.real]),
+                            column->source.type);
     if (column->source.type == column->cells.type || is_float_type(column->source.type))
         return value;
     return (fs_value){.integer = (int64_t)value.real};
 }
 
-fs_split split_from_cut(const query *q, int32_t feature, cut c) {
-    fs_split split = {FS_PRESENT, feature, c.missing_left, INFINITY,
-                      .gain = reported(q->stats, c.gain)};
-    split.exact = true;
-    if (c.present) return split;
+void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split) {
+    *split = (fs_split){
+        FS_PRESENT,   feature, c->missing_left, INFINITY, .gain = reported(q->stats, c->gain),
+        .exact = true};
+    if (c->present) return;
     const table_column *column = column_of(q->table, feature);
     fs_type type = column->source.type;
-    split.rule = FS_THRESHOLD;
-    split.lower = source_value(column, c.lower);
-    split.upper = source_value(column, c.upper);
-    double lower = value_to_double(split.lower, type), upper = value_to_double(split.upper, type);
+    split->rule = FS_THRESHOLD;
+    split->lower = source_value(column, c->lower);
+    split->upper = source_value(column, c->upper);
+    double lower = value_to_double(split->lower, type), upper = value_to_double(split->upper, type);
     if (is_float_type(type)) {
-        split.threshold =
-            c.is_drawn ? key_to_value(c.drawn, type).real : float_threshold(lower, upper, type);
-        return split;
+        split->threshold =
+            c->is_drawn ? key_to_value(c->drawn, type).real : float_threshold(lower, upper, type);
+        return;
     }
     /* Integers past 2^53 are rounded when compared with a double. The threshold must separate
      * them both so and exactly. */
-    uint64_t gap = split.upper.natural - split.lower.natural;
-    fs_value middle = c.is_drawn ? key_to_value(c.drawn, type)
-                                 : (fs_value){.natural = split.lower.natural + gap / 2};
-    split.threshold = value_to_double(middle, type) + 0.5 * (c.is_drawn || gap & 1);
-    split.limit = type == FS_TIME ? middle : split.lower;
-    if (type == FS_TIME || split.threshold >= upper || !covers(split.threshold, split.lower, type))
-        split.rule = type == FS_UINT64 ? FS_NATURAL_THRESHOLD : FS_INTEGER_THRESHOLD;
-    return split;
+    uint64_t gap = split->upper.natural - split->lower.natural;
+    fs_value middle = c->is_drawn ? key_to_value(c->drawn, type)
+                                  : (fs_value){.natural = split->lower.natural + gap / 2};
+    split->threshold = value_to_double(middle, type) + 0.5 * (c->is_drawn || gap & 1);
+    split->limit = type == FS_TIME ? middle : split->lower;
+    if (type == FS_TIME || split->threshold >= upper ||
+        !covers(split->threshold, split->lower, type))
+        split->rule = type == FS_UINT64 ? FS_NATURAL_THRESHOLD : FS_INTEGER_THRESHOLD;
 }
 
 INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
@@ -93,29 +94,18 @@ static uint32_t *divide_by_levels(const fs_column *column, const fs_split *split
     return to.left;
 }
 
-/* The common case gets a loop that also asks for cells ahead of time. */
-INLINE uint32_t *divide_floats(const fs_column *column, float threshold, bool missing_left,
-                               row_set rows, places to) {
-    enum { AHEAD = 64 };
-    const char *cells = column->data;
-    const int64_t stride = column->stride;
-    const uint32_t *list = rows.list + rows.first;
-    for (int64_t i = 0; i < rows.count; i++) {
-        if (i + AHEAD < rows.count) __builtin_prefetch(cells + list[i + AHEAD] * stride);
-        float x;
-        memcpy(&x, cells + list[i] * stride, sizeof x);
-        PLACE_ROW(missing_left ? !(x > threshold) : x <= threshold);
-    }
-    return to.left;
+static fs_status find_column(const fs_table *table, const fs_split *split, const fs_column **out) {
+    if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
+    const table_column *both = column_of(table, split->feature);
+    *out = both->row_of_rank ? &both->source : &both->cells;
+    return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_BAD_ARGUMENT;
 }
 
 fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
                       uint32_t *right, int right_step, int64_t *n_left) {
-    if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
-    if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
-    const table_column *both = column_of(table, split->feature);
-    const fs_column *column = both->row_of_rank ? &both->source : &both->cells;
-    if ((split->rule == FS_LEVELS) != (column->n_levels > 0)) return FS_BAD_ARGUMENT;
+    const fs_column *column;
+    TRY(find_column(table, split, &column));
     places to = {left, right, right_step};
     const double threshold = split->threshold;
     if (split->rule == FS_LEVELS) {
@@ -127,10 +117,6 @@ fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows
                                 : read_cell(column, row_at(rows, i));
             PLACE_ROW(goes_left(split, cell, column->type));
         }
-    } else if (rows.list && column->type == FS_FLOAT32 && !column->swapped &&
-               (float)threshold == threshold) {
-        to.left = split->missing_left ? divide_floats(column, (float)threshold, true, rows, to)
-                                      : divide_floats(column, (float)threshold, false, rows, to);
     } else if (split->missing_left) {
         FOR_EACH_CELL(column, rows, PLACE_ROW(!(value_to_double(value, type) > threshold)));
     } else {
@@ -143,7 +129,19 @@ fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows
 fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
                        int64_t n_rows, int64_t *n_left) {
     if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
-    if (!are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+    if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+    const fs_column *column;
+    TRY(find_column(table, split, &column));
+    if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && column->type == FS_FLOAT32 &&
+        !column->swapped) {
+        float threshold = (float)split->threshold;
+        if (threshold > split->threshold) threshold = nextafterf(threshold, -INFINITY);
+        uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, 2 * (n_rows + MOST_LANES));
+        if (!spare) return FS_NO_MEMORY;
+        *n_left = node->kernels->divide_floats(column, threshold, split->missing_left, rows, n_rows,
+                                               spare);
+        return FS_OK;
+    }
     uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
     if (!right) return FS_NO_MEMORY;
     TRY(divide_rows(table, split, (row_set){rows, 0, n_rows}, rows, right, 1, n_left));

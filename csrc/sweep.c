@@ -17,13 +17,15 @@ fs_status sweep_prepare(worker *w, const query *q) {
     w->n_finalists = 0;
     w->n_kept_counts = w->n_kept_levels = 0;
     w->guessed = false;
-    w->sweep = (sweep){.best.gain = -1,
-                       .left = groups,
-                       .missing = groups + n,
-                       .best_left = groups + 2 * n,
-                       .group = groups + 3 * n,
-                       .spare = groups + 4 * n,
-                       .sums = (double *)(groups + 6 * n)};
+    sweep *s = &w->sweep;
+    s->best.gain = -1;
+    s->reached = s->direction = 0;
+    s->left = groups;
+    s->missing = groups + n;
+    s->best_left = groups + 2 * n;
+    s->group = groups + 3 * n;
+    s->spare = groups + 4 * n;
+    s->sums = (double *)(groups + 6 * n);
     return FS_OK;
 }
 
@@ -73,7 +75,7 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     return gain > 0 ? gain : 0;
 }
 
-void sweep_judge_cut(worker *w, cut candidate) {
+INLINE void judge_cut(worker *w, cut candidate) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
     const int64_t *on_left = candidate.missing_left ? s->spare : s->left;
@@ -90,18 +92,21 @@ void sweep_judge_cut(worker *w, cut candidate) {
     for (int32_t i = 0; stats->counting && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
 }
 
+void sweep_judge_cut(worker *w, cut candidate) { judge_cut(w, candidate); }
+
 /* For a curve, each threshold is a contest of its own. */
 static void report_to_curve(worker *w) {
     const query *q = w->query;
     sweep *s = &w->sweep;
     if (!q->visit || s->best.gain < 0) return;
-    fs_split split = split_from_cut(q, feature_at(q, s->position), s->best);
+    fs_split split;
+    describe_cut(q, feature_at(q, s->position), &s->best, &split);
     q->visit(q->context, &split);
     s->best.gain = -1;
 }
 
 void sweep_judge(worker *w, uint64_t lower, uint64_t upper) {
-    sweep_judge_cut(w, (cut){.lower = lower, .upper = upper});
+    judge_cut(w, (cut){.lower = lower, .upper = upper});
     if (w->sweep.has_missing)
         sweep_judge_cut(w, (cut){.lower = lower, .upper = upper, .missing_left = true});
     report_to_curve(w);

@@ -9,10 +9,12 @@ static bool follows(const fs_column *a, const fs_column *b) {
 
 void link_columns(fs_table *table) {
     const table_column *next = NULL;
+    table->has_wide = false;
     for (int32_t j = table->n_columns - 1; j >= 0; j--) {
         table_column *column = &table->columns[j];
         const fs_column *cells = &column->cells;
         if (cells->n_levels) continue;
+        table->has_wide |= is_wide_type(cells->type);
         bool joined = next && follows(cells, &next->cells);
         uintptr_t last = (uintptr_t)cell_address(cells, cells->stride < 0 ? 0 : table->n_rows - 1);
         column->n_adjacent = joined ? next->n_adjacent + 1 : 1;

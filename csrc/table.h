@@ -18,6 +18,7 @@ typedef struct {
 struct fs_table {
     int64_t n_rows;
     int32_t n_columns, n_categorical;
+    bool has_wide;    /* some numeric column's cells have a wide type */
     fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
     float *copy;      /* owned, or NULL */
     table_column columns[];

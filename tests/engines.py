@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 from fastsplit import _config, _core
 
-ROUTES = ("any", "sort", "network", "buckets")  # in the order of fs_route
+ROUTES = ("any", "sort", "network", "buckets", "strips")  # in the order of fs_route
 
 
 @contextmanager

@@ -38,7 +38,9 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(_WIN32) && defined(fastsplit_EXPORTS)
+#define FS_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define FS_API __attribute__((visibility("default")))
 #else
 #define FS_API
@@ -248,7 +250,13 @@ typedef struct {
 } fs_split;
 
 /* How a column reaches the sweep. Every route gives the same bits; forcing one is for tests. */
-typedef enum { FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE } fs_route;
+typedef enum {
+    FS_ANY_ROUTE,
+    FS_SORT_ROUTE,
+    FS_NETWORK_ROUTE,
+    FS_BUCKET_ROUTE,
+    FS_STRIP_ROUTE
+} fs_route;
 
 typedef struct {
     size_t size;

@@ -5,6 +5,9 @@
 #include "../criteria.h"
 #include "../sort.h"
 #include "fixed_point.h"
+#include "row_vectors.h"
+
+enum { MAX_WHOLE_ROWS = 1 << 22 }; /* so that their byte weights total under 2^30 */
 
 /* The weights of the rows that have any, scaled to a total in [2^61, 2^62). */
 typedef struct {
@@ -36,7 +39,8 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
 /* Reads weights such as a bootstrap's, if all are positive and they need no scaling. */
 static bool read_whole_weights(fs_node *node, row_set rows, cell *w, weights *out) {
     const fs_column *column = node->objective.weights;
-    if (column->type != FS_UINT8 || !is_class_criterion(node->stats.criterion) || rows.count >> 22)
+    if (column->type != FS_UINT8 || !is_class_criterion(node->stats.criterion) ||
+        rows.count > MAX_WHOLE_ROWS)
         return false;
     int64_t total = 0, least = UINT8_MAX;
     for (int64_t i = 0; i < rows.count; i++) {
@@ -60,7 +64,7 @@ INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
     *out = (weights){0};
     if (!node->objective.weights) return FS_OK;
 
-    cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count));
+    cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count) + LANES);
     if (!w) return FS_NO_MEMORY;
     if (read_whole_weights(node, rows, w, out)) return FS_OK;
     range r = read_numbers(node->objective.weights, rows, w);
@@ -103,16 +107,40 @@ static inline bool needs_statistics(const statistics *stats, detail wanted) {
 #include "measure_classes.h"
 #include "measure_numbers.h"
 #include "measure_sums.h"
-/* This comes last, as it builds on those above. */
+/* These come last, as they build on those above. */
+#include "measure_codes.h"
 #include "measure_medians.h"
 
-static fs_status measure(fs_node *node, detail wanted) {
-    row_set rows = {node->given_rows.list, node->given_rows.first, node->given_rows.count};
+static fs_status measure_generally(fs_node *node, detail wanted) {
+    statistics *stats = &node->stats;
+    row_set rows = stats->rows;
+    int32_t n_copies = stats->n_copies;
+    if (rows.list && !are_rows_below(rows.list + rows.first, rows.count, node->objective.n_rows))
+        return FS_BAD_ROW;
+    if (n_copies > 1) TRY(copy_rows(node, &rows));
+    stats->weighted = false;
+    weights w;
+    TRY(read_weights(node, rows, &w));
+    node->summary.n_rows = n_copies > 1 ? stats->rows.count / n_copies : stats->rows.count;
+    if (n_copies > 1) node->summary.weight /= n_copies;
+    stats->whole = w.whole || !stats->weighted;
+    if (is_class_criterion(stats->criterion)) return measure_classes(node, w, wanted);
+    switch (stats->criterion) {
+    case FS_POISSON: return measure_counts(node, w, wanted);
+    case FS_ABSOLUTE_ERROR: return measure_medians(node, w, wanted);
+    case FS_NEWTON: return measure_newton(node, w, wanted);
+    case FS_CUSTOM: return measure_custom(node, w, wanted);
+    default: return measure_numbers(node, w, wanted);
+    }
+}
+
+static fs_status measure(fs_node *node, const uint32_t *list, int64_t n_rows, detail wanted) {
     const fs_objective *objective = &node->objective;
     statistics *stats = &node->stats;
-    if (rows.count < 1) return FS_BAD_ARGUMENT;
+    if (n_rows < 1) return FS_BAD_ARGUMENT;
+    stats->rows = (row_set){list, 0, n_rows};
     stats->criterion = objective->criterion;
-    stats->weighted = stats->counting = false;
+    stats->counting = false;
     stats->logs = NULL;
     stats->score = NULL;
     stats->ranked = NULL;
@@ -120,24 +148,9 @@ static fs_status measure(fs_node *node, detail wanted) {
     int32_t n_copies = stats->n_copies =
         is_class_criterion(objective->criterion) ? objective->n_targets : 1;
     stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS) * n_copies;
-    if (n_copies > 1) TRY(copy_rows(node, &rows));
-    weights w;
-    TRY(read_weights(node, rows, &w));
-    node->summary.n_rows = n_copies > 1 ? stats->rows.count / n_copies : stats->rows.count;
-    if (n_copies > 1) node->summary.weight /= n_copies;
-    if (is_class_criterion(stats->criterion))
-        TRY(measure_classes(node, w, wanted));
-    else if (stats->criterion == FS_POISSON)
-        TRY(measure_counts(node, w, wanted));
-    else if (stats->criterion == FS_ABSOLUTE_ERROR)
-        TRY(measure_medians(node, w, wanted));
-    else if (stats->criterion == FS_NEWTON)
-        TRY(measure_newton(node, w, wanted));
-    else if (stats->criterion == FS_CUSTOM)
-        TRY(measure_custom(node, w, wanted));
-    else
-        TRY(measure_numbers(node, w, wanted));
-    stats->whole = w.whole || !stats->weighted;
+    bool done = false;
+    if (has_small_codes(objective, stats->rows)) TRY(measure_codes(node, wanted, &done));
+    if (!done) TRY(measure_generally(node, wanted));
     node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;
     node->summary.values = node->scratch.values.data;
@@ -151,7 +164,7 @@ static fs_status measure(fs_node *node, detail wanted) {
     double least = stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows;
     /* Rows without curvature have the least amount there is. Alone, they would divide by it. */
     if (stats->criterion == FS_NEWTON && stats->weighted && stats->ridge == 0)
-        least = (double)(rows.count + 1) / FIXED_ONE * pow(stats->limb_step, stats->n_limbs - 1);
+        least = (double)(n_rows + 1) / FIXED_ONE * pow(stats->limb_step, stats->n_limbs - 1);
     stats->min_weight = MAX(limit, least);
     return FS_OK;
 }

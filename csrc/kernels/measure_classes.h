@@ -1,6 +1,6 @@
 /* Class labels as statistics. Part of measure.h. */
 
-enum { FEW_LABELS = 8, FEW_CODES = 12, MAX_TABLED_ROWS = 256 };
+enum { FEW_LABELS = 8, FEW_CODES = 12, MAX_TABLED_UNITS = 256 };
 
 /* Several class targets become one: each row stands once per target, with that target's label. If
  * the targets' codes are apart, the gain of the copies is then in proportion to the mean gain. */
@@ -97,7 +97,7 @@ static fs_status number_classes(fs_node *node, int32_t *slots) {
     return FS_OK;
 }
 
-static void find_class_cost(statistics *stats) {
+INLINE void find_class_cost(statistics *stats) {
     side parent = {.sums = stats->sums};
     fold(stats, stats->total, &parent);
     stats->weight = parent.weight;
@@ -115,8 +115,8 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
         TRY(lay_out(node, stats->n_terms, n_limbs, 1));
         double rounding = w.whole ? 0 : quantise(w.values, n, n_limbs, rest, 1);
         add_limbs(stats, slots, 0, w.values, rest);
-        find_class_cost(stats);
         if (stats->pure || w.whole) return FS_OK;
+        find_class_cost(stats);
         double sensitivity = stats->criterion == FS_ENTROPY ? 4 : 1;
         double error =
             weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
@@ -131,30 +131,31 @@ static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
     }
 }
 
-static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
+/* Tells whether the node is pure and needs no statistics, and then completes its summary. */
+INLINE bool summarise_pure(fs_node *node, detail wanted) {
     statistics *stats = &node->stats;
-    int32_t *slots = RESERVE(node->per_row.slots, int32_t, stats->rows.count);
-    if (!slots) return FS_NO_MEMORY;
-    TRY(number_classes(node, slots));
-    double *values = node->scratch.values.data;
     stats->pure = stats->n_terms <= stats->n_copies;
-    if (stats->pure && !needs_statistics(stats, wanted)) {
-        for (int32_t c = 0; c < stats->n_terms; c++) values[c] = 1;
-        node->summary.impurity = 0;
-        return FS_OK;
-    }
+    if (!stats->pure || needs_statistics(stats, wanted)) return false;
+    double *values = node->scratch.values.data;
+    values[0] = 1;
+    for (int32_t c = 1; c < stats->n_terms; c++) values[c] = 1;
+    node->summary.impurity = 0;
+    return true;
+}
+
+/* Completes the summary from the totals. */
+INLINE fs_status summarise_classes(fs_node *node) {
+    statistics *stats = &node->stats;
     stats->counting = !stats->weighted;
-    if (stats->weighted) {
-        TRY(weigh_classes(node, slots, w));
-    } else {
-        TRY(lay_out(node, stats->n_terms, 1, 1));
-        stats->channels[stats->n_channels++] = (channel){.slots = slots};
-        if (stats->criterion == FS_ENTROPY && stats->rows.count <= MAX_TABLED_ROWS &&
-            !(stats->logs = extend_logs(&node->scratch.logs, &node->n_logs, stats->rows.count + 1)))
+    if (stats->criterion == FS_ENTROPY && stats->whole) {
+        int64_t units =
+            stats->counting ? stats->rows.count : llrint(node->summary.weight * stats->n_copies);
+        if (units <= MAX_TABLED_UNITS &&
+            !(stats->logs = extend_logs(&node->scratch.logs, &node->n_logs, units + 1)))
             return FS_NO_MEMORY;
-        for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = stats->class_sizes[c];
-        find_class_cost(stats);
     }
+    find_class_cost(stats);
+    double *values = node->scratch.values.data;
     for (int32_t c = 0; c < stats->n_terms; c++)
         values[c] = stats->n_copies * stats->sums[c] / stats->weight;
     /* Copies of pure rows have an impurity of their own, which is not the targets'. */
@@ -163,4 +164,20 @@ static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
                                                      : log2(stats->n_copies);
     node->summary.impurity = MAX(reported(stats, stats->cost) - of_copies, 0);
     return FS_OK;
+}
+
+static fs_status measure_classes(fs_node *node, weights w, detail wanted) {
+    statistics *stats = &node->stats;
+    int32_t *slots = RESERVE(node->per_row.slots, int32_t, stats->rows.count + LANES);
+    if (!slots) return FS_NO_MEMORY;
+    TRY(number_classes(node, slots));
+    if (summarise_pure(node, wanted)) return FS_OK;
+    if (stats->weighted) {
+        TRY(weigh_classes(node, slots, w));
+    } else {
+        TRY(lay_out(node, stats->n_terms, 1, 1));
+        stats->channels[stats->n_channels++] = (channel){.slots = slots};
+        for (int32_t c = 0; c < stats->n_terms; c++) stats->total[c] = stats->class_sizes[c];
+    }
+    return summarise_classes(node);
 }

@@ -41,6 +41,7 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
         lightest = h[i].real ? MIN(lightest, h[i].real) : lightest;
     lightest = MAX(lightest, node->objective.min_weight_leaf);
     w = scale_weights(node, h, n, h_range);
+    stats->whole = !stats->weighted;
     if (flat) node->summary.weight = 0;
 
     target_scale s;

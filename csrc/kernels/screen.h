@@ -26,17 +26,24 @@ typedef enum {
 /* Runs the statement with `f` a constant formula. */
 #define WITH_FORMULA(given, ...)                                                                   \
     switch (given) {                                                                               \
-        FORMULA_CASE(GINI_2, __VA_ARGS__)                                                          \
-        FORMULA_CASE(GINI, __VA_ARGS__)                                                            \
-        FORMULA_CASE(ENTROPY_2, __VA_ARGS__)                                                       \
-        FORMULA_CASE(ENTROPY, __VA_ARGS__)                                                         \
-        FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                               \
+        CLASS_FORMULA_CASES(__VA_ARGS__)                                                           \
         FORMULA_CASE(SQUARES_1, __VA_ARGS__)                                                       \
         FORMULA_CASE(SQUARES, __VA_ARGS__)                                                         \
         FORMULA_CASE(POISSON, __VA_ARGS__)                                                         \
-        FORMULA_CASE(ROUGH_ENTROPY_2, __VA_ARGS__)                                                 \
-        FORMULA_CASE(ROUGH_ENTROPY, __VA_ARGS__)                                                   \
     }
+#define WITH_CLASS_FORMULA(given, ...)                                                             \
+    switch (given) {                                                                               \
+        CLASS_FORMULA_CASES(__VA_ARGS__)                                                           \
+    default: break;                                                                                \
+    }
+#define CLASS_FORMULA_CASES(...)                                                                   \
+    FORMULA_CASE(GINI_2, __VA_ARGS__)                                                              \
+    FORMULA_CASE(GINI, __VA_ARGS__)                                                                \
+    FORMULA_CASE(ENTROPY_2, __VA_ARGS__)                                                           \
+    FORMULA_CASE(ENTROPY, __VA_ARGS__)                                                             \
+    FORMULA_CASE(MISCLASSIFICATION, __VA_ARGS__)                                                   \
+    FORMULA_CASE(ROUGH_ENTROPY_2, __VA_ARGS__)                                                     \
+    FORMULA_CASE(ROUGH_ENTROPY, __VA_ARGS__)
 #define FORMULA_CASE(constant, ...)                                                                \
     case constant: {                                                                               \
         const formula f = constant;                                                                \
@@ -305,8 +312,9 @@ INLINE vi has_allowed_values(const screen *sc, formula f, const vi *left, int64_
  * surely, or else maybe. */
 INLINE vi is_allowed(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride,
                      bool surely) {
+    vi weight = weight_of(sc, f, most, stride);
     vi lighter =
-        lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
+        lesser_int(weight, sc->weight - (least == most ? weight : weight_of(sc, f, least, stride)));
     vi allowed = lighter >= (surely ? sc->sure_weight : sc->maybe_weight);
     if (least == most) allowed &= has_allowed_values(sc, f, most, stride, surely);
     if (sc->rows_slot < 0) return allowed;
@@ -341,7 +349,7 @@ INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *miss
 /* Lets the worker's `reached` and each lane's cutoff profit from a panel's best estimates. */
 static inline vf raise_cutoffs(worker *w, const screen *sc, vf best) {
     if (!w->query->each) {
-        w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest(best)));
+        w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest_lane(best)));
         return splat(cutoff_for(sc, w->sweep.reached));
     }
     FOR_LANES(lane) best[lane] = cutoff_for(sc, at_least(sc, best[lane]));

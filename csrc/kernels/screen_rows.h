@@ -41,7 +41,7 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
     for (int32_t v = 0; v * LANES < n_cuts; v++)
         gains[v] =
             screen_cut(sc, f, lefts + v, w->sweep.has_missing ? missing : NULL, STRIDE, &best);
-    w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest(best)));
+    w->sweep.reached = MAX(w->sweep.reached, at_least(sc, greatest_lane(best)));
     float cutoff = cutoff_for(sc, w->sweep.reached);
     uint64_t nominated = 0;
     for (int32_t v = 0; v * LANES < n_cuts; v++)

@@ -20,6 +20,7 @@
 /* A comparison gives a `vi` mask: -1 in the lanes where it holds, and 0 in the others. */
 typedef float vf __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t vi __attribute__((vector_size(4 * LANES), may_alias));
+typedef uint32_t vu __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint16_t vcode __attribute__((vector_size(2 * LANES), may_alias));
 
 /* Half a panel, as doubles or as their bits. */
@@ -33,6 +34,7 @@ typedef float vhalf __attribute__((vector_size(2 * LANES), may_alias));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
 #endif
 
+#define ALL_LANES ((1u << LANES) - 1)
 #define FOR_LANES(lane) for (int lane = 0; lane < LANES; lane++)
 
 /* f(0), f(1), ... f(255), for constant tables. */
@@ -76,6 +78,9 @@ INLINE vi lane_numbers(void) {
     return numbers;
 }
 
+typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
+#define LISTED_BYTE(i) bytes[list[i]]
+
 /* lesser, greater   give `b` if `a` is NaN
  * fused             a * b + c, rounded once or twice
  * lane_bits         one bit per lane of a mask
@@ -85,6 +90,8 @@ INLINE vi lane_numbers(void) {
  * to_codes          the lanes in 16 bits, which they must fit
  * widen             half a panel, from floats to doubles
  * store_chosen      writes the lanes named in `bits` side by side, then anything, LANES in all
+ * load_lanes        reads the lanes of a mask, and takes the others from `rest`
+ * bytes_at          bytes[list[lane]]
  * look_up           x[lanes % LANES]
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
@@ -110,6 +117,12 @@ INLINE vi look_up(vi x, vi lanes) {
 }
 INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
     _mm512_storeu_si512(out, _mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)x));
+}
+INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
+    return (vi)_mm512_mask_loadu_epi32((__m512i)rest, (__mmask16)lane_bits(mask), from);
+}
+INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
+    return (vi)_mm512_cvtepu8_epi32((__m128i)(sixteen_bytes){EACH_OF_16(LISTED_BYTE, 0)});
 }
 INLINE vi upper_halves(const int64_t *p) {
     return (vi)_mm512_permutex2var_epi32(_mm512_loadu_si512(p), (__m512i)(2 * lane_numbers() + 1),
@@ -144,6 +157,13 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
     static const uint32_t orders[256] = {EACH_OF_256(ORDER)};
     vi order = shift_down(splat_int((int32_t)orders[bits]), 4 * lane_numbers());
     _mm256_storeu_si256((__m256i *)out, (__m256i)look_up(x, order));
+}
+INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
+    return (vi)_mm256_maskload_epi32(from, (__m256i)mask) | (~mask & rest);
+}
+INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
+    return (vi)_mm256_cvtepu8_epi32(
+        (__m128i)(sixteen_bytes){EACH_OF_4(LISTED_BYTE, 0), EACH_OF_4(LISTED_BYTE, 4)});
 }
 INLINE vi upper_halves(const int64_t *p) {
     __m256 odd = _mm256_shuffle_ps(_mm256_loadu_ps((const float *)p),
@@ -192,6 +212,14 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
         out += bits >> lane & 1;
     }
 }
+INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
+    FOR_LANES(lane)
+        if (mask[lane]) rest[lane] = from[lane];
+    return rest;
+}
+INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
+    return (vi){EACH_OF_4(LISTED_BYTE, 0)};
+}
 INLINE vi upper_halves(const int64_t *p) {
     vi halves;
     FOR_LANES(lane) halves[lane] = (int32_t)(p[lane] >> 32);
@@ -207,16 +235,49 @@ INLINE vi gather(const int32_t *from, vi at) {
     return found;
 }
 
-INLINE bool any(vi mask) { return lane_bits(mask) != 0; }
+/* Leaves `x` with `combine` of all its lanes in each. */
+#define ACROSS_LANES(x, combine)                                                                   \
+    _Pragma("GCC unroll 4") for (int step = LANES / 2; step; step /= 2) x =                        \
+        combine((__typeof__(x))look_up((vi)x, lane_numbers() ^ step), x)
 
+INLINE float least_lane(vf x) {
+    ACROSS_LANES(x, lesser);
+    return x[0];
+}
+INLINE float greatest_lane(vf x) {
+    ACROSS_LANES(x, greater);
+    return x[0];
+}
 INLINE int32_t greatest_int(vi x) {
-    int32_t most = INT32_MIN;
-    FOR_LANES(lane) most = MAX(most, x[lane]);
-    return most;
+    ACROSS_LANES(x, greater_int);
+    return x[0];
+}
+INLINE vi plus(vi a, vi b) { return a + b; }
+INLINE int32_t sum_of_lanes(vi x) {
+    ACROSS_LANES(x, plus);
+    return x[0];
+}
+INLINE vi either(vi a, vi b) { return a | b; }
+INLINE uint32_t union_of_lanes(vi x) {
+    ACROSS_LANES(x, either);
+    return (uint32_t)x[0];
 }
 
-/* The greatest lane, if any is not negative: such floats order as their bits do. */
-INLINE float greatest(vf x) { return ((vf)splat_int(greatest_int((vi)x)))[0]; }
+/* Writes each lane as the upper 32 bits of an int64. */
+INLINE void store_upper_halves(int64_t *out, vi x) {
+    const vi pairs = lane_numbers() >> 1;
+    for (int half = 0; half < 2; half++)
+        ((vbits *)out)[half] = (vbits)look_up(x, pairs + half * LANES / 2) << 32;
+}
+
+/* Each lane plus all those before it. */
+INLINE vi running_sum(vi x) {
+    _Pragma("GCC unroll 4") for (int step = 1; step < LANES; step *= 2) x +=
+        look_up(x, lane_numbers() - step) & (lane_numbers() >= step);
+    return x;
+}
+
+INLINE bool any(vi mask) { return lane_bits(mask) != 0; }
 
 /* The natural logarithm of positive, normal floats, to within ROUGH_LOG_ERROR. No division. */
 #define ROUGH_LOG_ERROR 2e-5

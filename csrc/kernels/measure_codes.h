@@ -1,0 +1,124 @@
+/* The quick way to measure a tree's nodes: listed rows whose labels are a few byte codes, and whose
+ * weights, if any, are bytes too. Part of measure.h. */
+
+enum { SMALL_CODES = 32 };
+
+INLINE bool has_small_codes(const fs_objective *o, row_set rows) {
+    return is_class_criterion(o->criterion) && o->n_targets == 1 && o->n_classes &&
+           o->n_classes <= SMALL_CODES && is_packed_bytes(o->targets) && rows.list &&
+           (!o->weights || (is_packed_bytes(o->weights) && rows.count <= MAX_WHOLE_ROWS));
+}
+
+/* Reads the codes, with -1 as the last vector's filling, and the weights. Returns the set of codes
+ * present, or 0 if a row, code or weight is out of the ordinary. */
+INLINE uint32_t read_codes(fs_node *node, vi *codes, int64_t *amounts) {
+    const fs_objective *objective = &node->objective;
+    statistics *stats = &node->stats;
+    const uint8_t *labels = objective->targets->data,
+                  *bytes = amounts ? objective->weights->data : NULL;
+    const int64_t n_rows = objective->n_rows;
+    vi present = {0}, highest = {0}, totals = {0}, heaviest = {0}, zeros = {0};
+    FOR_ROW_VECTORS(stats->rows.list + stats->rows.first, stats->rows.count, {
+        if (any(outside(vector_at(list), n_rows) < 0)) return 0;
+        vi code = bytes_at(labels, list);
+        highest = greater_int(code, highest);
+        present |= (vi)((vu)splat_int(1) << (vu)(code & (SMALL_CODES - 1)));
+        codes[v] = code | ~real;
+        if (amounts) {
+            vi weight = bytes_at(bytes, list);
+            heaviest = greater_int(weight, heaviest);
+            zeros |= weight == 0;
+            store_upper_halves(amounts + v * LANES, weight & real);
+            totals += weight & real;
+        }
+    });
+    int32_t n = (int32_t)stats->rows.count, most = amounts ? greatest_int(heaviest) : 1;
+    int32_t total = amounts ? sum_of_lanes(totals) : n;
+    node->summary.weight = total;
+    stats->weighted = total != most * n;
+    stats->weight_unit = stats->weighted ? 1 : most;
+    return any(zeros | (highest >= objective->n_classes)) ? 0 : union_of_lanes(present);
+}
+
+/* Turns codes into slots. Adds up each class's weight (if `amounts`), plus its number of rows. */
+INLINE void count_many_codes(int32_t *slots, int64_t n, const int64_t *amounts, int32_t n_classes,
+                             const int64_t *labels, int64_t *totals) {
+    int32_t slot_of[SMALL_CODES];
+    int64_t sums[2 * SMALL_CODES]; /* two counters apiece halve the wait on a common class */
+    for (int32_t c = 0; c < n_classes; c++) {
+        slot_of[labels[c]] = c;
+        sums[2 * c] = sums[2 * c + 1] = 0;
+    }
+    for (int64_t i = 0; i < n; i++) {
+        int32_t slot = slots[i] = slot_of[slots[i]];
+        sums[2 * slot + (i & 1)] += (amounts ? amounts[i] : 0) + 1;
+    }
+    for (int32_t c = 0; c < n_classes; c++) totals[c] = sums[2 * c] + sums[2 * c + 1];
+}
+
+/* The same by comparing, for a constant 2 or 3 classes. `totals[0]` starts as that of all. */
+INLINE void count_few_codes(vi *codes, int64_t n, const int64_t *amounts, int n_classes,
+                            const int64_t *labels, int64_t *totals) {
+    vi rows[2] = {{0}}, weight[2] = {{0}}; /* of the classes after the first, and the second */
+    const int32_t own[2] = {(int32_t)labels[0], (int32_t)labels[1]};
+    for (int64_t v = 0; v * LANES < n; v++) {
+        vi units = amounts ? upper_halves(amounts + v * LANES) : (vi){0}, slot = {0};
+        for (int c = 0; c + 1 < n_classes; c++) {
+            vi after = codes[v] > own[c];
+            slot -= after;
+            rows[c] -= after;
+            weight[c] += after & units;
+        }
+        codes[v] = slot;
+    }
+    for (int c = 0; c + 1 < n_classes; c++)
+        totals[c] -= totals[c + 1] = sum_of_lanes(weight[c]) * FIXED_ONE + sum_of_lanes(rows[c]);
+}
+
+INLINE void count_codes(vi *codes, int64_t n, const int64_t *amounts, int32_t n_classes,
+                        const int64_t *labels, int64_t *totals) {
+    if (n_classes == 2)
+        count_few_codes(codes, n, amounts, 2, labels, totals);
+    else if (n_classes == 3)
+        count_few_codes(codes, n, amounts, 3, labels, totals);
+    else
+        count_many_codes((int32_t *)codes, n, amounts, n_classes, labels, totals);
+}
+
+/* Leaves `*done` false if the general way must take over. */
+INLINE fs_status measure_codes(fs_node *node, detail wanted, bool *done) {
+    statistics *stats = &node->stats;
+    const int64_t n = node->summary.n_rows = stats->rows.count;
+    vi *codes = RESERVE(node->per_row.slots, vi, vectors_for(n));
+    int64_t *amounts =
+        RESERVE(node->per_row.weights, int64_t, node->objective.weights ? n + LANES : 0);
+    int32_t *sizes = RESERVE(node->scratch.census, int32_t, SMALL_CODES), n_classes = 0;
+    int64_t *labels = RESERVE(node->scratch.labels, int64_t, SMALL_CODES);
+    if (!codes || !amounts || !sizes || !labels ||
+        !RESERVE(node->scratch.values, double, SMALL_CODES))
+        return FS_NO_MEMORY;
+    uint32_t present =
+        node->objective.weights ? read_codes(node, codes, amounts) : read_codes(node, codes, NULL);
+    if (!(*done = present)) return FS_OK;
+    FOR_SET_LANES(code, present) labels[n_classes++] = code;
+    stats->whole = true;
+    stats->n_terms = n_classes;
+    stats->class_sizes = sizes;
+    node->summary.labels = labels;
+    if (summarise_pure(node, wanted)) return FS_OK;
+
+    TRY(lay_out(node, n_classes, 1, 1));
+    int64_t *total = stats->total;
+    total[0] = (stats->weighted ? (int64_t)node->summary.weight * FIXED_ONE : 0) + n;
+    if (stats->weighted)
+        count_codes(codes, n, amounts, n_classes, labels, total);
+    else
+        count_codes(codes, n, NULL, n_classes, labels, total);
+    for (int32_t c = 0; c < n_classes; c++) {
+        sizes[c] = (int32_t)(total[c] & (FIXED_ONE - 1));
+        total[c] -= stats->weighted ? sizes[c] : 0;
+    }
+    stats->channels[stats->n_channels++] =
+        (channel){(int32_t *)codes, stats->weighted ? amounts : NULL};
+    return summarise_classes(node);
+}
