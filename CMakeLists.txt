@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.26)
 project(fastsplit LANGUAGES C)
 
+if(NOT CMAKE_C_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "fastsplit needs GCC or Clang, for their vector extensions. Set CC to one.")
+endif()
+
 option(FASTSPLIT_WERROR "Treat warnings in the C core as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -26,6 +30,14 @@ add_library(fastsplit::fastsplit ALIAS fastsplit)
 target_include_directories(fastsplit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)
 target_compile_options(fastsplit PRIVATE ${core_flags})
 target_link_libraries(fastsplit PRIVATE $<$<BOOL:${UNIX}>:m>)
+
+# __builtin_cpu_supports needs Clang's own runtime, which CMake leaves out beside Microsoft's.
+if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
+  execute_process(COMMAND ${CMAKE_C_COMPILER} --rtlib=compiler-rt -print-libgcc-file-name
+                  OUTPUT_VARIABLE builtins OUTPUT_STRIP_TRAILING_WHITESPACE)
+  cmake_path(SET builtins "${builtins}")
+  target_link_libraries(fastsplit PRIVATE "${builtins}")
+endif()
 
 function(add_kernels isa)
   add_library(kernels_${isa} OBJECT csrc/kernels/kernels.c)

@@ -1,23 +1,28 @@
 # The extension modules, and the library's place in the wheel, where _paths.py looks for it.
-find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+if(SKBUILD_SABI_VERSION)
+  set(stable_abi USE_SABI ${SKBUILD_SABI_VERSION})
+endif()
 
 set(CMAKE_INSTALL_LIBDIR fastsplit/lib)
 set(CMAKE_INSTALL_INCLUDEDIR fastsplit/include)
+# Windows has no run path, but looks for a DLL beside the module that needs it.
+set(CMAKE_INSTALL_BINDIR fastsplit)
 set(CMAKE_INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)
 # A wheel holds no symbolic links, so each versioned name would be another copy of the library.
 set(CMAKE_PLATFORM_NO_VERSIONED_SONAME ON)
 
 file(GLOB declarations CONFIGURE_DEPENDS src/fastsplit/*.pxd src/fastsplit/*.pxi)
 
-function(add_cython_module name library)
+function(add_cython_module name)
   set(source ${PROJECT_SOURCE_DIR}/src/fastsplit/${name}.pyx)
   add_custom_command(
     OUTPUT ${name}.c
     COMMAND Python::Interpreter -m cython -3 -I ${PROJECT_SOURCE_DIR}/src ${source} -o ${name}.c
     DEPENDS ${source} ${declarations})
-  python_add_library(${name} MODULE WITH_SOABI ${name}.c)
-  target_include_directories(${name} PRIVATE csrc)
-  target_link_libraries(${name} PRIVATE ${library})
+  python_add_library(${name} MODULE ${stable_abi} WITH_SOABI ${name}.c)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/csrc)
+  target_link_libraries(${name} PRIVATE ${ARGN})
   install(TARGETS ${name} DESTINATION fastsplit)
 endfunction()
 

@@ -1,14 +1,8 @@
 # The timing harness's own extension module. Its slow variants stay out of the library.
-set(binding ${PROJECT_SOURCE_DIR}/src/fastsplit/_timing.pyx)
-add_custom_command(
-  OUTPUT _timing.c
-  COMMAND Python::Interpreter -m cython -3 ${binding} -o _timing.c
-  DEPENDS ${binding})
-
 set(sources trial.c scalar.c ../buffer.c ../sort.c)
-python_add_library(_timing MODULE WITH_SOABI _timing.c ${sources})
+add_cython_module(_timing $<$<BOOL:${UNIX}>:m>)
+target_sources(_timing PRIVATE ${sources})
 target_include_directories(_timing PRIVATE . ../include)
-target_link_libraries(_timing PRIVATE $<$<BOOL:${UNIX}>:m>)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${core_flags}")
 set_property(SOURCE scalar.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize)
 
@@ -24,5 +18,3 @@ foreach(isa portable neon avx2 avx512)
     target_compile_definitions(_timing PRIVATE HAS_${isa})
   endif()
 endforeach()
-
-install(TARGETS _timing DESTINATION fastsplit)
