@@ -2,11 +2,15 @@
  *
  * With two classes or one target, the best subset is a prefix of the levels ordered by their mean.
  * Otherwise, or where the leaf limits forbid that prefix, few levels are enumerated. Many levels
- * get a heuristic: order them in several ways, then move single levels while that gains. */
+ * get a heuristic: order them in several ways, then move single levels while that gains.
+ *
+ * With many levels and many classes, a table of both would be nearly empty and far larger than the
+ * rows. The heuristic then reads the rows themselves, tries only some prefixes, and moves none. */
 #include "criteria.h"
 #include "sweep.h"
 
 enum { MAX_ENUMERATED = 13, MAX_ORDERINGS = 8, MAX_MOVE_ROUNDS = 8 };
+enum { MANY = 64, LARGEST_TABLE = 1 << 15, PROBES = 32 };
 
 typedef struct {
     worker *worker;
@@ -14,6 +18,8 @@ typedef struct {
     int32_t n;                /* levels present, in rising order; missing comes last */
     int32_t *codes;           /* per level */
     int64_t *groups;          /* per level, its statistics */
+    const item *rows;         /* instead of `groups`: the rows, by level and then by class */
+    const int32_t *starts;    /* and per level, where its rows start */
     item *order;              /* room for twice the levels */
     bool *in_trial, *in_best; /* per level, whether it is in the subset */
     double *direction;        /* per term */
@@ -25,8 +31,54 @@ static const int64_t *group_of(const level_search *ls, int64_t level) {
 }
 
 static void add_group(const level_search *ls, int64_t *sum, int64_t level, int sign) {
+    if (ls->rows) {
+        for (int32_t i = ls->starts[level]; i < ls->starts[level + 1]; i++)
+            add_row(ls->stats, sum, ls->rows[i].position, sign);
+        return;
+    }
     const int64_t *group = group_of(ls, level);
     for (int32_t s = 0; s < ls->stats->n_slots; s++) sum[s] += sign * group[s];
+}
+
+/* Whether a table of this many levels by the classes would cost too much. */
+static bool is_too_large(const level_search *ls, int64_t n_levels) {
+    return n_levels > MANY && n_levels * ls->stats->n_terms > LARGEST_TABLE;
+}
+
+static fs_status sum_sorted_levels(level_search *ls, const fs_column *column, int32_t *starts,
+                                   bool many_classes) {
+    const statistics *stats = ls->stats;
+    int64_t n_rows = stats->rows.count;
+    item *items = ls->order;
+    uint64_t n_classes = many_classes ? (uint64_t)stats->n_terms : 1;
+    FOR_EACH_CELL(column, stats->rows, {
+        uint64_t level = (uint64_t)value_to_level(value, type, column->n_levels);
+        uint64_t label = many_classes ? (uint64_t)stats->channels->slots[i] : 0;
+        items[i] = (item){level * n_classes + label, (uint32_t)i, 0};
+    });
+    sort_items(items, items + n_rows, n_rows);
+    for (uint64_t i = 0, end = 0; i < (uint64_t)n_rows; i++) {
+        if (items[i].key < end) continue;
+        uint64_t level = many_classes ? items[i].key / n_classes : items[i].key;
+        end = (level + 1) * n_classes;
+        starts[ls->n] = (int32_t)i;
+        ls->codes[ls->n++] = (int32_t)level;
+    }
+    starts[ls->n] = (int32_t)n_rows;
+    ls->rows = items;
+    ls->starts = starts;
+    if (many_classes && is_too_large(ls, ls->n)) {
+        ls->order = items + n_rows;
+        return FS_OK;
+    }
+    int64_t size = (int64_t)ls->n * stats->n_slots;
+    if (!(ls->groups = RESERVE(ls->worker->scratch.level_stats, int64_t, size)))
+        return FS_NO_MEMORY;
+    memset(ls->groups, 0, (size_t)size * sizeof *ls->groups);
+    for (int32_t level = 0; level < ls->n; level++)
+        add_group(ls, ls->groups + (int64_t)level * stats->n_slots, level, 1);
+    ls->rows = NULL;
+    return FS_OK;
 }
 
 /* With few levels for the rows, each has a place in a table. Otherwise the rows are sorted. */
@@ -36,34 +88,23 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     int64_t n_rows = stats->rows.count, width = stats->n_slots, n_levels = column->n_levels;
     int64_t most = MIN(n_rows, n_levels + 1);
     int64_t size = (n_levels + 1) * width;
-    bool direct = size <= 6 * n_rows + 8;
-    /* Rows take turns among copies of a small table, so that a common level is no bottleneck. */
-    int64_t n_copies = stats->counting && n_rows > 16 * size ? 4 : 1;
-    int64_t *groups =
-        RESERVE(w->scratch.level_stats, int64_t, direct ? n_copies * size : most * width);
-    double *room = RESERVE(w->scratch.levels, double, stats->n_terms + most + 1);
-    item *items = ls->order = RESERVE(w->scratch.items, item, 2 * (direct ? most : n_rows));
-    if (!groups || !room || !items) return FS_NO_MEMORY;
-    ls->groups = groups;
+    bool many_classes = is_class_criterion(stats->criterion) && stats->n_terms > MANY;
+    bool direct = size <= 6 * n_rows + 8 && !(many_classes && is_too_large(ls, most));
+    double *room = RESERVE(w->scratch.levels, double, stats->n_terms + 2 * most + 2);
+    int64_t n_items = MAX(2 * most + (many_classes ? n_rows : 0), direct ? 0 : 2 * n_rows);
+    ls->order = RESERVE(w->scratch.items, item, n_items);
+    if (!room || !ls->order) return FS_NO_MEMORY;
     ls->direction = room;
     ls->codes = (int32_t *)(room + stats->n_terms);
-    ls->in_trial = (bool *)(ls->codes + most + 1);
+    int32_t *starts = ls->codes + most + 1;
+    ls->in_trial = (bool *)(starts + most + 1);
     ls->in_best = ls->in_trial + most;
+    if (!direct) return sum_sorted_levels(ls, column, starts, many_classes);
 
-    if (!direct) {
-        FOR_EACH_CELL(column, stats->rows,
-                      items[i] = (item){(uint64_t)value_to_level(value, type, column->n_levels),
-                                        (uint32_t)i, 0});
-        sort_items(items, items + n_rows, n_rows);
-        for (int64_t i = 0; i < n_rows; i++) {
-            if (!i || items[i].key != items[i - 1].key) {
-                memset(groups + ls->n * width, 0, (size_t)width * sizeof *groups);
-                ls->codes[ls->n++] = (int32_t)items[i].key;
-            }
-            add_row(stats, groups + (ls->n - 1) * width, items[i].position, 1);
-        }
-        return FS_OK;
-    }
+    /* Rows take turns among copies of a small table, so that a common level is no bottleneck. */
+    int64_t n_copies = stats->counting && n_rows > 16 * size ? 4 : 1;
+    int64_t *groups = RESERVE(w->scratch.level_stats, int64_t, size *n_copies);
+    if (!(ls->groups = groups)) return FS_NO_MEMORY;
     memset(groups, 0, (size_t)(n_copies * size) * sizeof *groups);
     const int32_t *classes = stats->channels->slots;
     if (stats->counting)
@@ -124,28 +165,60 @@ static item level_by(int32_t level, double number) {
     return (item){value_to_key((fs_value){.real = number}, FS_FLOAT64), (uint32_t)level, 0};
 }
 
+/* A level's weight, and its sum along `direction`. */
+typedef struct {
+    double weight, along;
+} projection;
+
+static projection project(const level_search *ls, int32_t level) {
+    const statistics *stats = ls->stats;
+    projection p = {0};
+    if (!ls->rows) {
+        side s = folded(ls, group_of(ls, level));
+        for (int32_t t = 0; t < stats->n_terms; t++) p.along += ls->direction[t] * s.sums[t];
+        return (projection){s.weight, p.along};
+    }
+    /* Each class is summed in integers, so the order of its rows leaves no trace. */
+    const item *row = ls->rows + ls->starts[level], *end = ls->rows + ls->starts[level + 1];
+    for (int64_t amount = 0; row < end; row++) {
+        amount += channel_amount(stats, stats->channels, row->position);
+        if (row + 1 < end && row[1].key == row->key) continue;
+        p.weight += (double)amount;
+        p.along += (double)amount * ls->direction[stats->channels->slots[row->position]];
+        amount = 0;
+    }
+    p.weight = MAX(p.weight, 1); /* a very light level may have nothing in the first limb */
+    return p;
+}
+
 /* Orders the levels by their means along `direction`, makes the best allowed prefix the trial, and
  * returns its gain. Raises `unlimited` to the best gain of any prefix. */
 static double try_prefixes(level_search *ls, double *unlimited) {
     for (int32_t level = 0; level < ls->n; level++) {
-        side s = folded(ls, group_of(ls, level));
-        double along = 0;
-        for (int32_t t = 0; t < ls->stats->n_terms; t++) along += ls->direction[t] * s.sums[t];
-        ls->order[level] = level_by(level, along / s.weight);
+        projection p = project(ls, level);
+        ls->order[level] = level_by(level, p.along / p.weight);
     }
     sort_items(ls->order, ls->order + ls->n, ls->n);
-    int64_t *sum = empty_sum(ls);
     double best = -1;
-    int32_t length = 0;
-    for (int32_t i = 0; i + 1 < ls->n; i++) {
-        add_group(ls, sum, ls->order[i].position, 1);
-        verdict v;
-        double gain = sweep_score(ls->worker, sum, &v);
-        *unlimited = MAX(*unlimited, gain);
-        if (v.allowed && improves(ls, gain, best)) {
-            best = gain;
-            length = i + 1;
+    int64_t length = 0, shortest = 1, longest = ls->n - 1;
+    /* Without `groups`, evenly spaced prefixes are tried, and then closer ones around the best. */
+    for (int64_t step = ls->rows ? ls->n / PROBES : 1;; step = MAX(2 * step / PROBES, 1)) {
+        int64_t *sum = empty_sum(ls);
+        for (int64_t n = 1, next = shortest; n <= longest; n++) {
+            add_group(ls, sum, ls->order[n - 1].position, 1);
+            if (n < next) continue;
+            next += step;
+            verdict v;
+            double gain = sweep_score(ls->worker, sum, &v);
+            *unlimited = MAX(*unlimited, gain);
+            if (v.allowed && improves(ls, gain, best)) {
+                best = gain;
+                length = n;
+            }
         }
+        if (step == 1) break;
+        shortest = MAX(length - step, 1);
+        longest = MIN(length + step, ls->n - 1);
     }
     for (int32_t i = 0; i < ls->n; i++) ls->in_trial[ls->order[i].position] = i < length;
     offer_trial(ls, best);
@@ -154,6 +227,21 @@ static double try_prefixes(level_search *ls, double *unlimited) {
 
 static void point_at_term(level_search *ls, int32_t term) {
     for (int32_t t = 0; t < ls->stats->n_terms; t++) ls->direction[t] = t == term;
+}
+
+/* The direction in which the trial's two sides differ. Where no single moves follow, entropy needs
+ * its own: the ratio of a class's shares, kept finite. */
+static void point_across_trial(level_search *ls) {
+    const statistics *stats = ls->stats;
+    side s = folded(ls, sum_of(ls, ls->in_trial));
+    for (int32_t t = 0; t < stats->n_terms; t++) {
+        double inside = s.sums[t] / s.weight, overall = stats->sums[t] / stats->weight;
+        ls->direction[t] = inside - overall;
+        if (!ls->rows || stats->criterion != FS_ENTROPY) continue;
+        double outside = MAX(stats->sums[t] - s.sums[t], 0) / MAX(stats->weight - s.weight, 1);
+        double least = overall / 16 + DBL_MIN;
+        ls->direction[t] = log((inside + least) / (outside + least));
+    }
 }
 
 /* Every subset without the last level, each one level away from the one before. */
@@ -169,7 +257,7 @@ static void enumerate(level_search *ls) {
 
 static void move_levels(level_search *ls, double gain) {
     int64_t *sum = sum_of(ls, ls->in_trial);
-    for (int round = 0, moved = true; moved && round < MAX_MOVE_ROUNDS; round++) {
+    for (int round = 0, moved = !ls->rows; moved && round < MAX_MOVE_ROUNDS; round++) {
         moved = false;
         for (int32_t level = 0; level < ls->n; level++) {
             int sign = ls->in_trial[level] ? -1 : 1;
@@ -189,10 +277,11 @@ static void move_levels(level_search *ls, double gain) {
 /* For tight leaf limits: each level, heaviest first, joins the lighter side. */
 static double try_balance(level_search *ls) {
     for (int32_t level = 0; level < ls->n; level++) {
-        const int64_t *group = group_of(ls, level);
-        int32_t rows = ls->stats->rows_slot;
-        ls->order[level] =
-            level_by(level, rows < 0 ? folded(ls, group).weight : (double)group[rows]);
+        int32_t slot = ls->stats->rows_slot;
+        double size = slot < 0   ? project(ls, level).weight
+                      : ls->rows ? ls->starts[level + 1] - ls->starts[level]
+                                 : (double)group_of(ls, level)[slot];
+        ls->order[level] = level_by(level, size);
     }
     sort_items(ls->order, ls->order + ls->n, ls->n);
     double lead = 0;
@@ -210,12 +299,13 @@ static fs_status guess(level_search *ls) {
     for (int32_t start = 0; start < n_starts; start++) {
         point_at_term(ls, (int32_t)share_start(stats->n_terms, start, n_starts));
         double gain = try_prefixes(ls, &unused);
-        /* Order again, along the direction in which the two sides came to differ. */
-        for (int round = 0; round < 2 && gain >= 0; round++) {
-            side s = folded(ls, sum_of(ls, ls->in_trial));
-            for (int32_t t = 0; t < stats->n_terms; t++)
-                ls->direction[t] = s.sums[t] / s.weight - stats->sums[t] / stats->weight;
+        for (int round = 0; round < (ls->rows ? MAX_MOVE_ROUNDS : 2) && gain >= 0; round++) {
+            double before = gain;
+            point_across_trial(ls);
             gain = try_prefixes(ls, &unused);
+            if (!ls->rows) continue;
+            TRY(check_in(ls->worker, 16 * stats->rows.count));
+            if (!improves(ls, gain, before)) break;
         }
         if (gain >= 0) move_levels(ls, gain);
         TRY(check_in(ls->worker, 64 * (int64_t)ls->n * stats->n_slots));
