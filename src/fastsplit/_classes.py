@@ -9,6 +9,8 @@ from fastsplit._arguments import Array
 # With several targets, codes and class shares run on from one target's labels to the next's.
 Classes: TypeAlias = Array | list[Array]
 
+BLOCK_VALUES = 1 << 22  # the most class shares that are held just to find the greatest
+
 
 def each_target(classes: Classes) -> list[Array]:
     return classes if isinstance(classes, list) else [classes]
@@ -25,10 +27,18 @@ def shares_by_target(classes: Classes | None, shares: Array) -> Any:
     return np.split(shares, np.cumsum([len(own) for own in classes[:-1]]), axis=-1)
 
 
+def _greatest(shares: Array) -> Any:
+    # NumPy's argmax copies a read-only array, so it gets a part at a time.
+    step = max(BLOCK_VALUES // shares.shape[-1], 1)
+    if shares.ndim == 1 or len(shares) <= step:
+        return shares.argmax(axis=-1)
+    return np.concatenate([shares[i : i + step].argmax(-1) for i in range(0, len(shares), step)])
+
+
 def likeliest(classes: Classes, shares: Array) -> Array:
     """The label with the greatest share (the lowest, in a tie); with several targets, of each."""
     if not isinstance(classes, list):
-        return np.asarray(classes[shares.argmax(axis=-1)])
+        return np.asarray(classes[_greatest(shares)])
     return np.stack(list(map(likeliest, classes, shares_by_target(classes, shares))), axis=-1)
 
 

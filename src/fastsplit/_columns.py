@@ -2,8 +2,9 @@
 
 import datetime
 import numbers
+from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -23,6 +24,10 @@ class Column(NamedTuple):
     values: Array  # as codes, -1 is missing
     levels: Array = np.empty(0)
     time_zone: str | None = None  # if there is one, `values` are in UTC
+
+
+# Reads the column at an index, and names it in errors by a label.
+ColumnReader: TypeAlias = Callable[[int, str], Column]
 
 
 def object_array(items: Any) -> Array:

@@ -4,6 +4,7 @@ import datetime
 import math
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -32,6 +33,10 @@ def plain_level(level: Any) -> Any:
     """Levels of other types, such as intervals, are matched and saved by their text."""
     plain = type(level) in (str, int) or not family_of(type(level)).endswith("objects")
     return level if plain else str(level)
+
+
+def _codes_by_level(levels: Array) -> dict[Any, int]:
+    return {plain_level(level): code for code, level in enumerate(levels.tolist())}
 
 
 def _ticks(times: Array, dtype: np.dtype[Any]) -> Array:
@@ -137,9 +142,18 @@ class Feature(Record):
         known = self.levels
         if known.dtype.kind in "mM" and levels.dtype.kind == known.dtype.kind:
             common = np.result_type(known, levels)
-            known, levels = known.astype(common), levels.astype(common)
-        code_of = {plain_level(level): code for code, level in enumerate(known.tolist())}
+            code_of, levels = _codes_by_level(known.astype(common)), levels.astype(common)
+        else:
+            code_of = self._code_of
         return np.array([code_of.get(plain_level(level), -1) for level in levels.tolist()], int)
+
+    @cached_property
+    def _code_of(self) -> dict[Any, int]:
+        """Kept, so that predicting a few rows takes no time for all the levels."""
+        return _codes_by_level(self.levels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_code_of"}
 
     def cut_at(self, cut: Cut, lower: float) -> tuple["Feature", Cut]:
         """For exact numbers: a feature whose one level is the threshold, and the cut there."""

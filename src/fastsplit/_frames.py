@@ -1,7 +1,5 @@
 """Data frames and series, through narwhals. Imported when the first one arrives."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import narwhals as nw
@@ -10,6 +8,7 @@ import numpy as np
 from fastsplit._arguments import Array
 from fastsplit._columns import (
     Column,
+    ColumnReader,
     Kind,
     as_category,
     is_core_type,
@@ -21,6 +20,8 @@ from fastsplit._columns import (
 
 # Below this many rows, copying a pandas frame costs less than visiting its columns.
 SHORT_FRAME_ROWS = 20_000
+# Past this many unused categories, finding the used ones costs less than reading them all.
+MANY_LEVELS = 1000
 
 
 def _native_codes(series: nw.Series[Any]) -> tuple[Array, Array]:
@@ -38,6 +39,9 @@ def _native_codes(series: nw.Series[Any]) -> tuple[Array, Array]:
         codes = coded.indices.cast("int32").fill_null(-1)
         return codes.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False)
     if hasattr(native.dtype, "categories"):
+        if not native.dtype.ordered and len(native.dtype.categories) > len(native) + MANY_LEVELS:
+            codes, used = native.factorize()
+            return codes, used.to_numpy()
         return native.cat.codes.to_numpy(), native.cat.categories.to_numpy()
     codes, levels = native.factorize()
     return codes, object_array(levels.tolist())
@@ -90,8 +94,8 @@ def _pandas_matrix(frame: Any) -> Array | None:
     return None
 
 
-def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable[[str], Column]]]:
-    """A frame's rows and column names, and either its matrix or a reader for each column."""
+def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | ColumnReader]:
+    """A frame's rows and column names, and either its matrix or a reader of its columns."""
     if type(X).__module__.startswith("pyarrow") and not hasattr(X, "column"):
         import pyarrow
 
@@ -105,11 +109,12 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
 
         X = pyarrow.table(X)
     if nw.dependencies.is_pandas_dataframe(X):
-        matrix = _pandas_matrix(X)
-        readers: list[Callable[[str], Column]] = (
-            [] if matrix is not None else [partial(_read_native, series) for _, series in X.items()]
-        )
-        return len(X), X.columns.tolist(), readers if matrix is None else matrix
+        names, matrix = X.columns.tolist(), _pandas_matrix(X)
+        if matrix is not None:
+            return len(X), names, matrix
+        if all(type(name) is str for name in names):  # twice as quick as by position
+            return len(X), names, lambda index, label: _read_native(X[names[index]], label)
+        return len(X), names, lambda index, label: _read_native(X.iloc[:, index], label)
     try:
         frame = nw.from_native(X, allow_series=True)
     except ValueError as error:
@@ -117,9 +122,7 @@ def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | list[Callable
     if isinstance(frame, nw.LazyFrame):
         raise TypeError(f"{name} is a lazy frame; collect it first")
     if isinstance(frame, nw.Series):
-        return len(frame), [frame.name or None], [partial(_read_native, frame.to_native())]
-    return (
-        len(frame),
-        frame.columns,
-        [partial(_read_series, s) for s in frame.iter_columns()],
-    )
+        native = frame.to_native()
+        return len(frame), [frame.name or None], lambda _, label: _read_native(native, label)
+    names = frame.columns
+    return len(frame), names, lambda index, label: _read_series(frame[names[index]], label)

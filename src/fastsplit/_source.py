@@ -1,17 +1,16 @@
 """The one place where the caller's X is recognised, for fitting and predicting alike."""
 
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array, as_array
-from fastsplit._columns import Column, is_core_type, read_column
+from fastsplit._columns import Column, ColumnReader, is_core_type, read_column
+from fastsplit._limits import MAX_COLUMNS as MAX_COLUMNS
+from fastsplit._limits import MAX_ROWS, check_count
 
-MAX_COLUMNS = 2**31 - 2
 _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 
 
@@ -32,14 +31,14 @@ class Source:
     """X's shape and names. Its cells are a numeric `matrix`, a `sparse` one, or else columns that
     are interpreted when asked for."""
 
-    __slots__ = ("_readers", "argument", "matrix", "n_columns", "n_rows", "names", "sparse")
+    __slots__ = ("_read", "argument", "matrix", "n_columns", "n_rows", "names", "sparse")
 
     def __init__(self, X: Any, argument: str = "X") -> None:
         self.argument = argument
         self.names: tuple[str, ...] | None = None
         self.matrix: Array | None = None
         self.sparse: Any = None
-        self._readers: list[Callable[[str], Column]] = []
+        self._read: ColumnReader
         if type(X) is np.ndarray:
             self._take_array(X)
         elif is_sparse(X):
@@ -56,18 +55,16 @@ class Source:
         if len(shape) != 2:
             raise ValueError(f"{self.argument} must be 1-D or 2-D; got shape {shape}")
         self.n_rows, self.n_columns = shape
-        if self.n_rows > _core.MAX_ROWS or self.n_columns > MAX_COLUMNS:
-            raise ValueError(
-                f"{self.argument} has {shape[0]} rows and {shape[1]} columns; "
-                f"the limits are {_core.MAX_ROWS} and {MAX_COLUMNS}"
-            )
+        if self.n_rows > MAX_ROWS or self.n_columns > MAX_COLUMNS:
+            check_count(self.argument, self.n_rows, "rows", MAX_ROWS)
+            check_count(self.argument, self.n_columns, "columns", MAX_COLUMNS)
 
     def _take_array(self, array: Array) -> None:
         if array.ndim == 1:
             if array.dtype.names:
                 self._take_shape((len(array), len(array.dtype.names)))
-                self.names = array.dtype.names
-                self._readers = [partial(_read_field, array[name]) for name in self.names]
+                self.names = names = array.dtype.names
+                self._read = lambda index, label: _read_field(array[names[index]], label)
                 return
             array = array[:, None]
         self._take_shape(array.shape)
@@ -76,7 +73,7 @@ class Source:
         elif array.dtype.kind == "c":
             raise TypeError(f"{self.argument} holds complex numbers, which have no order")
         else:
-            self._readers = [partial(read_column, column) for column in array.T]
+            self._read = lambda index, label: read_column(array[:, index], label)
 
     def _take_frame(self, X: Any) -> None:
         from fastsplit._frames import open_frame
@@ -88,8 +85,8 @@ class Source:
             if len(set(names)) < len(names):
                 twice = Counter(names).most_common(1)[0][0]
                 raise ValueError(f"{self.argument} has several columns named {twice!r}")
-        if isinstance(cells, list):
-            self._readers = cells
+        if callable(cells):
+            self._read = cells
         else:
             self.matrix = cells
 
@@ -102,7 +99,7 @@ class Source:
             return read_column(self.sparse.tocsr()[:, [index]].toarray()[:, 0], self.label(index))
         if self.matrix is not None:
             return read_column(self.matrix[:, index], self.label(index))
-        return self._readers[index](self.label(index))
+        return self._read(index, self.label(index))
 
     def sparse_table(self, copy: bool = False) -> _core.Table:
         """The sparse matrix as sorted rows without duplicates."""
