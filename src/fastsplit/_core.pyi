@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from threading import Event
 from typing import TypeAlias
 
 from fastsplit._arguments import Array
@@ -42,6 +43,7 @@ class Objective:
     ) -> None: ...
 
 class Node:
+    n_classes: int
     def __init__(
         self,
         table: Table,
@@ -52,7 +54,7 @@ class Node:
     ) -> None: ...
     def parent(self) -> tuple[RawSummary, list[int] | None]: ...
     def search(self, each: bool) -> list[tuple[RawSplit, RawSummary, RawSummary] | None]: ...
-    def curve(self) -> list[RawSplit]: ...
+    def curve(self) -> Array: ...
 
 def partition(
     table: Table, feature: int, cut: Cut, missing_left: bool, rows: Array
@@ -65,6 +67,7 @@ def grow(
     n_threads: int,
     make_nodes: Callable[[int, int, int], Nodes],
     wants_lower: bool,
+    stop: Event | None = None,
 ) -> Nodes: ...
 
 class Walker:
@@ -73,6 +76,8 @@ class Walker:
 
 class Forest:
     def __init__(self, walkers: tuple[Walker, ...], values: tuple[Array, ...]) -> None: ...
-    def add_values(self, cells: Array | Table, sums: Array, n_threads: int) -> None: ...
+    def add_values(
+        self, cells: Array | Table, sums: Array, n_threads: int, start: int = 0
+    ) -> None: ...
 
 def trace_paths(parents: Array, leaves: Array, ends: Array) -> Array: ...

@@ -23,6 +23,7 @@ cdef class Host:
 
     cdef int32_t n_threads
     cdef object pool, error
+    cdef object stop  # an Event or None: signals reach only the main thread, which may set this
 
     cdef c.fs_host lend(self):
         return c.fs_host(<void *>self, self.n_threads, run_tasks, is_cancelled, pause)
@@ -66,6 +67,8 @@ cdef void run_tasks(void *host, c.fs_task task, void *argument, int32_t n_tasks)
 cdef int is_cancelled(void *host) noexcept with gil:
     try:
         PyErr_CheckSignals()
+        if (<Host>host).stop is not None and (<Host>host).stop.is_set():
+            raise InterruptedError("the work was called off")
     except BaseException as error:
         (<Host>host).error = error
     return (<Host>host).error is not None

@@ -43,9 +43,20 @@ cdef tuple split_tuple(const c.fs_split *split):
             split.lower.real)
 
 
-cdef void keep_split(void *place, const c.fs_split *split) noexcept nogil:
-    cdef c.fs_split **end = <c.fs_split **>place
-    end[0][0] = split[0]
+cdef struct curve_cut:
+    double threshold, lower, gain
+    int64_t limit
+    uint8_t rule, missing_left
+
+cdef object CURVE_CUT = np.dtype(
+    [("threshold", "f8"), ("lower", "f8"), ("gain", "f8"), ("limit", "i8"), ("rule", "u1"),
+     ("missing_left", "?")], align=True)
+
+
+cdef void keep_cut(void *place, const c.fs_split *split) noexcept nogil:
+    cdef curve_cut **end = <curve_cut **>place
+    end[0][0] = curve_cut(split.threshold, split.lower.real, split.gain, split.limit.integer,
+                          split.rule, split.missing_left != 0)
     end[0] += 1
 
 
@@ -82,6 +93,7 @@ cdef class Node:
     cdef Host host
     cdef Indices rows, features
     cdef bint small
+    cdef readonly int32_t n_classes  # 0 for numeric targets
 
     def __cinit__(self, Table table not None, Objective objective not None, int32_t n_threads,
                   rows=None, features=None):
@@ -106,6 +118,7 @@ cdef class Node:
             status = c.fs_node_set(self.node, &objective.objective, row_list, n_rows,
                                    &self.summary)
         check(status)
+        self.n_classes = self.summary.n_values if self.summary.labels else 0
 
     def __dealloc__(self):
         release_node(self.node, self.small)
@@ -151,18 +164,15 @@ cdef class Node:
             PyMem_Free(values)
 
     def curve(self):
-        """Every split of the table's one column."""
-        cdef c.fs_split *splits = <c.fs_split *>allocate(self.summary.n_rows, sizeof(c.fs_split))
-        cdef c.fs_split *end = splits
+        """Every cut of the table's one column, as records of CURVE_CUT."""
+        cuts = empty(self.summary.n_rows, CURVE_CUT)
+        cdef curve_cut *first = <curve_cut *>address(cuts, sizeof(curve_cut))
+        cdef curve_cut *end = first
         cdef c.fs_status status
-        try:
-            with nogil:
-                status = c.fs_node_curve(self.node, self.table.table, &self.options, keep_split,
-                                         &end)
-            self.host.finish(status)
-            return [split_tuple(&splits[i]) for i in range(end - splits)]
-        finally:
-            PyMem_Free(splits)
+        with nogil:
+            status = c.fs_node_curve(self.node, self.table.table, &self.options, keep_cut, &end)
+        self.host.finish(status)
+        return cuts[:end - first]
 
 
 def partition(Table table not None, int32_t feature, cut, bint missing_left, rows):

@@ -79,9 +79,10 @@ cdef tree_arrays arrays_of(nodes) except *:
 
 
 def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
-         make_nodes, bint wants_lower):
+         make_nodes, bint wants_lower, stop=None):
     """Grow a tree into `make_nodes(n_nodes, n_values, n_levels)`, which must give zeros."""
     cdef Host host = new_host(n_threads)
+    host.stop = stop
     cdef growth_options options = growth_options(
         rules.max_depth, rules.min_samples_split, rules.max_leaf_nodes, rules.min_gain,
         rules.min_weighted_gain, rules.max_features, seed, isa, route, host.lend(), rules.random,
@@ -164,6 +165,11 @@ cdef class Walker:
         return leaves
 
 
+cdef c.fs_column from_row(c.fs_column column, int64_t start) noexcept:
+    column.data = <const char *>column.data + start * column.stride
+    return column
+
+
 cdef class Forest:
     """Walkers with one number of features, each with values of one width for its nodes."""
 
@@ -189,16 +195,32 @@ cdef class Forest:
         PyMem_Free(self.walkers)
         PyMem_Free(self.values)
 
-    def add_values(self, cells, sums, int32_t n_threads):
+    def add_values(self, cells, sums, int32_t n_threads, int64_t start=0):
+        """Add to `sums` the leaves' values for as many rows as it has, from `start` on."""
         cdef walk_rows rows = rows_of(cells, self.n_features)
-        if sums.shape != (rows.n_rows, self.width):
+        if sums.shape[1:] != (self.width,) or not 0 <= start <= rows.n_rows - len(sums):
             raise ValueError("the trees differ in their features or classes")
         cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8))
         cdef Host host = new_host(n_threads)
         cdef c.fs_host lent = host.lend()
         cdef c.fs_status status
+        cdef c.fs_sparse sparse
+        cdef c.fs_column *columns = NULL
+        rows.n_rows = len(sums)
+        if rows.sparse:
+            sparse = rows.sparse[0]
+            sparse.row_starts += start
+            rows.sparse = &sparse
+        elif not rows.columns:
+            rows.first = from_row(rows.first, start)
+        elif start:
+            columns = <c.fs_column *>allocate(rows.n_columns, sizeof(c.fs_column))
+            for j in range(rows.n_columns):
+                columns[j] = from_row(rows.columns[j], start)
+            rows.columns = columns
         with nogil:
             status = sum_values(self.walkers, self.n_trees, &rows, &lent, &values)
+        PyMem_Free(columns)
         host.finish(status)
 
 

@@ -12,6 +12,8 @@ from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import NUMBER, Feature
+from fastsplit._limits import check_classes, check_shares, check_unique_labels
+from fastsplit._nodes import Rule
 from fastsplit._source import is_sparse
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table
@@ -31,12 +33,14 @@ def open_node(
         n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns
     )
     try:
-        return _core.Node(cells, targets.objective(), n_threads, rows, features)
+        node = _core.Node(cells, targets.objective(), n_threads, rows, features)
     except _core.BadTarget:
         raise targets.bad_value_error() from None
     except _core.ScatteredLabels:
         targets.encode()
-        return _core.Node(cells, targets.objective(), n_threads, rows, features)
+        node = _core.Node(cells, targets.objective(), n_threads, rows, features)
+    check_classes(node.n_classes)
+    return node
 
 
 def summary_of(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
@@ -55,6 +59,10 @@ def find_splits(
 ) -> list[Split | None]:
     node = open_node(table, targets, n_jobs, features)
     raw_parent, labels = node.parent()
+    if each:
+        check_shares(table.cells.n_columns if features is None else len(features), node.n_classes)
+    if targets.criterion.name == "misclassification":
+        check_unique_labels("misclassification", raw_parent[0], node.n_classes, table.cells.n_rows)
     classes = None if labels is None else targets.labels_of(labels)
     scalar = labels is None and targets.has_one_value
     parent, schema = summary_of(raw_parent, scalar, classes), table.schema
@@ -191,14 +199,24 @@ def gain_curve(
     feature = table.schema.feature(0)
     if feature.kind is Kind.CATEGORY:
         raise ValueError("x is categorical, so it has no thresholds")
-    splits = open_node(table, targets, n_jobs).curve()
-    thresholds = [split[1] for split in splits]
-    if feature is not NUMBER:
-        thresholds = [Feature.threshold(*feature.cut_at(split[1], split[5])) for split in splits]
+    node, n_rows = open_node(table, targets, n_jobs), table.cells.n_rows
+    check_unique_labels("the curve", n_rows, node.n_classes, n_rows)
+    cuts = node.curve()
+    return GainCurve(_thresholds(cuts, feature), cuts["gain"].copy(), cuts["missing_left"].copy())
+
+
+def _thresholds(cuts: Array, feature: Feature) -> Array:
+    """A curve's thresholds in the user's terms."""
+    whole = cuts["rule"] == Rule.INTEGER, cuts["rule"] == Rule.NATURAL
+    if feature is NUMBER and not np.any(whole):
+        return cuts["threshold"].copy()
+    mixed = cuts["threshold"].astype(object)
+    for chosen, dtype in zip(whole, (np.int64, np.uint64), strict=True):
+        mixed[chosen] = cuts["limit"][chosen].view(dtype)
+    thresholds = [
+        Feature.threshold(*feature.cut_at(cut, lower))
+        for cut, lower in zip(mixed, cuts["lower"].tolist(), strict=True)
+    ]
     # Mixed types stay as they are: an int, say, stands where no float would do.
     alike = len(set(map(type, thresholds))) < 2 and feature.kind is not Kind.ORDERED
-    return GainCurve(
-        np.array(thresholds) if alike else object_array(thresholds),
-        np.array([split[3] for split in splits], float),
-        np.array([split[2] for split in splits], bool),
-    )
+    return np.array(thresholds) if alike else object_array(thresholds)

@@ -13,6 +13,7 @@ from fastsplit._columns import Kind
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Cut, Feature
+from fastsplit._limits import MAX_ROWS, check_count
 from fastsplit._search import find_splits, open_node, summary_of
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table, column_indices
@@ -65,6 +66,7 @@ class Splitter:
             return np.flatnonzero(indices)
         if kind not in "iu" and len(indices):
             raise TypeError(f"rows must be a mask or integer indices; got dtype {indices.dtype}")
+        check_count("rows", len(indices), "indices", MAX_ROWS)
         return np.ascontiguousarray(indices, np.int64)
 
     def _node_rows(self, rows: Any) -> Array | None:

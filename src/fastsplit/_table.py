@@ -17,6 +17,7 @@ from fastsplit._columns import (
     with_gaps,
 )
 from fastsplit._features import NUMBER, Feature
+from fastsplit._limits import MAX_ROWS
 from fastsplit._source import Source
 
 
@@ -45,7 +46,7 @@ class Schema(NamedTuple):
     def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
         """X in the form that was fitted. Only the `used` features are read."""
         plain = type(X) is np.ndarray and not self.features and is_core_type(X.dtype)
-        if plain and X.shape[1:] == (self.n_features,):
+        if plain and X.shape[1:] == (self.n_features,) and len(X) <= MAX_ROWS:
             return cast(Array, X)
         source = Source(X)
         places = self._locate(source)

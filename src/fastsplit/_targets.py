@@ -9,10 +9,13 @@ from fastsplit._arguments import Array, amount, as_array, as_numbers, whole_numb
 from fastsplit._classes import Classes, count_classes, shares_by_target
 from fastsplit._columns import Kind, factorize, is_core_type
 from fastsplit._criteria import NEWTON, CriterionLike, find_criterion
+from fastsplit._limits import MAX_CLASSES, MAX_ROWS, MAX_TARGETS, check_classes, check_count
 from fastsplit._source import Source, is_frame
 from fastsplit._table import Schema
 
 _MISSING = "y has missing values; drop those rows first"
+# The start of a longer y is encoded first, so that identifiers are refused before all are sorted.
+LONG_LABELS = 10 * MAX_CLASSES
 
 
 def _read_rows(name: str, data: Any, n_rows: int) -> Array:
@@ -39,6 +42,8 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
     kind = y.dtype.kind
     if kind in "cV":
         raise TypeError(f"y must hold labels; got {'complex numbers' if kind == 'c' else y.dtype}")
+    if len(y) > LONG_LABELS:
+        encode_labels(y[: MAX_CLASSES + 1])
     try:
         classes, codes = factorize(y)
     except TypeError as error:
@@ -51,6 +56,7 @@ def encode_labels(y: Array) -> tuple[Array, Array]:
             if kind == "O"
             else classes
         )
+    check_classes(len(classes))
     return classes, codes
 
 
@@ -64,9 +70,12 @@ def is_text_series(y: Any) -> bool:
 
 def _encode_series(y: Any) -> tuple[Array, Array]:
     """Its own library finds the labels several times sooner than Python objects would allow."""
+    if len(y) > LONG_LABELS:
+        _encode_series(y[: MAX_CLASSES + 1])
     column = Source(y, "y").column(0)
     if (column.values < 0).any():
         raise ValueError(_MISSING)
+    check_classes(len(column.levels))
     return column.levels, column.values
 
 
@@ -102,6 +111,8 @@ class Targets:
             raise ValueError(
                 f"y must be 1-D, or 2-D with a column per target; got shape {values.shape}"
             )
+        if values.ndim == 2:
+            check_count("y", values.shape[1], "columns", MAX_TARGETS)
         if (wanted := self.criterion.n_targets) and values.size != wanted * n_rows:
             raise ValueError(
                 f"y must have {wanted} columns for the {self.criterion.name} criterion; "
@@ -162,7 +173,10 @@ class Targets:
             raise ValueError(
                 f"y must be one column under misclassification; got {self.values.shape}"
             )
-        classes, codes = zip(*map(encode_labels, self._chosen(self.values).T), strict=True)
+        chosen = self._chosen(self.values)
+        check_count("y", chosen.size, "labels", MAX_ROWS)  # the core gives each a row
+        classes, codes = zip(*map(encode_labels, chosen.T), strict=True)
+        check_classes(sum(map(len, classes)))
         starts = np.cumsum([0, *map(len, classes[:-1])])
         self.classes = list(classes)
         self.values = self._spread(
