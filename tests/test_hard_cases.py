@@ -1,11 +1,15 @@
 """Kinds of input that tree libraries get wrong. Each expected value was worked out exactly."""
 
+import pickle
+
 import numpy as np
+import pandas as pd
 import pytest
 from engines import on_every_engine
 from oracle import Node, check_split
 
 import fastsplit as fs
+from fastsplit.estimators import DecisionTreeClassifier, RandomForestClassifier
 
 nan, inf = np.nan, np.inf
 SQUARES = {"criterion": "squared_error"}
@@ -151,3 +155,76 @@ def test_long_doubles_keep_their_last_bit():
 def test_missing_goes_to_the_heavier_child_if_there_was_none(weights, left):
     split = fs.best_split([1.0, 2.0], [0, 1], sample_weight=weights)
     assert split.goes_left([nan]).tolist() == [left]
+
+
+@pytest.mark.parametrize("labels", [[0, 5000, 1], [2**62 - 1, 2**62, 2**62 + 1]])
+def test_a_small_child_whose_labels_lie_far_apart(labels):
+    y = np.repeat(labels, [1, 1, 3000])
+    split = fs.best_split(np.arange(3002) > 1, y, sample_weight=np.r_[1, 3, np.full(3000, 0.7)])
+    shares = dict(zip(split.classes.tolist(), split.left.value, strict=True))
+    assert [shares[label] for label in labels] == [0.25, 0.75, 0]
+
+
+def test_integers_with_na():
+    X, y = pd.DataFrame({"n": pd.array([1, 2, 3, None, None, None], "Int64")}), [0, 0, 0, 1, 1, 1]
+    assert str(fs.best_split(X, y)).startswith("n is not missing")
+    assert DecisionTreeClassifier().fit(X, y).predict(X).tolist() == y
+
+
+def test_prediction_is_independent_of_the_coding_and_order_of_categories():
+    X = pd.DataFrame({"town": pd.Categorical(["a", "b", "c", None] * 2), "n": [0] * 4 + [1] * 4})
+    y = [0, 1, 2, 3, 4, 5, 6, 7]
+    unused = list(map(str, range(2000)))
+    for model in DecisionTreeClassifier(), RandomForestClassifier(2, bootstrap=False):
+        model.fit(X, y)
+        for categories in ["new", "c", "b", "a"], ["b", *unused, "new", "a", "c"]:
+            town = pd.Categorical(["c", "new", "a", None], categories)
+            new = pd.DataFrame({"n": [0, 0, 1, 1], "town": town})
+            assert model.predict(new).tolist() == [2, 3, 4, 7]
+
+
+def test_the_path_of_a_row_with_nan_ends_in_its_leaf():
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((400, 3)) < 0.3, nan, rng.random((400, 3)))
+    for fitted_on in X, np.nan_to_num(X):
+        model = DecisionTreeClassifier().fit(fitted_on, rng.integers(3, size=400))
+        paths = model.decision_path(X)
+        assert (paths.indices[paths.indptr[1:] - 1] == model.apply(X)).all()
+
+
+def test_a_very_deep_estimator(tmp_path):
+    X, y = np.arange(20_000)[:, None], np.arange(20_000) % 2
+    model = pickle.loads(pickle.dumps(DecisionTreeClassifier().fit(X, y)))
+    model.save(tmp_path / "deep")
+    assert model.get_depth() == 19_999
+    assert (DecisionTreeClassifier.load(tmp_path / "deep").predict(X) == y).all()
+
+
+@pytest.mark.huge
+@pytest.mark.parametrize("order", "CF")
+def test_more_than_2_to_the_31_cells(order):
+    X, y = np.zeros((2**21 + 5000, 1030), np.uint8, order), np.arange(2**21 + 5000) % 3 == 0
+    X[:, -1] = y
+    X[::7, 0] = 1
+    split = fs.best_split(X, y)
+    assert (split.feature, split.threshold, split.right.n_samples) == (1029, 0.5, y.sum())
+    tree = fs.grow_tree(X, y, max_depth=2)
+    assert tree.nodes.feature.tolist() == [1029, -1, -1]
+    assert (tree.predict(X) == y).all()
+
+
+@pytest.mark.huge
+def test_more_than_2_to_the_24_float32_rows():
+    n_left, n_right = 2**24 + 3, 1001
+    x = np.repeat(np.float32([0, 1]), [n_left, n_right])
+    weights = np.ones(len(x), np.float32)
+    for options in {}, {"sample_weight": weights}:
+        split = fs.best_split(x, x > 0, **options)
+        assert (split.left.n_samples, split.left.weight) == (n_left, n_left)
+    y = np.float32(0.1) + x
+    y[::2] += np.float32(1e-7)
+    nodes = fs.grow_tree(x, y, "squared_error").nodes
+    assert nodes.n_samples.tolist() == [len(x), n_left, n_right]
+    means = [y.mean(dtype=float), y[:n_left].mean(dtype=float), y[n_left:].mean(dtype=float)]
+    assert nodes.value[:, 0] == pytest.approx(means, rel=1e-12)
+    assert y[:n_left].min() < nodes.value[1, 0] < y[:n_left].max()

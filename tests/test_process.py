@@ -64,42 +64,92 @@ def test_the_demo_runs():
     assert "gini gain" in done.stdout
 
 
+# What comes first, the long call, and a short one that shows the same objects to be usable.
 LONG_CALLS = {
-    "search": "fs.best_split(wide, y, n_jobs={})",
-    "tree": "fs.grow_tree(x.reshape(-1, 20), y, 'entropy', n_jobs={})",
+    "search": ("", "fs.best_split(wide, y, n_jobs=n_jobs)", "fs.best_split(wide[:9], y[:9])"),
+    "splitter": (
+        "splitter = fs.Splitter(tall[:3000].repeat(50, 1))",
+        "splitter.best_split(y[:3000], 'entropy', rows=np.arange(2**21) % 3000, n_jobs=n_jobs)",
+        "splitter.best_split(y[:3000], rows=range(9))",
+    ),
+    "tree": ("", "fs.grow_tree(chain, turns, n_jobs=n_jobs)", "fs.grow_tree(tall[:9], y[:9])"),
+    "forest": (
+        "model = fs.estimators.RandomForestClassifier(9, bootstrap=False, n_jobs=n_jobs)",
+        "model.fit(chain, turns)",
+        "model.fit(tall[:9], y[:9]).score(tall[:9], y[:9])",
+    ),
+    "prediction": (
+        "model = fs.estimators.RandomForestClassifier(9, bootstrap=False, n_jobs=n_jobs)"
+        ".fit(chain[:3000], turns[:3000])",
+        "model.predict(chain)",
+        "model.score(chain[:9], turns[:9])",
+    ),
 }
 
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
-@pytest.mark.parametrize("call", LONG_CALLS)
-def test_ctrl_c_stops_a_long_call(call, n_jobs):
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_ctrl_c_stops_a_long_call(name, n_jobs):
+    setup, call, afterwards = LONG_CALLS[name]
     code = f"""
         import signal, threading, time, numpy as np, fastsplit as fs
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        rng = np.random.default_rng(0)
-        x, y = rng.random(8_000_000, "f4"), rng.integers(30, size=400_000)
+        rng, n_jobs = np.random.default_rng(0), {n_jobs}
+        x, y = rng.random(500_000, "f4"), rng.integers(30, size=400_000)
         wide = np.lib.stride_tricks.sliding_window_view(x, 100_000)[: len(y)]
-        timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+        tall = wide[:, :20]
+        chain, turns = np.arange(len(y))[:, None], np.arange(len(y)) % 2  # a leaf per level
+        {setup}
+        main = threading.main_thread()
+        timer = threading.Timer(0.3, signal.pthread_kill, [main.ident, signal.SIGINT])
         start = time.perf_counter()
         timer.start()
         try:
-            {LONG_CALLS[call].format(n_jobs)}
+            {call}
         except KeyboardInterrupt:
             late = time.perf_counter() - start - 0.3
-            timer.join()
-            print(late < 0.5, threading.active_count(), fs.best_split([1, 2], [0, 1]).threshold)
+            for thread in set(threading.enumerate()) - {{main}}:
+                thread.join(0.5)
+            print(late < 0.5, threading.active_count(), bool({afterwards}))
     """
-    assert output_of(code).split() == ["True", "1", "1.5"]
+    assert output_of(code).split() == ["True", "1", "True"]
 
 
-def test_a_forked_child_can_use_threads():
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_interrupted_fits_leave_no_memory_behind():
     code = """
-        import os, numpy as np, fastsplit as fs
+        import mmap, signal, numpy as np, fastsplit as fs
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        x, sizes = np.arange(1_000_000), []
+        for _ in range(12):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.1)
+                fs.grow_tree(x, x % 2, n_jobs=1)
+            except KeyboardInterrupt:
+                sizes.append(int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE)
+        print(len(sizes), sizes[-1] - max(sizes[:2]) < len(x))
+    """
+    # A fixed threshold keeps glibc from holding on to large blocks that were freed.
+    assert output_of(code, MALLOC_MMAP_THRESHOLD_="65536").split() == ["12", "True"]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "fs.best_split(X, y, n_jobs=2)",
+        "fs.grow_tree(X, y, n_jobs=2)",
+        "fs.estimators.RandomForestRegressor(4, random_state=0, n_jobs=2).fit(X, y).score(X, y)",
+    ],
+)
+def test_a_forked_child_can_use_threads(work):
+    code = f"""
+        import os, signal, numpy as np, fastsplit as fs
         X = np.random.default_rng(0).random((300_000, 10))
-        search = lambda: fs.best_split(X, X[:, 3] > 0.4, n_jobs=2)
-        before = search()
+        y = X[:, 3] + X[:, 4] > 0.4
+        before = {work}
         if not os.fork():
-            os._exit(search() != before)
+            signal.alarm(60)  # so that a child that hangs does not outlive the test
+            os._exit({work} != before)
         print(os.wait()[1])
     """
     assert output_of(code).strip() == "0"
