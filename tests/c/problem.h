@@ -1,0 +1,41 @@
+/* A question for the core, with its data, made from a stream of choices. */
+#ifndef PROBLEM_H
+#define PROBLEM_H
+
+#include "choices.h"
+#include "tree/grow.h"
+
+typedef enum { BEST_SPLIT, EACH_SPLIT, CURVE, TREE } question;
+
+/* Only a large problem is worth several threads to a search. */
+typedef enum { SMALL, LARGE } problem_size;
+
+typedef struct {
+    char *bytes;
+    size_t size;
+    bool holds_cells; /* of the table, the targets or the weights */
+} block;
+
+typedef struct {
+    question question;
+    int64_t n_rows;
+    int32_t n_columns;
+    fs_column *plain;      /* each in an array of its own */
+    fs_column *laid_out;   /* the same cells in some other way, unless `sparse` has them */
+    fs_sparse sparse;      /* if `row_starts` is set */
+    fs_column first;       /* if `data` is set, `laid_out` is a matrix */
+    int64_t column_stride; /* of that matrix */
+    fs_objective objective;
+    uint32_t *rows; /* or NULL */
+    int64_t n_listed_rows;
+    fs_search search;
+    growth_options growth;
+    block *blocks; /* all the memory, in pieces of just the size needed */
+    int32_t n_blocks;
+} problem;
+
+problem make_problem(choices *c, problem_size size);
+void describe_problem(const problem *p);
+void free_problem(problem *p);
+
+#endif
