@@ -18,7 +18,6 @@ static void note_split(void *context, const fs_split *split) {
     NOTE(a, split->n_left_levels);
     for (int32_t i = 0; i < split->n_left_levels + split->n_right_levels; i++)
         NOTE(a, split->levels[i]);
-    EXPECT(a, split->gain >= 0);
 }
 
 static void note_summary(answer *a, const fs_summary *summary) {
@@ -79,7 +78,9 @@ static fs_status inquire(inquiry *q) {
         int32_t last_found = -1;
         for (int32_t i = 0; i < (each ? n_features : 1); i++) {
             note_split(q->answer, &q->splits[i]);
-            if (q->splits[i].rule != FS_NO_SPLIT) last_found = i;
+            if (q->splits[i].rule == FS_NO_SPLIT) continue;
+            EXPECT(q->answer, q->splits[i].gain >= 0);
+            last_found = i;
         }
         if (last_found < 0) break;
         TRY(follow_split(q, last_found));
