@@ -4,36 +4,17 @@ import datetime as dt
 import enum
 import os
 import pickle
-from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from damaged_models import mixed_table
 
 import fastsplit as fs
 from fastsplit import _model_file
 
 FIXTURES = Path(__file__).parent / "fixtures"
-
-
-def mixed_table():
-    """A column of each kind, each of which alone singles out one row."""
-
-    def column(row, usual, odd, dtype=None):
-        return pd.Series([odd if i == row else usual for i in range(9)], dtype=dtype)
-
-    X = pd.DataFrame({
-        "number": column(0, 1.5, 2.5),
-        "gap": column(1, 1.0, np.nan),
-        "big": column(2, 2**60, 2**60 + 1),
-        "huge": column(3, 2**64 - 1, 2**64 - 2, "uint64"),
-        "text": column(4, "é", "ü"),
-        "size": column(5, "S", "L", pd.CategoricalDtype(["S", "L"], True)),
-        "price": column(6, Decimal("0.1"), Decimal("0.2")),
-        "time": column(7, "2024-01-01", "2024-01-03", "datetime64[s, Europe/Paris]"),
-    })  # fmt: skip
-    return X, list("abcdefghi")
 
 
 @pytest.fixture

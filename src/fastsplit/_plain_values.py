@@ -13,6 +13,14 @@ from fastsplit._arguments import Array
 from fastsplit._columns import object_array
 
 _DTYPE = re.compile(r"[biuf][1248]|[Mm]8\[\w{1,3}\]|[OSU]")
+_ITEM_TYPES = {"b": bool, "f": float, "S": bytes, "U": str}  # by a dtype's kind; otherwise int
+MAX_PADDING = 64  # how many times its content an array of fixed-width text may take
+
+
+def _decimal_from(text: str) -> Decimal:
+    if (number := Decimal(text)).is_snan():
+        raise ValueError("a signalling NaN cannot be compared")
+    return number
 
 
 def _time_from(parts: list[Any]) -> Any:
@@ -23,7 +31,7 @@ def _time_from(parts: list[Any]) -> Any:
 _OBJECTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "float": (float, float.hex, float.fromhex),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
-    "decimal": (Decimal, str, Decimal),
+    "decimal": (Decimal, str, _decimal_from),
     "fraction": (
         Fraction,
         lambda x: list(x.as_integer_ratio()),
@@ -75,6 +83,9 @@ def item_from_plain(item: Any) -> Any:
 def _from_numbers(dtype: str, items: list[Any]) -> Array:
     if not _DTYPE.fullmatch(dtype):
         raise ValueError(f"unknown dtype {dtype!r}")
+    # Converting could take any time: consider the decimal 1e999999999 as an integer.
+    if not set(map(type, items)) <= {_ITEM_TYPES.get(dtype[0], int)}:
+        raise ValueError(f"an item does not suit the dtype {dtype!r}")
     if dtype[0] in "mM":
         return np.array(items, np.int64).view(dtype)
     return np.array(items, dtype)
@@ -95,6 +106,7 @@ def from_plain(plain: dict[str, Any]) -> Array:
     dtype, items = plain["dtype"], list(map(item_from_plain, plain["items"]))
     if dtype == "O":
         return object_array(items)
-    if dtype in ("S", "U") and len(items) * max(map(len, items), default=0) > 2**26:
-        return object_array(items)  # one long text among many would make fixed widths huge
+    lengths = [len(item) + 1 for item in items] if dtype in ("S", "U") else []
+    if len(lengths) * max(lengths, default=0) > MAX_PADDING * sum(lengths):
+        return object_array(items)
     return _from_numbers(dtype, items)

@@ -50,6 +50,21 @@ def _require(holds: Any, otherwise: str) -> None:
         raise ValueError(otherwise)
 
 
+def _has_fixed_unit(dtype: np.dtype[Any]) -> bool:
+    unit, count = np.datetime_data(dtype)
+    return count == 1 and unit not in ("Y", "M", "generic")
+
+
+def _read_feature(plain: dict[str, Any]) -> Feature:
+    kind, levels, zone = Kind(plain["kind"]), from_plain(plain["levels"]), plain["time_zone"]
+    _require(isinstance(zone, str | None), "a time zone is not text")
+    dtypes = {level.dtype for level in levels if isinstance(level, np.timedelta64)}
+    if kind is Kind.TIME:
+        dtypes.add(levels.dtype)
+    _require(all(map(_has_fixed_unit, dtypes)), "a time has no fixed unit")
+    return Feature(kind, levels, zone)
+
+
 def _read_schema(header: dict[str, Any]) -> Schema:
     n, names = header["n_features"], header["feature_names"]
     _require(type(n) is int and 0 < n <= MAX_COLUMNS, "the number of features is out of range")
@@ -57,15 +72,8 @@ def _read_schema(header: dict[str, Any]) -> Schema:
         names is None or [type(name) for name in names].count(str) == len(names) == n,
         "the feature names do not fit",
     )
-    features = {}
-    for plain in header["features"]:
-        index, zone = plain["index"], plain["time_zone"]
-        feature = features[index] = Feature(Kind(plain["kind"]), from_plain(plain["levels"]), zone)
-        _require(type(index) is int and 0 <= index < n, "a feature is out of range")
-        _require(isinstance(zone, str | None), "a time zone is not text")
-        _require(
-            feature.kind is not Kind.TIME or feature.levels.dtype.kind in "mM", "a time has no unit"
-        )
+    features = {plain["index"]: _read_feature(plain) for plain in header["features"]}
+    _require(all(type(j) is int and 0 <= j < n for j in features), "a feature is out of range")
     return Schema(n, names and tuple(names), features)
 
 
@@ -112,6 +120,16 @@ def _check_rules(nodes: Nodes, schema: Schema) -> None:
     )
 
 
+def check_classes(classes: Classes, nodes: Nodes) -> None:
+    targets = each_target(classes)
+    _require(
+        all(labels.ndim == 1 and len(labels) for labels in targets)
+        and count_classes(targets) == nodes.value.shape[1],
+        "the classes do not fit",
+    )
+    np.result_type(*{labels.dtype for labels in targets})  # a prediction holds one of each
+
+
 @contextmanager
 def reporting_damage() -> Iterator[None]:
     try:
@@ -144,9 +162,12 @@ def parts_of(
         criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
         targets = list(map(from_plain, header["classes"])) if criterion.classifies else []
         classes = targets[0] if len(targets) == 1 else targets or None
-        _require(
-            not criterion.classifies
-            or (all(map(len, targets)) and count_classes(targets) == nodes.value.shape[1]),
-            "the classes do not fit",
-        )
+        if criterion.classifies:
+            check_classes(targets, nodes)
     return nodes, schema, criterion.name, classes, bool(header.get("one_target"))
+
+
+def tree_like(other: Tree, arrays: list[Array]) -> Tree:
+    """A tree that shares `other`'s header, from arrays that are not trusted."""
+    nodes = _read_nodes(arrays, other._schema)
+    return Tree(nodes, other._schema, other.criterion, other.classes, other._one_target)

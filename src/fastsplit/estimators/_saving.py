@@ -12,7 +12,7 @@ from fastsplit._model_file import VERSION, read_model, write_model
 from fastsplit._nodes import Nodes
 from fastsplit._plain_values import from_plain, item_from_plain, item_to_plain, to_plain
 from fastsplit._tree import Tree
-from fastsplit._tree_state import parts_of, reporting_damage, state_of
+from fastsplit._tree_state import check_classes, parts_of, reporting_damage, state_of, tree_like
 
 
 def _pack(value: Any, arrays: list[Array]) -> Any:
@@ -41,18 +41,29 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
     return {"array": len(arrays) - 1}
 
 
-def _unpack(packed: Any, arrays: list[Array]) -> Any:
+def _generator_from(state: list[Any]) -> np.random.RandomState:
+    _, words, position, *_ = state
+    # NumPy would read its words from any position at all.
+    if type(position) is not int or not 0 <= position <= len(words) == 624:
+        raise ValueError("a random state is out of range")
+    generator = np.random.RandomState()
+    generator.set_state(tuple(state))
+    return generator
+
+
+def _unpack(packed: Any, arrays: dict[int, Array]) -> Any:
+    """Each array is taken once, so a small file cannot ask for many copies."""
     if packed is None or isinstance(packed, list):
         return packed and [_unpack(item, arrays) for item in packed]
     [(tag, content)] = packed.items()
     if tag == "random_state":
-        generator = np.random.RandomState()
-        generator.set_state(tuple(_unpack(content, arrays)))
-        return generator
+        return _generator_from(_unpack(content, arrays))
     if tag == "dict":
         return dict(_unpack(content, arrays))
     if tag == "array":
-        return arrays[content].astype(np.float64)
+        if content not in arrays:
+            raise ValueError("an array is missing")
+        return arrays.pop(content).astype(np.float64)
     return {"item": item_from_plain, "values": from_plain}[tag](content)
 
 
@@ -74,6 +85,17 @@ def save(
     write_model(path, {"version": VERSION, "model": name, "trees": headers, **packed}, arrays)
 
 
+def _read_trees(headers: list[Any], arrays: list[Array]) -> list[Tree]:
+    trees: list[Tree] = []
+    size = len(Nodes._fields)
+    for i, header in enumerate(headers):
+        own = arrays[i * size : (i + 1) * size]
+        trees.append(Tree(*parts_of(header, own)) if header else tree_like(trees[-1], own))
+    if len({(tree.n_features, tree.nodes.value.shape[1]) for tree in trees}) != 1:
+        raise ValueError("the trees differ in their features or classes")
+    return trees
+
+
 @contextmanager
 def load(
     path: str | os.PathLike[str], name: str
@@ -83,9 +105,8 @@ def load(
     if header.get("model") != name:
         raise ValueError(f"{os.fspath(path)!r} holds a {header.get('model')}, not a {name}")
     with reporting_damage():
-        trees: list[Tree] = []
-        last: dict[str, Any] = {}
-        size = len(Nodes._fields)
-        for i, own in enumerate(header["trees"]):
-            trees.append(Tree(*parts_of(last := own or last, arrays[i * size : (i + 1) * size])))
-        yield _unpack(header["parameters"], arrays), trees, _unpack(header["extras"], arrays)
+        trees, unused = _read_trees(header["trees"], arrays), dict(enumerate(arrays))
+        parameters, extras = (_unpack(header[key], unused) for key in ("parameters", "extras"))
+        if "classes_" in extras:
+            check_classes(extras["classes_"], trees[0].nodes)
+        yield parameters, trees, extras
