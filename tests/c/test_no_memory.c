@@ -1,6 +1,6 @@
 /* Refusing any allocation gives FS_NO_MEMORY, and the table and node then still answer rightly.
  * LeakSanitizer sees what is lost. Problems are tried until every site has been refused.
- * Usage: test_no_memory FIRST_SEED N_SMALL MOST_LARGE */
+ * Usage: test_no_memory FIRST_SEED N_PROBLEMS */
 #include <string.h>
 
 #include "allocation_sites.h"
@@ -8,7 +8,7 @@
 #include "hosts.h"
 #include "require.h"
 
-enum { MAX_SITES = 1024 };
+enum { MAX_SITES = 1024, MAX_FURTHER_PROBLEMS = 5000 };
 
 #define N_SITES (__stop_allocation_sites - __start_allocation_sites)
 
@@ -90,11 +90,11 @@ static long count_untried(bool report) {
 }
 
 int main(int argc, char **argv) {
-    REQUIRE(argc == 4 && N_SITES > 0 && N_SITES <= MAX_SITES);
-    long first = atol(argv[1]), n_small = atol(argv[2]), most_large = atol(argv[3]);
+    REQUIRE(argc == 3 && N_SITES > 0 && N_SITES <= MAX_SITES);
+    long first = atol(argv[1]), n = atol(argv[2]);
     should_refuse = is_victim;
-    for (long i = 0; i < n_small; i++) try_problem((uint64_t)(first + i), SMALL, n_small / 20);
-    for (long i = 0; i < most_large && count_untried(false); i++)
-        try_problem((uint64_t)(first + i), LARGE, 1);
+    for (long i = 0; i < n; i++) try_problem((uint64_t)(first + i), SMALL, n / 20);
+    for (long i = n; i < n + MAX_FURTHER_PROBLEMS && count_untried(false); i++)
+        try_problem((uint64_t)(first + i), i % 100 ? SMALL : LARGE, 1);
     return count_untried(true) > 0;
 }
