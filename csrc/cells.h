@@ -106,6 +106,10 @@ static inline fs_value read_cell(const fs_column *column, int64_t row) {
     return load_value(cell_address(column, row), column->type, column->swapped);
 }
 
+static inline double read_number(const fs_column *column, int64_t row) {
+    return value_to_double(read_cell(column, row), column->type);
+}
+
 static inline uint64_t read_key(const fs_column *column, int64_t row) {
     return value_to_key(read_cell(column, row), column->type);
 }

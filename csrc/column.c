@@ -1,6 +1,5 @@
 /* The routes that take one whole column at a time: the sort route, and a random cut. */
-#include <float.h>
-
+#include "draw.h"
 #include "sweep.h"
 
 /* Puts the present rows first in `items` and the missing ones last, and adds those to the sweep. */
@@ -27,32 +26,18 @@ static int64_t read_items(worker *w, item *items) {
     return n;
 }
 
-/* A key from `low` up to but not including `high`, evenly spread over the values between. */
-static uint64_t draw_key(uint64_t low, uint64_t high, fs_type type, uint64_t bits) {
-    double share = (double)(bits >> 11) * 0x1p-53;
-    if (!is_float_type(type))
-        return low + MIN((uint64_t)(share * (double)(high - low)), high - low - 1);
-    double from = MAX(key_to_value(low, type).real, -DBL_MAX),
-           to = MIN(key_to_value(high, type).real, DBL_MAX);
-    uint64_t key = double_to_key(round_to_type(from * (1 - share) + to * share, type), type);
-    return key >= low && key < high ? key : low;
-}
-
-/* Draws a threshold, and a side for the missing rows. Then moves the rows at
- * or below it to the sweep's left side. Returns false if the column has no cut. */
-static bool draw_cut(worker *w, const item *items, int64_t n, cut *drawn) {
-    const query *q = w->query;
-    const statistics *stats = q->stats;
-    int32_t feature = feature_at(q, w->sweep.position);
-    uint64_t low = UINT64_MAX, high = 0, bits = mix(q->seed ^ mix((uint64_t)feature));
+/* Draws a cut, and moves the rows at or below it to the sweep's left side. Returns false if the
+ * column has none. */
+static bool pass_drawn_cut(worker *w, const item *items, int64_t n, cut *drawn) {
+    const statistics *stats = w->query->stats;
+    uint64_t low = UINT64_MAX, high = 0;
     for (int64_t i = 0; i < n; i++) {
         low = MIN(low, items[i].key);
         high = MAX(high, items[i].key);
     }
-    if (!n || (low == high && !w->sweep.has_missing)) return false;
-    bool present = low == high;
-    uint64_t key =
-        present ? high : draw_key(low, high, column_of(q->table, feature)->cells.type, bits);
+    if (!draw_cut(w->query, w->sweep.position, low, high, w->sweep.has_missing, drawn))
+        return false;
+    const uint64_t key = drawn->drawn;
     /* These differences wrap around for the rows on the other side. */
     uint64_t below = UINT64_MAX, above = UINT64_MAX;
     for (int64_t i = 0; i < n; i++) {
@@ -69,12 +54,8 @@ static bool draw_cut(worker *w, const item *items, int64_t n, cut *drawn) {
                 (own.amounts ? own.amounts[at] : one) & -(int64_t)(items[i].key <= key);
         }
     }
-    *drawn = (cut){.lower = key - below,
-                   .upper = key + 1 + above,
-                   .missing_left = !present && w->sweep.has_missing && mix(bits) & 1,
-                   .present = present,
-                   .is_drawn = true,
-                   .drawn = key};
+    drawn->lower = key - below;
+    drawn->upper = key + 1 + above;
     return true;
 }
 
@@ -86,9 +67,9 @@ fs_status sweep_column(worker *w, int32_t position) {
     sweep_begin(w, position);
     int64_t n = read_items(w, items);
     TRY(check_in(w, 4 * stats->rows.count));
-    cut drawn;
+    cut drawn = {0};
     if (w->query->random) {
-        if (!draw_cut(w, items, n, &drawn)) return FS_OK;
+        if (!pass_drawn_cut(w, items, n, &drawn)) return FS_OK;
         if (stats->ranked) TRY(give_median_gain(w, items, n, drawn));
         sweep_judge_cut(w, drawn);
         return sweep_end(w);

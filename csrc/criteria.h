@@ -57,9 +57,14 @@ static inline double divergence(double share, double expected) {
            excess;
 }
 
+/* A count leaves the table only if another thread changed the column between two passes. */
+static inline double tabled_log(const statistics *stats, double count) {
+    return stats->logs[MIN((uint64_t)(int64_t)count, (uint64_t)(int64_t)stats->weight)];
+}
+
 static inline double tabled_entropy_cost(const statistics *stats, side group) {
-    double cost = stats->logs[(int32_t)group.weight];
-    for (int32_t t = 0; t < stats->n_terms; t++) cost -= stats->logs[(int32_t)group.sums[t]];
+    double cost = tabled_log(stats, group.weight);
+    for (int32_t t = 0; t < stats->n_terms; t++) cost -= tabled_log(stats, group.sums[t]);
     return cost;
 }
 

@@ -86,6 +86,7 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
     if (!node->child && !(node->child = fs_node_new(FS_PORTABLE))) return FS_NO_MEMORY;
     fs_node *child = node->child;
     child->objective = node->objective;
+    child->parent = &node->summary;
     child->per_row = node->per_row;
     fs_status status =
         node->kernels->measure(child, rows.list + rows.first, rows.count, SUMMARY_ONLY);

@@ -121,8 +121,9 @@ struct fs_node {
     worker *workers;
     int32_t n_workers;
     int64_t n_logs;
-    int32_t n_results; /* splits of the last search */
-    fs_node *child;    /* for summarising a side of a split */
+    int32_t n_results;        /* splits of the last search */
+    fs_node *child;           /* for summarising a side of a split */
+    const fs_summary *parent; /* of such a side */
 
     struct per_row {
         buffer weights, slots, targets, limbs, ranked;

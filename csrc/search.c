@@ -11,9 +11,9 @@ enum {
 /* Lists the numeric features before the categorical ones, so that they can share panels. */
 static fs_status order_features(fs_node *node, query *q) {
     int32_t n = q->n_features, n_numeric = 0, n_categorical = 0;
-    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n),
-            *places = features + n;
+    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n);
     if (!features) return FS_NO_MEMORY;
+    int32_t *places = features + n;
     for (int32_t i = 0; i < n; i++) {
         int32_t position = column_at(q, i)->n_levels ? n - ++n_categorical : n_numeric++;
         features[position] = feature_at(q, i);

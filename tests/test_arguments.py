@@ -22,7 +22,7 @@ Y = [0, 0, 1, 1]
         ({"X": np.zeros((4, 0))}, ValueError, "X is empty"),
         ({"X": [[1], [2, 3], [4], [5]]}, ValueError, "X"),
         ({"X": X + 1j}, TypeError, "X holds complex"),
-        ({"X": np.broadcast_to(1.0, (2**31, 1))}, ValueError, "X has 2147483648 rows"),
+        ({"X": np.broadcast_to(1.0, (2**31, 1))}, ValueError, "X comes to 2,147,483,648 rows"),
         ({"y": None}, TypeError, "y must"),
         ({"y": [0, 1]}, ValueError, r"y must have one entry per row of X \(4\)"),
         ({"y": 1}, ValueError, "y must have one entry"),

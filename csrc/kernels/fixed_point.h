@@ -63,7 +63,19 @@ INLINE range range_of(const cell *values, int64_t n) {
 }
 
 /* Reads a column into doubles. */
-static range read_numbers(const fs_column *column, row_set rows, cell *out) {
+static inline range read_numbers(const fs_column *column, row_set rows, cell *out) {
+    if (rows.count <= 16 && column->type == FS_FLOAT64 && !column->swapped) {
+        /* One plain loop ends sooner than two vector loops can start. */
+        double low = INFINITY, high = -INFINITY, zero = 0;
+        for (int64_t i = 0; i < rows.count; i++) {
+            double x = out[i].real =
+                load_value(cell_address(column, row_at(rows, i)), FS_FLOAT64, false).real;
+            low = MIN(x, low);
+            high = MAX(x, high);
+            zero += x - x;
+        }
+        return (range){low + 0.0, high + 0.0, zero == 0};
+    }
     FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
     return range_of(out, rows.count);
 }

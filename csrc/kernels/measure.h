@@ -149,6 +149,8 @@ static fs_status measure(fs_node *node, const uint32_t *list, int64_t n_rows, de
         is_class_criterion(objective->criterion) ? objective->n_targets : 1;
     stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS) * n_copies;
     bool done = false;
+    if (n_rows == 1 && list && objective->criterion == FS_SQUARED_ERROR && wanted != STATISTICS)
+        done = summarise_row(node, *list);
     if (has_small_codes(objective, stats->rows)) TRY(measure_codes(node, wanted, &done));
     if (!done) TRY(measure_generally(node, wanted));
     node->summary.pure = stats->pure;

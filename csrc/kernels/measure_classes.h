@@ -33,8 +33,12 @@ static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int6
         return highest < (uint64_t)*span ? FS_OK : FS_BAD_TARGET;
     }
     int64_t first = read_cell(objective->targets, row_at(rows, 0)).integer;
-    if (first > INT64_MAX / 2 ||
-        first < (objective->targets->type == FS_UINT64 ? 0 : INT64_MIN / 2))
+    int64_t widest = 1024 + 2 * rows.count;
+    if (node->parent) { /* labels that were close enough for the whole are so for a side */
+        first = node->parent->labels[0];
+        widest = node->parent->labels[node->parent->n_values - 1] - first + 1;
+    } else if (first > INT64_MAX / 2 ||
+               first < (objective->targets->type == FS_UINT64 ? 0 : INT64_MIN / 2))
         return objective->n_classes ? FS_BAD_TARGET : FS_SCATTERED_LABELS;
     uint64_t far = 0;
     FOR_EACH_CELL(objective->targets, rows, {
@@ -51,8 +55,9 @@ static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int6
     *span = (int64_t)high - low + 1;
     if (objective->n_classes) {
         if (far || *least < 0 || *least + *span > objective->n_classes) return FS_BAD_TARGET;
-    } else if (far || *span > 1024 + 2 * rows.count) {
-        return FS_SCATTERED_LABELS;
+    } else if (far || *span > widest) {
+        return node->parent ? FS_BAD_TARGET
+                            : FS_SCATTERED_LABELS; /* the first: changed meanwhile */
     }
     for (int64_t i = 0; low && i < rows.count; i++) slots[i] -= low;
     return FS_OK;

@@ -155,6 +155,20 @@ INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spr
     return FS_OK;
 }
 
+/* Half the nodes of a full tree have one row. Returns false if the general way must take over. */
+INLINE bool summarise_row(fs_node *node, uint32_t row) {
+    const fs_objective *o = &node->objective;
+    double *values = RESERVE(node->scratch.values, double, o->n_targets);
+    if (!values || row >= o->n_rows) return false;
+    double weight = o->weights ? read_number(o->weights, row) : 1;
+    for (int32_t t = 0; t < o->n_targets; t++)
+        if (!isfinite(values[t] = read_number(&o->targets[t], row) + 0.0)) return false;
+    node->summary = (fs_summary){1, weight};
+    node->stats.n_terms = o->n_targets;
+    node->stats.pure = true;
+    return weight > 0 && isfinite(weight);
+}
+
 static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;

@@ -27,9 +27,10 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     double lambda = node->objective.reg_lambda;
-    cell *g = RESERVE(node->per_row.targets, cell, 2 * padded(n)), *h = g + padded(n);
+    cell *g = RESERVE(node->per_row.targets, cell, 2 * padded(n));
     double *value = RESERVE(node->scratch.values, double, 1);
     if (!g || !value) return FS_NO_MEMORY;
+    cell *h = g + padded(n);
     range g_range, h_range;
     TRY(read_weighted(node, 0, w, g, &g_range));
     TRY(read_weighted(node, 1, w, h, &h_range));
@@ -88,9 +89,10 @@ static fs_status measure_custom(fs_node *node, weights w, detail wanted) {
     int64_t n = stats->rows.count;
     int32_t n_terms = stats->n_terms = node->objective.n_targets;
     cell *all = RESERVE(node->per_row.targets, cell, n_terms * padded(n));
-    double *sums = RESERVE(node->scratch.values, double, 2 * n_terms), *units = sums + n_terms;
+    double *sums = RESERVE(node->scratch.values, double, 2 * n_terms);
     int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_terms + 1) * n);
     if (!all || !sums || !rest) return FS_NO_MEMORY;
+    double *units = sums + n_terms;
     stats->pure = n == 1;
     TRY(lay_out(node, 1 + 2 * n_terms, LIMBS, n_terms + 1));
     for (int32_t t = 0; t < n_terms; t++, rest += n) {

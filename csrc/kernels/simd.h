@@ -81,7 +81,7 @@ INLINE vi lane_numbers(void) {
 typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
 #define LISTED_BYTE(i) bytes[list[i]]
 
-/* lesser, greater   give `b` if `a` is NaN
+/* lesser, greater   give `b` if `a` is NaN, as do their forms for doubles
  * fused             a * b + c, rounded once or twice
  * lane_bits         one bit per lane of a mask
  * shift_down        x >> counts for x >= 0, or something close that rises with x
@@ -111,6 +111,8 @@ INLINE vi with_sign_of(vi x, vi sign) {
 }
 INLINE vi fraction_bits(vf x) { return (vi)_mm512_roundscale_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
 INLINE vcode to_codes(vi x) { return (vcode)_mm512_cvtepi32_epi16((__m512i)x); }
+INLINE vd lesser_doubles(vd a, vd b) { return _mm512_min_pd(a, b); }
+INLINE vd greater_doubles(vd a, vd b) { return _mm512_max_pd(a, b); }
 INLINE vd widen(vhalf x) { return _mm512_cvtps_pd(x); }
 INLINE vi look_up(vi x, vi lanes) {
     return (vi)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x);
@@ -144,6 +146,8 @@ INLINE vcode to_codes(vi x) {
     return (vcode)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
                                    _mm256_extracti128_si256((__m256i)x, 1));
 }
+INLINE vd lesser_doubles(vd a, vd b) { return _mm256_min_pd(a, b); }
+INLINE vd greater_doubles(vd a, vd b) { return _mm256_max_pd(a, b); }
 INLINE vd widen(vhalf x) { return _mm256_cvtps_pd(x); }
 INLINE vi look_up(vi x, vi lanes) {
     return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
@@ -201,6 +205,8 @@ INLINE unsigned lane_bits(vi mask) {
 
 INLINE vi with_sign_of(vi x, vi sign) { return ((x ^ (sign >> 31)) - (sign >> 31)) & (sign != 0); }
 INLINE vcode to_codes(vi x) { return __builtin_convertvector(x, vcode); }
+INLINE vd lesser_doubles(vd a, vd b) { return (vd)choose((vi)(a < b), (vf)a, (vf)b); }
+INLINE vd greater_doubles(vd a, vd b) { return (vd)choose((vi)(a > b), (vf)a, (vf)b); }
 INLINE vd widen(vhalf x) { return __builtin_convertvector(x, vd); }
 INLINE vi look_up(vi x, vi lanes) {
     FOR_LANES(lane) lanes[lane] = x[lanes[lane] & (LANES - 1)];

@@ -263,6 +263,7 @@ static void walk_chunks(void *argument, int32_t index) {
                            (int32_t)MIN(BLOCK_ROWS, end - first), reached};
                 walk_any_block(&b, &hasty);
                 finish_block(job, tree, &b);
+                if (job->values) work += b.n_rows * job->values->width;
                 if (ask_host(job->host, &work, 2 * b.n_steps) != FS_OK) job->status = FS_CANCELLED;
                 if (job->status != FS_OK) return;
             }

@@ -184,7 +184,7 @@ class Feature(Record):
         import zoneinfo
 
         moment = moment.replace(tzinfo=datetime.UTC)
-        with suppress(KeyError, ValueError, OverflowError):  # an offset has no name to look up
+        with suppress(KeyError, ValueError, OverflowError, OSError):  # an offset has no name
             moment = moment.astimezone(zoneinfo.ZoneInfo(str(self.time_zone)))
         return moment
 

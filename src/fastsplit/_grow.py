@@ -1,16 +1,19 @@
 """Growing a tree."""
 
 import math
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import amount, is_integer, whole_number
+from fastsplit._classes import each_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Feature
+from fastsplit._limits import check_class_model, check_model
 from fastsplit._nodes import Nodes, Rule
 from fastsplit._table import Schema, Table
 from fastsplit._targets import Targets
@@ -30,6 +33,7 @@ class GrowthRules(NamedTuple):
     min_weighted_gain: float = 0.0
     random: bool = False  # one random cut per feature, instead of the best
     monotone: Any = None  # int8 per feature
+    n_trees: int = 1  # those that share the limit on a model's size
 
     @staticmethod
     def checked(
@@ -93,12 +97,28 @@ def _settle_exact_features(nodes: Nodes, schema: Schema) -> Schema:
 
 
 def grow(
-    table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_threads: int
+    table: Table,
+    targets: Targets,
+    rules: GrowthRules,
+    random_state: Any,
+    n_threads: int,
+    stop: Event | None = None,
 ) -> Tree:
-    """`table` should be prepared."""
+    """`table` should be prepared. Another thread may set `stop` to call the work off."""
     targets.check_table(table.schema)
     if targets.criterion.classifies:
-        targets.encode()
+        n_rows, n_classes = table.cells.n_rows, max(map(len, each_target(targets.encode())))
+        most_leaves = min(
+            2 ** min(rules.max_depth, 31),
+            rules.max_leaf_nodes or UNLIMITED,
+            n_rows // targets.limits[0],
+        )
+        check_class_model(rules.n_trees, most_leaves, n_classes, n_rows)
+
+    def make_nodes(n_nodes: int, n_values: int, n_levels: int) -> Nodes:
+        check_model(rules.n_trees, n_nodes, n_values)
+        return Nodes.zeros(n_nodes, n_values, n_levels)
+
     seed = (
         draw_seed(random_state)
         if rules.max_features or rules.random or random_state is not None
@@ -107,7 +127,7 @@ def grow(
     has_exact = any(feature.kind is Kind.EXACT for feature in table.schema.features.values())
     try:
         nodes = _core.grow(
-            table.cells, targets.objective(), rules, seed, n_threads, Nodes.zeros, has_exact
+            table.cells, targets.objective(), rules, seed, n_threads, make_nodes, has_exact, stop
         )
     except _core.BadTarget:
         raise targets.bad_value_error() from None

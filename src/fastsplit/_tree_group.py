@@ -8,6 +8,7 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array
+from fastsplit._classes import BLOCK_VALUES, Classes, likeliest
 from fastsplit._config import thread_count
 from fastsplit._table import count_rows
 from fastsplit._tree import Tree
@@ -17,7 +18,7 @@ class TreeGroup:
     """X is read once for each run of trees with one schema, which is usually once in all."""
 
     def __init__(self, trees: list[Tree]) -> None:
-        self.trees = trees
+        self.trees, self._width = trees, trees[0].nodes.value.shape[1]
         self._runs = []
         for schema, members in groupby(trees, lambda tree: tree._schema):
             run = list(members)
@@ -25,17 +26,32 @@ class TreeGroup:
             forest = _core.Forest(tuple(t._walker for t in run), tuple(t.nodes.value for t in run))
             self._runs.append((schema, used, run, forest))
 
-    def mean_values(self, X: Any, n_jobs: int | None) -> Array:
-        """The mean of the leaves' values. Each row adds them in the trees' order, on any thread."""
-        sums = None
-        for schema, used, run, forest in self._runs:
-            cells = schema.cells(X, used)
-            if sums is None:
-                sums = np.zeros((count_rows(cells), run[0].nodes.value.shape[1]))
-            forest.add_values(cells, sums, thread_count(n_jobs, len(sums) * len(run)))
-        assert sums is not None
+    def _read(self, X: Any) -> list[Array | _core.Table]:
+        return [schema.cells(X, used) for schema, used, _, _ in self._runs]
+
+    def _means(
+        self, tables: list[Array | _core.Table], start: int, n_rows: int, n_jobs: int | None
+    ) -> Array:
+        sums = np.zeros((n_rows, self._width))
+        for cells, (_, _, run, forest) in zip(tables, self._runs, strict=True):
+            forest.add_values(cells, sums, thread_count(n_jobs, n_rows * len(run)), start)
         sums /= len(self.trees)
         return sums
+
+    def mean_values(self, X: Any, n_jobs: int | None) -> Array:
+        """The mean of the leaves' values. Each row adds them in the trees' order, on any thread."""
+        tables = self._read(X)
+        return self._means(tables, 0, count_rows(tables[0]), n_jobs)
+
+    def labels(self, X: Any, classes: Classes, n_jobs: int | None) -> Array:
+        """Each row's likeliest label, without holding every row's class shares at once."""
+        tables = self._read(X)
+        n_rows, step = count_rows(tables[0]), BLOCK_VALUES // self._width
+        blocks = [
+            likeliest(classes, self._means(tables, start, min(step, n_rows - start), n_jobs))
+            for start in range(0, n_rows or 1, step)
+        ]
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def leaves(self, X: Any, n_jobs: int | None) -> Iterator[Array]:
         """Each tree's leaves in turn."""

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._arguments import Array, amount, are_same, is_integer, whole_number
 from fastsplit._classes import Classes, as_indices, count_classes, likeliest, shares_by_target
+from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
@@ -21,6 +22,7 @@ from fastsplit._tree_group import TreeGroup
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
+from fastsplit.estimators._tree_arrays import TreeArrays
 from fastsplit.estimators._trees import (
     BaseTree,
     DecisionTreeClassifier,
@@ -117,9 +119,14 @@ class BaseForest(TreeModel):
             raise ValueError("oob_score needs one class target, or several with two classes each")
         balance_each = self._weigh_rows(targets)
         bootstrap = self._plan_bootstrap(targets.weights, n_rows)
+        check_count("max_samples", bootstrap.n_draws or 0, "draws", MAX_ROWS)
         rules = self._read_rules(table, targets, self._tree_type().splitter)
-        rules = rules._replace(max_features=rules.max_features or n_features)  # in random order
         n_kept = self._trees_to_keep(table, classes)
+        check_count("n_estimators", self.n_estimators, "trees", MAX_TREES)
+        rules = rules._replace(
+            max_features=rules.max_features or n_features,  # in random order
+            n_trees=int(self.n_estimators),
+        )
         seeds = (
             check_random_state(self.random_state)
             .randint(2**31 - 1, size=self.n_estimators)
@@ -160,7 +167,11 @@ class BaseForest(TreeModel):
         self.estimator_ = self._tree_type(**parameters)
         added = [self._tree_type(**parameters, random_state=seed) for seed in seeds]
         for estimator, tree in zip(added, trees, strict=True):
-            estimator._keep_tree(tree)
+            if estimator is added[0]:
+                estimator._keep_tree(tree)
+            else:  # they share the first one's names and classes, which may be many
+                estimator.__dict__ = {**vars(added[0]), **vars(estimator)}
+                estimator.tree_ = TreeArrays(tree)
         self.estimators_ = self.estimators_ + added if n_kept else added
         self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
@@ -303,8 +314,7 @@ class RandomForestClassifier(Classifier, BaseForest):
 
     def predict(self, X: Any) -> Array:
         """The class with the greatest mean share."""
-        shares = self._mean_values(X)
-        return likeliest(self.classes_, shares)
+        return self._group().labels(self._checked(X), self.classes_, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Any:
         """The mean of the trees' class shares, in the order of `classes_`."""

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import dataclass, field
+from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,9 +50,10 @@ class Planting:
     leaf_share: float
     ccp_alpha: float
     table: Table | None = field(default=None)
+    stop: Event | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"table": None}
+        return self.__dict__ | {"table": None, "stop": None}
 
     def _grow(self, table: Table, seed: int, n_threads: int) -> Tree:
         targets = copy.copy(self.targets)
@@ -63,7 +65,7 @@ class Planting:
                     "balanced", targets.encode(), targets.values, counts, counts
                 )
         limit_leaf_weight(targets, self.leaf_share)
-        tree = grow(table, targets, self.rules, seed, n_threads)
+        tree = grow(table, targets, self.rules, seed, n_threads, self.stop)
         return tree.prune(self.ccp_alpha) if self.ccp_alpha else tree
 
     def grow_batch(self, seeds: list[int], n_threads: int = 1) -> list[Tree]:
@@ -92,10 +94,14 @@ class Planting:
         parallel = Parallel(
             n_jobs, prefer="threads", batch_size=1, return_as="generator" if verbose else "list"
         )
-        batches = parallel(delayed(Planting.grow_batch)(self, *task) for task in tasks)
-        trees = (tree for batch in batches for tree in batch)
-        if not verbose:
-            return list(trees)
-        from tqdm.auto import tqdm
+        self.stop = stop = Event()
+        try:
+            batches = parallel(delayed(Planting.grow_batch)(self, *task) for task in tasks)
+            trees = (tree for batch in batches for tree in batch)
+            if not verbose:
+                return list(trees)
+            from tqdm.auto import tqdm
 
-        return list(tqdm(trees, total=len(seeds), unit="tree"))
+            return list(tqdm(trees, total=len(seeds), unit="tree"))
+        finally:
+            stop.set()  # after Ctrl-C or an error, joblib leaves its threads at work
