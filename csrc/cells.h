@@ -37,6 +37,12 @@ static inline double round_to_type(double x, fs_type type) {
     return nearbyint(x / step) * step;
 }
 
+/* The greatest float that is not above `x`. As a threshold, it divides floats as `x` does. */
+static inline float float_at_most(double x) {
+    float nearest = (float)x;
+    return nearest > x ? nextafterf(nearest, -INFINITY) : nearest;
+}
+
 INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
     char reversed[8] = {0};
     if (swapped) {

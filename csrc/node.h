@@ -182,19 +182,25 @@ enum {
     MAX_BUCKET_SLOTS = 4096 /* past this, a table of a few buckets no longer fits any cache */
 };
 
+static inline bool suits_strips(const query *q) {
+    const statistics *stats = q->stats;
+    int64_t n = stats->rows.count;
+    if (!is_class_criterion(stats->criterion) || !stats->whole || q->table->has_wide ||
+        stats->n_slots > MAX_STRIP_SLOTS)
+        return false;
+    if (q->route) return q->route == FS_STRIP_ROUTE;
+    /* Full panels win in nodes that the network can sort, or that repay planning buckets. The other
+     * two limits are on memory. */
+    return q->scattered ? n <= 1 << 21 : q->n_features <= 4 ? n <= 1 << 16 : n > 128 && n <= 1024;
+}
+
 static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     int64_t n = stats->rows.count;
     if (q->route == FS_SORT_ROUTE || q->random || !is_screened(stats) || is_sparse(q->table) ||
         stats->n_slots > MAX_BUCKET_SLOTS)
         return FS_SORT_ROUTE;
-    if (is_class_criterion(stats->criterion) && stats->whole && !q->table->has_wide &&
-        stats->n_slots <= MAX_STRIP_SLOTS &&
-        (q->route ? q->route == FS_STRIP_ROUTE
-                  : n <= (q->scattered         ? 1 << 21
-                          : q->n_features <= 4 ? 1 << 16
-                                               : 0)))
-        return FS_STRIP_ROUTE;
+    if (suits_strips(q)) return FS_STRIP_ROUTE;
     if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
     if (n <= MAX_NETWORK_ROWS && q->route == FS_NETWORK_ROUTE) return FS_NETWORK_ROUTE;
     /* In so small a node, one of the first columns nearly always leaves both children pure. */

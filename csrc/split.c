@@ -134,8 +134,7 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
     TRY(find_column(table, split, &column));
     if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && column->type == FS_FLOAT32 &&
         !column->swapped) {
-        float threshold = (float)split->threshold;
-        if (threshold > split->threshold) threshold = nextafterf(threshold, -INFINITY);
+        float threshold = float_at_most(split->threshold);
         uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, 2 * (n_rows + MOST_LANES));
         if (!spare) return FS_NO_MEMORY;
         *n_left = node->kernels->divide_floats(column, threshold, split->missing_left, rows, n_rows,

@@ -109,7 +109,7 @@ INLINE bool plan_table(strip *s, const screen *sc) {
         s->kind = BY_BUCKET;
         n_cuts = (int32_t)MIN(3 * sqrtf((float)s->n_rows), most_cuts(s->n_rows, sc));
         n_cuts = MAX(n_cuts / LANES, 1) * LANES;
-        s->scale = span > 0 ? ((float)n_cuts - 1.5f) / span : 1;
+        s->scale = span != 0 ? ((float)n_cuts - 1.5f) / span : 1; /* NaN if all are infinite */
         if (!(s->scale > 0x1p-100f && s->scale < 0x1p100f)) return false;
     }
     s->n_cut_vectors = vectors_for(n_cuts);

@@ -1,104 +1,23 @@
 /* One row's way down a tree is a chain of loads and unpredictable branches. So a block of rows
  * goes down together, without branches, and the processor overlaps their chains. */
-#include "walk.h"
-
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "../cells.h"
+#include "walker.h"
 
 enum {
     BLOCK_ROWS = 256,
-    ROWS_AT_ONCE = 4,
+    ROWS_AT_ONCE = 8,
     STEPS_PER_PASS = 4,
-    TILE_CELLS = 4096,
-    MAX_CHUNK_ROWS = 1 << 14,
+    CHUNK_BYTES = 3 << 17,
+    MAX_CHUNK_BYTES = 1 << 22,
+    MAX_FETCHED_STEPS = 1 << 15,
+    COPIED_COLUMNS_PER_TREE = 96,
+    MAX_COPIED_COLUMNS = 2048,
     MIN_ROWS_PER_THREAD = 1 << 14
 };
 
-/* Siblings are neighbours. A leaf has an infinite threshold and leads left to itself. */
-typedef struct {
-    double threshold; /* NaN if a `special` holds the rule */
-    int32_t feature;
-    uint32_t left;
-} step;
-
-typedef struct {
-    fs_value limit;
-    fs_rule rule;
-    int32_t n_levels; /* those that go the other way than missing */
-    const int32_t *levels;
-} special;
-
-struct walker {
-    step *steps;
-    bool *missing_right; /* per step */
-    int32_t *numbers;    /* per step, its node */
-    special *specials;   /* per step, or NULL if there are none */
-    int32_t *levels;
-};
-
-void free_walker(walker *w) {
-    if (!w) return;
-    free(w->steps);
-    free(w->missing_right);
-    free(w->numbers);
-    free(w->specials);
-    free(w->levels);
-    free(w);
-}
-
-static special special_for(const walker *w, const tree_arrays *tree, int64_t node) {
-    if (tree->rule[node] != FS_LEVELS)
-        return (special){{.integer = tree->limit[node]}, tree->rule[node]};
-    int64_t side = 2 * node + tree->missing_left[node],
-            start = side ? tree->level_ends[side - 1] : 0;
-    return (special){.rule = FS_LEVELS,
-                     .n_levels = (int32_t)(tree->level_ends[side] - start),
-                     .levels = w->levels + start};
-}
-
-static bool is_special(uint8_t rule) { return rule == FS_LEVELS || has_limit(rule); }
-
-walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
-    size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->level_ends[2 * n - 1] * sizeof(int32_t);
-    bool any_special = false;
-    for (size_t node = 0; node < n; node++) any_special |= is_special(tree->rule[node]);
-    walker *w = malloc(sizeof *w);
-    uint32_t *places = malloc(n * sizeof *places);
-    if (w)
-        *w =
-            (walker){malloc(n * sizeof(step)), calloc(n, sizeof(bool)), malloc(n * sizeof(int32_t)),
-                     any_special ? malloc(n * sizeof(special)) : NULL, malloc(level_bytes + 1)};
-    if (!w || !places || !w->steps || !w->missing_right || !w->numbers || !w->levels ||
-        (any_special && !w->specials)) {
-        free(places);
-        free_walker(w);
-        return NULL;
-    }
-    if (level_bytes) memcpy(w->levels, tree->levels, level_bytes);
-    places[0] = 0;
-    for (uint32_t node = 0, n_placed = 1; node < n; node++) {
-        uint32_t at = places[node];
-        w->numbers[at] = (int32_t)node;
-        w->steps[at] = (step){INFINITY, 0, at};
-        if (tree->left[node] < 0) continue;
-        w->steps[at] = (step){is_special(tree->rule[node]) ? NAN : tree->threshold[node],
-                              tree->feature[node], n_placed};
-        w->missing_right[at] = !tree->missing_left[node];
-        if (is_special(tree->rule[node])) w->specials[at] = special_for(w, tree, node);
-        places[tree->left[node]] = n_placed++;
-        places[tree->right[node]] = n_placed++;
-    }
-    free(places);
-    return w;
-}
-
-INLINE uint32_t step_by(const walker *w, uint32_t at, double x) {
-    return w->steps[at].left + ((x > w->steps[at].threshold) | ((x != x) & w->missing_right[at]));
-}
-
-static inline fs_column column_of_rows(const walk_rows *rows, int32_t feature) {
+static inline fs_column column_of_rows(const walk_rows *rows, uint32_t feature) {
     if (rows->sparse) return rows->sparse->values;
     if (rows->columns) return rows->columns[feature];
     fs_column column = rows->first;
@@ -106,19 +25,31 @@ static inline fs_column column_of_rows(const walk_rows *rows, int32_t feature) {
     return column;
 }
 
-INLINE uint32_t any_step(const walker *w, const walk_rows *rows, int64_t row, uint32_t at) {
+static inline uint32_t any_step(const walker *w, const walk_rows *rows, int64_t row, uint32_t at) {
     const step *s = &w->steps[at];
     fs_column column = column_of_rows(rows, s->feature);
-    fs_value value =
-        rows->sparse ? read_sparse_cell(rows->sparse, row, s->feature) : read_cell(&column, row);
-    if (!isnan(s->threshold) || value_is_missing(value, column.type))
-        return step_by(w, at, value_to_double(value, column.type));
+    fs_value value = rows->sparse ? read_sparse_cell(rows->sparse, row, (int32_t)s->feature)
+                                  : read_cell(&column, row);
+    if (s->sign)
+        return s->first + !(s->sign * value_to_double(value, column.type) <= w->thresholds[at]);
+    if (value_is_missing(value, column.type)) return s->first + 1;
     const special *rule = &w->specials[at];
     if (rule->rule != FS_LEVELS)
-        return s->left + exceeds(value, column.type, rule->limit, rule->rule);
-    bool other_way =
-        contains(rule->levels, rule->n_levels, value_to_level(value, column.type, INT32_MAX));
-    return s->left + (w->missing_right[at] != other_way);
+        return s->first +
+               (exceeds(value, column.type, rule->limit, rule->rule) != rule->missing_left);
+    return s->first +
+           !contains(rule->levels, rule->n_levels, value_to_level(value, column.type, INT32_MAX));
+}
+
+INLINE uint32_t matrix_step(const walker *w, uint32_t at, const char *row, int64_t column_stride,
+                            fs_type type) {
+    const step *s = w->steps + at;
+    const char *cell = row + s->feature * column_stride;
+    if (type == FS_FLOAT64)
+        return s->first + !(s->sign * load_value(cell, type, false).real <= w->thresholds[at]);
+    float x;
+    memcpy(&x, cell, sizeof x);
+    return s->first + !(s->sign * x <= s->threshold);
 }
 
 /* How to read cells: as a matrix of floats or of doubles, or in any way at all. */
@@ -133,89 +64,68 @@ typedef struct {
     int64_t n_steps;
 } block;
 
-/* A `hasty` walk sends every NaN left, and returns false if it may have met one. */
-INLINE bool walk_block(block *b, reading how, bool hasty, int64_t column_stride) {
-    const walker *w = b->walker;
-    const step *steps = w->steps;
-    const int64_t stride = b->rows->first.stride;
-    const char *base = how == ANY_CELLS ? NULL : cell_address(&b->rows->first, b->first);
-    uint32_t walking[BLOCK_ROWS + ROWS_AT_ONCE], *reached = b->reached;
-    double seen[ROWS_AT_ONCE] = {0};
+/* Moves a few rows of a matrix some steps on. */
+INLINE void walk_group(const block *b, const uint32_t *rows, uint32_t *places, fs_type type,
+                       int64_t column_stride) {
+    const walker w = *b->walker;
+    const char *cells[ROWS_AT_ONCE];
+    uint32_t at[ROWS_AT_ONCE];
+    _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) {
+        cells[r] = cell_address(&b->rows->first, b->first + rows[r]);
+        at[r] = places[r];
+    }
+    _Pragma("GCC unroll 4") for (int k = 0; k < STEPS_PER_PASS; k++)
+        _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) at[r] =
+            matrix_step(&w, at[r], cells[r], column_stride, type);
+    _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) places[r] = at[r];
+}
+
+INLINE void walk_block(block *b, reading how, int64_t column_stride) {
+    const bool *is_inner = b->walker->is_inner;
+    uint32_t rows[BLOCK_ROWS + ROWS_AT_ONCE], at[BLOCK_ROWS + ROWS_AT_ONCE], *reached = b->reached;
     for (int32_t i = 0; i < b->n_rows; i++) {
-        walking[i] = (uint32_t)i;
-        reached[i] = 0;
+        rows[i] = (uint32_t)i;
+        at[i] = 0;
     }
     for (int32_t n = b->n_rows, n_left; n; n = n_left) {
         b->n_steps += n * STEPS_PER_PASS;
-        for (int r = 0; r < ROWS_AT_ONCE; r++) walking[n + r] = walking[n - 1];
-        for (const uint32_t *row = walking; row < walking + n; row += ROWS_AT_ONCE) {
-            uint32_t at[ROWS_AT_ONCE];
-            for (int r = 0; r < ROWS_AT_ONCE; r++) at[r] = reached[row[r]];
-            for (int k = 0; k < (how == ANY_CELLS ? 1 : STEPS_PER_PASS); k++)
-                _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) {
-                    if (how == ANY_CELLS) {
-                        at[r] = any_step(w, b->rows, b->first + row[r], at[r]);
-                        continue;
-                    }
-                    const step *s = &steps[at[r]];
-                    const char *cell = base + row[r] * stride + s->feature * column_stride;
-                    double x =
-                        load_value(cell, how == FLOATS ? FS_FLOAT32 : FS_FLOAT64, false).real;
-                    at[r] = hasty ? s->left + (x > s->threshold) : step_by(w, at[r], x);
-                    seen[r] += x;
-                }
-            for (int r = 0; r < ROWS_AT_ONCE; r++) reached[row[r]] = at[r];
+        for (int r = 0; how != ANY_CELLS && r < ROWS_AT_ONCE; r++) rows[n + r] = at[n + r] = 0;
+        for (int32_t i = 0; i < n; i += how == ANY_CELLS ? 1 : ROWS_AT_ONCE) {
+            if (how == ANY_CELLS)
+                at[i] = any_step(b->walker, b->rows, b->first + rows[i], at[i]);
+            else
+                walk_group(b, rows + i, at + i, how == FLOATS ? FS_FLOAT32 : FS_FLOAT64,
+                           column_stride);
         }
         n_left = 0;
         for (int32_t i = 0; i < n; i++) {
-            uint32_t row = walking[n_left] = walking[i];
-            n_left += steps[reached[row]].left != reached[row];
+            uint32_t row = rows[n_left] = rows[i], place = reached[row] = at[n_left] = at[i];
+            n_left += is_inner[place];
         }
-        for (int r = 0; hasty && r < ROWS_AT_ONCE; r++)
-            if (isnan(seen[r])) return false;
-    }
-    return true;
-}
-
-/* `*hasty` stays true until a NaN turns up. */
-INLINE void walk_matrix(block *b, reading how, bool *hasty) {
-    const int64_t column_stride = b->rows->column_stride, size = how == FLOATS ? 4 : 8;
-    if (*hasty)
-        *hasty = column_stride == size ? walk_block(b, how, true, size)
-                                       : walk_block(b, how, true, column_stride);
-    if (!*hasty) walk_block(b, how, false, column_stride);
-}
-
-/* Other narrow tables are first turned into doubles, a tile at a time. */
-static void walk_tiles(block *b, bool *hasty) {
-    double tile[TILE_CELLS];
-    int32_t height = MIN(TILE_CELLS / b->rows->n_columns, b->n_rows);
-    walk_rows rows = {.first = {tile, sizeof(double), FS_FLOAT64},
-                      .column_stride = height * (int64_t)sizeof(double)};
-    for (int32_t done = 0; done < b->n_rows; done += height) {
-        block part = {b->walker, &rows, 0, MIN(height, b->n_rows - done), b->reached + done};
-        for (int32_t j = 0; j < b->rows->n_columns; j++) {
-            fs_column column = column_of_rows(b->rows, j);
-            FOR_EACH_CELL(&column, ((row_set){NULL, b->first + done, part.n_rows}),
-                          tile[j * height + i] = value_to_double(value, type));
-        }
-        walk_matrix(&part, DOUBLES, hasty);
-        b->n_steps += part.n_steps;
     }
 }
 
-static void walk_any_block(block *b, bool *hasty) {
-    const walk_rows *rows = b->rows;
-    bool plain = !b->walker->specials && !rows->sparse,
-         matrix = plain && !rows->columns && !rows->first.swapped;
-    if (matrix && rows->first.type == FS_FLOAT32)
-        walk_matrix(b, FLOATS, hasty);
-    else if (matrix && rows->first.type == FS_FLOAT64)
-        walk_matrix(b, DOUBLES, hasty);
-    else if (plain && rows->n_columns <= TILE_CELLS / 32 && b->n_rows >= 16)
-        walk_tiles(b, hasty);
-    else
-        walk_block(b, ANY_CELLS, false, 0);
+static reading reading_for(const walk_rows *rows) {
+    if (rows->sparse || rows->columns || rows->first.swapped) return ANY_CELLS;
+    return rows->first.type == FS_FLOAT32   ? FLOATS
+           : rows->first.type == FS_FLOAT64 ? DOUBLES
+                                            : ANY_CELLS;
+}
+
+static void walk_any_block(block *b) {
+    const int64_t stride = b->rows->column_stride;
+    if (b->n_rows == 1) {
+        uint32_t at = 0;
+        for (; b->walker->is_inner[at]; b->n_steps++)
+            at = any_step(b->walker, b->rows, b->first, at);
+        *b->reached = at;
+        return;
+    }
+    switch (b->walker->specials ? ANY_CELLS : reading_for(b->rows)) {
+    case FLOATS: stride == 4 ? walk_block(b, FLOATS, 4) : walk_block(b, FLOATS, stride); break;
+    case DOUBLES: stride == 8 ? walk_block(b, DOUBLES, 8) : walk_block(b, DOUBLES, stride); break;
+    default: walk_block(b, ANY_CELLS, 0);
+    }
 }
 
 typedef struct {
@@ -225,55 +135,111 @@ typedef struct {
     const fs_host *host;
     int64_t *leaves;
     const tree_values *values;
-    int64_t chunk_rows; /* go down one tree before the next, while it is in cache */
+    int64_t chunk_rows; /* go down one tree before the next */
+    bool copies;        /* each chunk is first turned into a matrix of doubles */
     _Atomic int64_t next_row;
     _Atomic fs_status status;
 } walk;
 
-INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64_t width) {
+INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64_t first,
+                            int64_t width) {
     const double *values = job->values->per_tree[tree];
-    double *sums = job->values->sums + b->first * width;
-    for (int32_t i = 0; i < b->n_rows; i++) {
-        const double *own = values + b->walker->numbers[b->reached[i]] * width;
-        for (int64_t v = 0; v < width; v++) sums[i * width + v] += own[v];
+    double *sums = job->values->sums + first * width;
+    for (int32_t i = 0; i < b->n_rows; i++, sums += width) {
+        outcome leaf = b->walker->outcomes[b->reached[i]];
+        if (width > 1 && leaf.sole_class >= 0)
+            sums[leaf.sole_class] += 1;
+        else
+            for (int64_t v = 0; v < width; v++) sums[v] += values[leaf.node * width + v];
     }
 }
 
-static void finish_block(const walk *job, int64_t tree, const block *b) {
+static void finish_block(const walk *job, int64_t tree, const block *b, int64_t first) {
     if (job->leaves)
         for (int32_t i = 0; i < b->n_rows; i++)
-            job->leaves[b->first + i] = b->walker->numbers[b->reached[i]];
+            job->leaves[first + i] = b->walker->outcomes[b->reached[i]].node;
+    else if (job->values->width == 1)
+        add_leaf_values(job, tree, b, first, 1);
     else if (job->values->width == 2)
-        add_leaf_values(job, tree, b, 2);
+        add_leaf_values(job, tree, b, first, 2);
     else
-        add_leaf_values(job, tree, b, job->values->width);
+        add_leaf_values(job, tree, b, first, job->values->width);
+}
+
+static walk_rows copy_chunk(const walk_rows *rows, row_set chunk, double *copy) {
+    const int64_t width = rows->n_columns;
+    for (int64_t done = 0; done < chunk.count; done += 64)
+        for (uint32_t j = 0; j < width; j++) {
+            fs_column column = column_of_rows(rows, j);
+            double *out = copy + done * width + j;
+            FOR_EACH_CELL(&column, some_rows(chunk, done, 64),
+                          out[i * width] = value_to_double(value, type));
+        }
+    return (walk_rows){.first = {copy, width * (int64_t)sizeof *copy, FS_FLOAT64},
+                       .column_stride = sizeof *copy};
+}
+
+/* Reading a tree in order is far quicker than missing the cache on the way down. */
+static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
+    for (int64_t at = 0, end = MIN(MIN(w->n_steps, 4 * n_rows), MAX_FETCHED_STEPS);
+         n_rows >= 64 && at < end; at += 8) {
+        __builtin_prefetch(w->steps + at, 0, 2);
+        __builtin_prefetch(w->steps + MIN(at + 4, end), 0, 2);
+        __builtin_prefetch(w->outcomes + at, 0, 2);
+        if (how != FLOATS) __builtin_prefetch(w->thresholds + at, 0, 2);
+    }
+}
+
+static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_t *work) {
+    const walk_rows rows = copy ? copy_chunk(job->rows, chunk, copy) : *job->rows;
+    for (int64_t tree = 0; tree < job->n_trees; tree++) {
+        if (job->n_trees > 1) fetch_tree(job->walkers[tree], chunk.count, reading_for(&rows));
+        for (int64_t done = 0; done < chunk.count && job->status == FS_OK; done += BLOCK_ROWS) {
+            uint32_t reached[BLOCK_ROWS];
+            block b = {job->walkers[tree], &rows, copy ? done : chunk.first + done,
+                       (int32_t)MIN(BLOCK_ROWS, chunk.count - done), reached};
+            walk_any_block(&b);
+            finish_block(job, tree, &b, chunk.first + done);
+            TRY(ask_host(job->host, work,
+                         2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
+        }
+    }
+    return job->status;
 }
 
 static void walk_chunks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
-    bool hasty = true;
-    int64_t work = 0, n_rows = job->rows->n_rows;
-    for (int64_t start; (start = atomic_fetch_add(&job->next_row, job->chunk_rows)) < n_rows;) {
-        int64_t end = MIN(start + job->chunk_rows, n_rows);
-        for (int64_t tree = 0; tree < job->n_trees; tree++)
-            for (int64_t first = start; first < end; first += BLOCK_ROWS) {
-                uint32_t reached[BLOCK_ROWS];
-                block b = {job->walkers[tree], job->rows, first,
-                           (int32_t)MIN(BLOCK_ROWS, end - first), reached};
-                walk_any_block(&b, &hasty);
-                finish_block(job, tree, &b);
-                if (job->values) work += b.n_rows * job->values->width;
-                if (ask_host(job->host, &work, 2 * b.n_steps) != FS_OK) job->status = FS_CANCELLED;
-                if (job->status != FS_OK) return;
-            }
-    }
+    const row_set all = {NULL, 0, job->rows->n_rows};
+    double *copy = job->copies
+                       ? malloc((size_t)(job->chunk_rows * job->rows->n_columns) * sizeof *copy)
+                       : NULL;
+    fs_status status = job->copies && !copy ? FS_NO_MEMORY : FS_OK;
+    for (int64_t start, work = 0;
+         status == FS_OK &&
+         (start = atomic_fetch_add(&job->next_row, job->chunk_rows)) < all.count;)
+        status = walk_chunk(job, some_rows(all, start, job->chunk_rows), copy, &work);
+    if (status != FS_OK) job->status = status;
+    free(copy);
 }
 
 static fs_status run_walk(walk *job) {
-    int64_t n_rows = job->rows->n_rows;
-    int32_t n_threads = threads_for(job->host, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
-    job->chunk_rows = CLAMP(n_rows / (2 * n_threads), 16, MAX_CHUNK_ROWS);
+    const walk_rows *rows = job->rows;
+    job->copies =
+        reading_for(rows) == ANY_CELLS && !rows->sparse && rows->n_rows >= 16 &&
+        rows->n_columns <= MIN(COPIED_COLUMNS_PER_TREE * job->n_trees, MAX_COPIED_COLUMNS);
+    for (int64_t tree = 0; job->copies && tree < job->n_trees; tree++)
+        job->copies = !job->walkers[tree]->specials;
+    int32_t n_threads = threads_for(job->host, rows->n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
+    int64_t row_bytes =
+        rows->sparse ? 64 : (int64_t)rows->n_columns * (reading_for(rows) == FLOATS ? 4 : 8);
+    /* Rows should stay in cache from tree to tree. Short ones stream in well, though, and are then
+     * better spent on repaying the fetch of a large tree. */
+    int64_t fitting = MAX(CHUNK_BYTES / row_bytes, BLOCK_ROWS);
+    if (row_bytes <= 256)
+        fitting = CLAMP(4 * job->walkers[0]->n_steps, fitting, MAX_CHUNK_BYTES / row_bytes);
+    if (job->n_trees == 1) fitting = BLOCK_ROWS;
+    job->chunk_rows = CLAMP(rows->n_rows / (2 * n_threads - 1), 16, fitting);
     run_tasks(job->host, walk_chunks, job, n_threads);
     return job->status;
 }

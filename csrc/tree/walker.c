@@ -1,0 +1,89 @@
+#include "walker.h"
+
+#include <stdlib.h>
+
+void free_walker(walker *w) {
+    if (!w) return;
+    free(w->steps);
+    free(w->thresholds);
+    free(w->is_inner);
+    free(w->outcomes);
+    free(w->specials);
+    free(w->levels);
+    free(w);
+}
+
+static bool is_special(uint8_t rule) { return rule == FS_LEVELS || has_limit(rule); }
+
+static special special_for(const walker *w, const tree_arrays *tree, int64_t node) {
+    special s = {{.integer = tree->limit[node]}, tree->rule[node], tree->missing_left[node]};
+    if (s.rule != FS_LEVELS) return s;
+    int64_t side = 2 * node + s.missing_left, start = side ? tree->level_ends[side - 1] : 0;
+    s.n_levels = (int32_t)(tree->level_ends[side] - start);
+    s.levels = w->levels + start;
+    return s;
+}
+
+static void place_split(walker *w, uint32_t at, const tree_arrays *tree, int64_t node,
+                        uint32_t first) {
+    bool missing_left = tree->missing_left[node];
+    double t = tree->threshold[node];
+    /* x > t is -x <= the double below -t. */
+    w->thresholds[at] = t = !missing_left ? t : t == INFINITY ? NAN : nextafter(-t, -INFINITY);
+    w->steps[at] =
+        (step){float_at_most(t), missing_left ? -1 : 1, (uint32_t)tree->feature[node], first};
+    w->outcomes[first + missing_left].node = tree->left[node];
+    w->outcomes[first + !missing_left].node = tree->right[node];
+    if (!is_special(tree->rule[node])) return;
+    w->steps[at].sign = 0;
+    w->specials[at] = special_for(w, tree, node);
+}
+
+static int32_t find_sole_class(const double *values, int64_t width) {
+    int64_t n_zeros = 0, found = -1;
+    for (int64_t v = 0; v < width; v++) {
+        n_zeros += values[v] == 0;
+        found = values[v] == 1 ? v : found;
+    }
+    return n_zeros == width - 1 ? (int32_t)found : -1;
+}
+
+/* Level by level, so that the steps that most rows take lie together. */
+static void place_steps(walker *w, const tree_arrays *tree) {
+    w->outcomes[0].node = 0;
+    for (uint32_t at = 0, n_placed = 1; at < n_placed; at++) {
+        int64_t node = w->outcomes[at].node;
+        if ((w->is_inner[at] = tree->left[node] >= 0)) {
+            place_split(w, at, tree, node, n_placed);
+            n_placed += 2;
+            continue;
+        }
+        w->steps[at] = (step){NAN, 1, 0, at - 1};
+        w->thresholds[at] = NAN;
+        w->outcomes[at].sole_class =
+            find_sole_class(tree->values + node * tree->n_values, tree->n_values);
+    }
+}
+
+walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
+    size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->level_ends[2 * n - 1] * sizeof(int32_t);
+    bool any_special = false;
+    for (size_t node = 0; node < n; node++) any_special |= is_special(tree->rule[node]);
+    walker *w = malloc(sizeof *w);
+    if (!w) return NULL;
+    *w = (walker){n_nodes,
+                  malloc(n * sizeof(step)),
+                  malloc(n * sizeof(double)),
+                  malloc(n * sizeof(bool)),
+                  malloc(n * sizeof(outcome)),
+                  any_special ? malloc(n * sizeof(special)) : NULL,
+                  malloc(level_bytes + 1)};
+    if (!w->steps || !w->thresholds || !w->is_inner || !w->outcomes || !w->levels ||
+        (any_special && !w->specials)) {
+        free_walker(w);
+        return NULL;
+    }
+    if (level_bytes) memcpy(w->levels, tree->levels, level_bytes);
+    place_steps(w, tree);
+    return w;
+}
