@@ -36,24 +36,22 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
     return scaled;
 }
 
-/* Reads weights such as a bootstrap's, if all are positive and they need no scaling. */
-static bool read_whole_weights(fs_node *node, row_set rows, cell *w, weights *out) {
-    const fs_column *column = node->objective.weights;
-    if (column->type != FS_UINT8 || !is_class_criterion(node->stats.criterion) ||
-        rows.count > MAX_WHOLE_ROWS)
+/* Class weights such as a bootstrap's need no scaling. */
+static bool are_whole(const fs_node *node, const cell *w, int64_t n, range r) {
+    if (!is_class_criterion(node->stats.criterion) || r.low == r.high || r.high > UINT8_MAX ||
+        n > MAX_WHOLE_ROWS)
         return false;
-    int64_t total = 0, least = UINT8_MAX;
-    for (int64_t i = 0; i < rows.count; i++) {
-        int64_t weight = *(const uint8_t *)cell_address(column, row_at(rows, i));
-        w[i].amount = weight * FIXED_ONE;
-        total += weight;
-        least = MIN(least, weight);
-    }
-    node->summary.weight = (double)total;
-    node->stats.weighted = total != least * rows.count;
-    node->stats.weight_unit = node->stats.weighted ? 1 : (double)least;
-    if (node->stats.weighted) *out = (weights){w, .whole = true};
-    return least > 0;
+    for (int64_t i = 0; i < n; i++)
+        if (w[i].real != (int32_t)w[i].real) return false;
+    return true;
+}
+
+static weights count_weights(fs_node *node, cell *w, int64_t n) {
+    int64_t total = 0;
+    for (int64_t i = 0; i < n; i++) total += w[i].amount = (int32_t)w[i].real * FIXED_ONE;
+    node->summary.weight = (double)(total / FIXED_ONE);
+    node->stats.weighted = true;
+    return (weights){w, .whole = true};
 }
 
 INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
@@ -66,7 +64,6 @@ INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
 
     cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count) + LANES);
     if (!w) return FS_NO_MEMORY;
-    if (read_whole_weights(node, rows, w, out)) return FS_OK;
     range r = read_numbers(node->objective.weights, rows, w);
     if (!r.finite || r.low < 0) return FS_BAD_WEIGHT;
     if (r.high == 0) return FS_NO_WEIGHT;
@@ -85,7 +82,7 @@ INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
         }
         stats->rows = (row_set){kept, 0, n};
     }
-    *out = scale_weights(node, w, n, r);
+    *out = are_whole(node, w, n, r) ? count_weights(node, w, n) : scale_weights(node, w, n, r);
     return FS_OK;
 }
 
