@@ -17,6 +17,7 @@ def pytest_addoption(parser):
         "--large", action="store_true", help="add the cases of a million rows and more"
     )
     parser.addoption("--data", type=Path, metavar="DIR", help="add every .npz file (X, y) in DIR")
+    parser.addoption("--seed", type=int, default=0, help="for the survey's inputs")
 
 
 def pytest_configure(config):

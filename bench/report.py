@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import Any
 
+import numpy as np
 from cases import FORMS
 
 US, ESTIMATOR, BASELINE, READ = "fastsplit", "fastsplit estimator", "scikit-learn", "X.max()"
@@ -48,6 +49,8 @@ class Results:
     races: dict[tuple[str, str, str], Race] = field(default_factory=lambda: defaultdict(Race))
     # what was measured, the figure, and its target
     figures: list[tuple[str, float, str, float]] = field(default_factory=list)
+    # entry point, input, our seconds, and each exact peer's
+    survey: list[tuple[str, str, float, dict[str, float]]] = field(default_factory=list)
 
 
 def table(rows: list[list[str]]) -> Iterator[str]:
@@ -118,6 +121,19 @@ def race_rows(work: str, races: dict[tuple[str, str], Race]) -> list[list[str]]:
     return [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
 
 
+def survey_rows(results: Results) -> list[list[str]]:
+    """Each entry point's time over that of the fastest peer that can do the job."""
+    ratios = {
+        (given, entry): min(peers.values()) / seconds
+        for entry, given, seconds, peers in results.survey
+    }
+    inputs, entries = (list(dict.fromkeys(names)) for names in zip(*ratios, strict=True))
+    return [["Input", *entries]] + [
+        [given, *(f"{ratios.get((given, entry), np.nan):.3g}" for entry in entries)]
+        for given in inputs
+    ]
+
+
 def summary(results: Results) -> Iterator[str]:
     by_work: dict[str, dict[tuple[str, str], Race]] = defaultdict(dict)
     for (work, case, criterion), race in results.races.items():
@@ -126,6 +142,9 @@ def summary(results: Results) -> Iterator[str]:
     for work, races in by_work.items():
         yield f"\n{work}: a ratio is scikit-learn's time over the contender's, on one thread\n"
         yield from table(race_rows(work, races))
+    if results.survey:
+        yield "\nsurvey: a ratio is the fastest exact peer's time over ours, on one thread\n"
+        yield from table(survey_rows(results))
     if results.figures:
         rows = [["Measure", "Figure", "Target"]]
         for name, figure, relation, target in results.figures:

@@ -64,7 +64,8 @@ static double median_of(const median_tree *m) {
 }
 
 /* Writes the cost of one side of each wanted cut. */
-static void find_costs(const column_pass *p, bool left, bool with_missing, double *costs) {
+static fs_status find_costs(worker *w, const column_pass *p, bool left, bool with_missing,
+                            double *costs) {
     int64_t n = p->stats->rows.count;
     memset(costs, 0, (size_t)(p->n_present + 1) * sizeof *costs);
     for (int32_t t = 0; t < p->stats->n_terms; t++) {
@@ -74,19 +75,19 @@ static void find_costs(const column_pass *p, bool left, bool with_missing, doubl
         for (int64_t step = 0; step <= p->n_present; step++) {
             int64_t place = left ? step : p->n_present - step;
             if (step) insert(&m, p->items[left ? place - 1 : place].position);
+            TRY(check_in(w, 32));
             if (!p->wanted[place]) continue;
             costs[place] += cost_about_median(&m);
             if (p->medians_at) costs[p->medians_at + place] = median_of(&m);
         }
     }
+    return FS_OK;
 }
 
 /* `costs` has the left and the right costs with missing on the right, then with it on the left. */
 static fs_status find_all_costs(worker *w, const column_pass *p, double *const costs[4]) {
-    for (int i = 0; i < (w->sweep.has_missing ? 4 : 2); i++) {
-        find_costs(p, i % 2 == 0, i == 1 || i == 2, costs[i]);
-        TRY(check_in(w, 32 * p->stats->rows.count * p->stats->n_terms));
-    }
+    for (int i = 0; i < (w->sweep.has_missing ? 4 : 2); i++)
+        TRY(find_costs(w, p, i % 2 == 0, i == 1 || i == 2, costs[i]));
     return FS_OK;
 }
 

@@ -26,37 +26,32 @@ static int64_t read_items(worker *w, item *items) {
     return n;
 }
 
-/* Draws a cut, and moves the rows at or below it to the sweep's left side. Returns false if the
- * column has none. */
-static bool pass_drawn_cut(worker *w, const item *items, int64_t n, cut *drawn) {
+fs_status judge_random_cut(worker *w, const item *items, int64_t n, bool zeros) {
     const statistics *stats = w->query->stats;
-    uint64_t low = UINT64_MAX, high = 0;
+    sweep *s = &w->sweep;
+    const uint64_t zero = double_to_key(0, w->query->table->sparse.values.type);
+    uint64_t low = zeros ? zero : UINT64_MAX, high = zeros ? zero : 0;
     for (int64_t i = 0; i < n; i++) {
         low = MIN(low, items[i].key);
         high = MAX(high, items[i].key);
     }
-    if (!draw_cut(w->query, w->sweep.position, low, high, w->sweep.has_missing, drawn))
-        return false;
-    const uint64_t key = drawn->drawn;
-    /* These differences wrap around for the rows on the other side. */
-    uint64_t below = UINT64_MAX, above = UINT64_MAX;
+    cut c = {0};
+    if (!draw_cut(w->query, s->position, low, high, s->has_missing, &c)) return FS_OK;
+    /* With the zeros on the left, that side is what the others leave. */
+    const bool by_subtraction = zeros && zero <= c.drawn;
+    for (int32_t i = 0; by_subtraction && i < stats->n_slots; i++)
+        s->left[i] = stats->total[i] - s->missing[i];
+    c.lower = by_subtraction ? zero : low;
+    c.upper = zeros && !by_subtraction ? zero : high;
     for (int64_t i = 0; i < n; i++) {
-        below = MIN(below, key - items[i].key);
-        above = MIN(above, items[i].key - key - 1);
+        bool is_left = items[i].key <= c.drawn;
+        c.lower = is_left ? MAX(c.lower, items[i].key) : c.lower;
+        c.upper = is_left ? c.upper : MIN(c.upper, items[i].key);
+        add_row(stats, s->left, items[i].position, is_left - by_subtraction);
     }
-    for (const channel *c = stats->channels; c < stats->channels + stats->n_channels; c++) {
-        const channel own = *c;
-        const int64_t one = one_row(stats);
-        int64_t *restrict left = w->sweep.left;
-        for (int64_t i = 0; i < n; i++) {
-            uint32_t at = items[i].position;
-            left[channel_slot(&own, at)] +=
-                (own.amounts ? own.amounts[at] : one) & -(int64_t)(items[i].key <= key);
-        }
-    }
-    drawn->lower = key - below;
-    drawn->upper = key + 1 + above;
-    return true;
+    if (stats->ranked) TRY(give_median_gain(w, items, n, c));
+    sweep_judge_cut(w, c);
+    return sweep_end(w);
 }
 
 fs_status sweep_column(worker *w, int32_t position) {
@@ -67,13 +62,7 @@ fs_status sweep_column(worker *w, int32_t position) {
     sweep_begin(w, position);
     int64_t n = read_items(w, items);
     TRY(check_in(w, 4 * stats->rows.count));
-    cut drawn = {0};
-    if (w->query->random) {
-        if (!pass_drawn_cut(w, items, n, &drawn)) return FS_OK;
-        if (stats->ranked) TRY(give_median_gain(w, items, n, drawn));
-        sweep_judge_cut(w, drawn);
-        return sweep_end(w);
-    }
+    if (w->query->random) return judge_random_cut(w, items, n, false);
     sort_items(items, spare, n);
     if (stats->ranked) {
         TRY(sweep_medians(w, items, n));

@@ -82,11 +82,11 @@ typedef struct worker {
     sweep sweep;
     int32_t n_finalists;
     bool guessed; /* some categorical column took the heuristic */
-    int64_t n_kept_counts, n_kept_levels, n_column_numbers, n_items, n_logs;
+    int64_t n_kept_counts, n_kept_levels, n_items, n_logs;
     struct {
         buffer groups, finalists, kept_counts, logs;                            /* sweep */
         buffer levels, level_stats, kept_levels;                                /* categories */
-        buffer column_numbers, touched;                                         /* sparse */
+        buffer column_numbers, row_numbers, touched;                            /* sparse */
         buffer items, spare_items;                                              /* sort */
         buffer screen, tile, network;                                           /* vector routes */
         buffer panels, counts, units, codes, edges, bounds, survivors, numbers; /* bucket route */
@@ -130,7 +130,7 @@ struct fs_node {
     } per_row;
     struct {
         buffer kept_rows, copied_rows, channels, total, sums, values, labels, census, spreads, logs;
-        buffer features, finalists, results, divided_rows;
+        buffer features, finalists, results, divided_rows, marks;
     } scratch;
 };
 

@@ -198,10 +198,20 @@ static fs_status make_copy(preparation *p) {
     return p->status;
 }
 
+static fs_status prepare_sparse(const fs_table *source, fs_table **out) {
+    fs_table *table;
+    TRY(fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, &table));
+    fs_status status = index_columns(table);
+    if (status == FS_OK)
+        *out = table;
+    else
+        fs_table_free(table);
+    return status;
+}
+
 fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **out) {
     if (!source || !out) return FS_BAD_ARGUMENT;
-    if (is_sparse(source))
-        return fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, out);
+    if (is_sparse(source)) return prepare_sparse(source, out);
     size_t n = (size_t)source->n_columns;
     preparation p = {allocate_table(source->n_columns, source->n_rows), host ? host : &(fs_host){0},
                      .inexact = calloc(n, sizeof *p.inexact), .tied = calloc(n, sizeof *p.tied)};

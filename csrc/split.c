@@ -126,6 +126,30 @@ fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows
     return FS_OK;
 }
 
+/* Marks the rows that go the other way than a 0, or with `marking` false clears them again. */
+static void mark_stored(const fs_table *table, const fs_split *split, bool *marks, bool marking) {
+    const fs_type type = table->sparse.values.type;
+    const bool usual = goes_left(split, (fs_value){0}, type);
+    const int64_t *starts = table->column_starts + split->feature;
+    for (const stored_place *p = table->places + starts[0]; p < table->places + starts[1]; p++)
+        marks[p->row] = marking && goes_left(split, read_stored(table, *p), type) != usual;
+}
+
+/* For a prepared sparse table. Returns how many rows go left, or -1 without memory. */
+static int64_t divide_by_marks(fs_node *node, const fs_table *table, const fs_split *split,
+                               row_set rows, places to) {
+    bool *marks = reserve_zeros(&node->scratch.marks, (size_t)table->n_rows);
+    if (!marks) return -1;
+    const bool usual = goes_left(split, (fs_value){0}, table->sparse.values.type);
+    const uint32_t *first = to.left;
+    mark_stored(table, split, marks, true);
+    for (int64_t i = 0; i < rows.count; i++) {
+        PLACE_ROW(marks[row] != usual);
+    }
+    mark_stored(table, split, marks, false);
+    return to.left - first;
+}
+
 fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
                        int64_t n_rows, int64_t *n_left) {
     if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
@@ -143,7 +167,12 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
     }
     uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
     if (!right) return FS_NO_MEMORY;
-    TRY(divide_rows(table, split, (row_set){rows, 0, n_rows}, rows, right, 1, n_left));
+    const row_set all = {rows, 0, n_rows};
+    const int64_t *starts = table->column_starts;
+    if (!starts || starts[split->feature + 1] - starts[split->feature] > n_rows)
+        TRY(divide_rows(table, split, all, rows, right, 1, n_left));
+    else if ((*n_left = divide_by_marks(node, table, split, all, (places){rows, right, 1})) < 0)
+        return FS_NO_MEMORY;
     memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
     return FS_OK;
 }

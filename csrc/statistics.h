@@ -96,7 +96,7 @@ static inline int32_t channel_slot(const channel *c, int64_t i) {
     return c->base + (c->slots ? c->slots[i] : c->amounts && c->amounts[i] < 0);
 }
 
-/* Adds (sign 1) or removes (sign -1) the row at position `i` of the node. */
+/* Adds `sign` times the row at position `i` of the node. */
 INLINE void add_row(const statistics *stats, int64_t *group, int64_t i, int sign) {
     for (const channel *c = stats->channels, *end = c + stats->n_channels; c < end; c++)
         group[channel_slot(c, i)] += sign * channel_amount(stats, c, i);

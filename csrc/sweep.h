@@ -53,6 +53,10 @@ fs_status sweep_end(worker *w);
 /* Reads a whole column, and sorts and sweeps it, or else judges one random cut. */
 fs_status sweep_column(worker *w, int32_t position);
 
+/* Ends a column with one random cut, given its present rows in any order. With `zeros`, those that
+ * are neither listed nor missing are 0. */
+fs_status judge_random_cut(worker *w, const item *items, int64_t n, bool zeros);
+
 /* Absolute error. `items` has the present rows, then the missing ones. The first sweeps them once
  * sorted; the second finds the gain of a drawn cut, for the judge. */
 fs_status sweep_medians(worker *w, const item *items, int64_t n_present);

@@ -75,10 +75,29 @@ fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_
     return FS_OK;
 }
 
+fs_status index_columns(fs_table *table) {
+    const int64_t *rows = table->sparse.row_starts, n_columns = table->n_columns;
+    const int32_t *columns = table->sparse.columns;
+    int64_t *starts = table->column_starts = calloc((size_t)n_columns + 2, sizeof *starts);
+    table->places = malloc((size_t)(rows[table->n_rows] + 1) * sizeof *table->places);
+    if (!starts || !table->places) return FS_NO_MEMORY;
+    /* Counted two entries late, a column's start moves into its place as the one before it fills.
+     */
+    for (int64_t at = rows[0]; at < rows[table->n_rows]; at++) starts[columns[at] + 2]++;
+    for (int64_t j = 0; j < n_columns; j++) starts[j + 2] += starts[j + 1];
+    for (int64_t row = 0; row < table->n_rows; row++)
+        for (int64_t at = rows[row]; at < rows[row + 1]; at++)
+            table->places[starts[columns[at] + 1]++] =
+                (stored_place){(uint32_t)row, (uint32_t)(at - rows[row])};
+    return FS_OK;
+}
+
 void fs_table_free(fs_table *table) {
     if (!table) return;
     for (int32_t j = 0; table->copy && j < table->n_columns; j++)
         free(table->columns[j].row_of_rank);
+    free(table->places);
+    free(table->column_starts);
     free(table->copy);
     free(table);
 }

@@ -15,12 +15,20 @@ typedef struct {
     uintptr_t end;
 } table_column;
 
+/* Where a sparse matrix stores a value. */
+typedef struct {
+    uint32_t row, offset; /* the second, among that row's values */
+} stored_place;
+
 struct fs_table {
     int64_t n_rows;
     int32_t n_columns, n_categorical;
     bool has_wide;    /* some numeric column's cells have a wide type */
     fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
-    float *copy;      /* owned, or NULL */
+    /* If it is also prepared: its places column by column, and where each column's start. Owned. */
+    stored_place *places;
+    int64_t *column_starts;
+    float *copy; /* owned, or NULL */
     table_column columns[];
 };
 
@@ -36,6 +44,13 @@ static inline bool is_valid_column(const fs_column *column) {
 }
 
 static inline bool is_sparse(const fs_table *table) { return table->sparse.row_starts; }
+
+static inline fs_value read_stored(const fs_table *table, stored_place place) {
+    return read_cell(&table->sparse.values, table->sparse.row_starts[place.row] + place.offset);
+}
+
+/* Fills `places` and `column_starts`. */
+fs_status index_columns(fs_table *table);
 
 static inline const table_column *column_of(const fs_table *table, int32_t feature) {
     return &table->columns[is_sparse(table) ? 0 : feature];

@@ -142,8 +142,8 @@ FS_API fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns,
                                      fs_table **table);
 
 /* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
- * its rows. It may take up to 8 bytes per cell. It refers to the data of `source`, but `source`
- * itself may be freed. `host` may be NULL. */
+ * its rows. It may take up to 8 bytes per cell, or per stored value and column. It refers to the
+ * data of `source`, but `source` itself may be freed. `host` may be NULL. */
 FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
 
 /* Frees a table, but not its columns' data. Accepts NULL. */

@@ -16,7 +16,6 @@ typedef struct {
     int64_t count, end; /* of its items */
     float bound;
     bool negative, other; /* it has values below 0; above 0 or missing */
-    bool survives;
 } touched;
 
 typedef struct {
@@ -29,6 +28,7 @@ typedef struct {
     touched *columns;
     int64_t *sums; /* per touched column, the statistics of its non-zeros; or NULL */
     int32_t n_touched;
+    bool has_items; /* every touched column's non-zeros are already in `scratch.items` */
 } sparse_search;
 
 /* Runs the statements for each stored value of the node that is not 0, with `at` its index. */
@@ -45,20 +45,90 @@ typedef struct {
                       });                                                                          \
     }
 
+static fs_status make_sums(sparse_search *ss, int64_t n_columns) {
+    worker *w = ss->worker;
+    int64_t n = n_columns * ss->stats->n_slots;
+    if (!(ss->columns = RESERVE(w->scratch.touched, touched, n_columns))) return FS_NO_MEMORY;
+    if (ss->stats->n_slots > MAX_BOUNDED_SLOTS) return FS_OK;
+    if (!(ss->sums = RESERVE(w->scratch.counts, int64_t, n))) return FS_NO_MEMORY;
+    memset(ss->sums, 0, (size_t)n * sizeof *ss->sums);
+    return FS_OK;
+}
+
+INLINE void add_stored(const sparse_search *ss, int32_t index, int64_t position, double value) {
+    touched *t = &ss->columns[index];
+    t->count++;
+    *(value < 0 ? &t->negative : &t->other) = true;
+    if (ss->sums) add_row(ss->stats, ss->sums + (int64_t)index * ss->stats->n_slots, position, 1);
+}
+
+INLINE item stored_item(fs_value value, fs_type type, int64_t position) {
+    return (item){value_to_key(value, type), (uint32_t)position, value_is_missing(value, type)};
+}
+
+/* `positions` has, per row of the table, 1 + its position in the node, or 0. */
+static void list_columns(sparse_search *ss, const uint32_t *positions, item *items) {
+    const query *q = ss->worker->query;
+    const fs_table *table = q->table;
+    const fs_type type = ss->matrix->values.type;
+    int64_t n_items = 0;
+    for (int32_t i = 0; i < q->n_features; i++) {
+        int32_t column = q->features[i];
+        if (ss->numbers[column] != -1 - i) continue; /* listed before */
+        touched *t = &ss->columns[ss->n_touched];
+        *t = (touched){column, i, .bound = INFINITY};
+        for (int64_t at = table->column_starts[column]; at < table->column_starts[column + 1];
+             at++) {
+            int64_t position = (int64_t)positions[table->places[at].row] - 1;
+            if (position < 0) continue;
+            fs_value value = read_stored(table, table->places[at]);
+            if (value_to_double(value, type) == 0) continue;
+            add_stored(ss, ss->n_touched, position, value_to_double(value, type));
+            items[n_items++] = stored_item(value, type, position);
+        }
+        t->end = n_items;
+        ss->n_touched += t->count > 0;
+    }
+    ss->has_items = true;
+}
+
+/* Reads the listed columns instead of the node's rows, if they store fewer values. */
+static fs_status read_by_column(sparse_search *ss) {
+    worker *w = ss->worker;
+    const query *q = w->query;
+    const row_set rows = ss->stats->rows;
+    const int64_t *starts = q->table->column_starts;
+    if (!starts || !q->features) return FS_OK;
+    int64_t n_stored = 0, n_numbered = 0;
+    for (int32_t i = 0; i < q->n_features; i++)
+        n_stored += starts[q->features[i] + 1] - starts[q->features[i]];
+    double per_row = (double)starts[q->table->n_columns] / (double)q->table->n_rows;
+    if ((double)n_stored > 2 * (double)rows.count * per_row) return FS_OK;
+    uint32_t *positions =
+        reserve_zeros(&w->scratch.row_numbers, (size_t)q->table->n_rows * sizeof *positions);
+    item *items = RESERVE(w->scratch.items, item, n_stored);
+    if (!positions || !items) return FS_NO_MEMORY;
+    TRY(make_sums(ss, q->n_features));
+    while (n_numbered < rows.count && !positions[row_at(rows, n_numbered)]) {
+        positions[row_at(rows, n_numbered)] = (uint32_t)n_numbered + 1;
+        n_numbered++;
+    }
+    if (n_numbered == rows.count) list_columns(ss, positions, items); /* else a row repeats */
+    for (int64_t i = 0; i < n_numbered; i++) positions[row_at(rows, i)] = 0;
+    return check_in(w, 4 * (n_stored + rows.count));
+}
+
 static fs_status sum_stored(sparse_search *ss) {
     worker *w = ss->worker;
     const statistics *stats = ss->stats;
-    int64_t n_stored = 0, width = stats->n_slots;
+    int64_t n_stored = 0;
     for (int64_t i = 0; i < stats->rows.count; i++) {
         const int64_t *starts = ss->matrix->row_starts + row_at(stats->rows, i);
         n_stored += starts[1] - starts[0];
     }
-    int64_t most = MIN(n_stored, w->query->n_features);
-    bool bounded = width <= MAX_BOUNDED_SLOTS, listed = w->query->features;
-    touched *columns = ss->columns = RESERVE(w->scratch.touched, touched, most);
-    int64_t *sums = ss->sums = bounded ? RESERVE(w->scratch.counts, int64_t, most *width) : NULL;
-    if (!columns || (bounded && !sums)) return FS_NO_MEMORY;
-    if (sums) memset(sums, 0, (size_t)(most * width) * sizeof *sums);
+    TRY(make_sums(ss, MIN(n_stored, w->query->n_features)));
+    const bool listed = w->query->features;
+    touched *columns = ss->columns;
     int32_t *numbers = ss->numbers, n = 0;
     FOR_EACH_STORED(ss, {
         int32_t number = numbers[column];
@@ -67,10 +137,7 @@ static fs_status sum_stored(sparse_search *ss) {
             columns[n] = (touched){column, listed ? -1 - number : column, .bound = INFINITY};
             number = numbers[column] = ++n;
         }
-        touched *t = &columns[number - 1];
-        t->count++;
-        *(value_to_double(value, type) < 0 ? &t->negative : &t->other) = true;
-        if (sums) add_row(stats, sums + (number - 1) * width, position, 1);
+        add_stored(ss, number - 1, position, value_to_double(value, type));
     });
     ss->n_touched = n;
     return check_in(w, 8 * n_stored);
@@ -95,8 +162,10 @@ INLINE vf bound_columns(const sparse_search *ss, const screen *sc, formula f, in
 }
 
 /* Sweeps one column, given its non-zeros. */
-static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, item *items,
-                              item *spare) {
+static fs_status sweep_stored(worker *w, const screen *sc, const touched *t) {
+    item *items = (item *)w->scratch.items.data + t->end - t->count;
+    item *spare = RESERVE(w->scratch.spare_items, item, t->count);
+    if (!spare) return FS_NO_MEMORY;
     const statistics *stats = sc->stats;
     sweep *s = &w->sweep;
     sweep_begin(w, t->position);
@@ -108,6 +177,7 @@ static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, ite
             items[n++] = items[i];
     }
     s->has_missing = n < t->count;
+    if (w->query->random) return judge_random_cut(w, items, n, t->count < stats->rows.count);
     sort_items(items, spare, n);
     if (t->count == stats->rows.count) {
         TRY(sweep_screened_rows(w, sc, items, n));
@@ -120,65 +190,65 @@ static fs_status sweep_stored(worker *w, const screen *sc, const touched *t, ite
     return sweep_end(w);
 }
 
-static fs_status sweep_touched(sparse_search *ss) {
-    worker *w = ss->worker;
-    /* These need every row of a column. Only the columns without non-zeros are spared. */
-    bool whole_columns = w->query->random || ss->stats->ranked;
-    for (int32_t i = 0; whole_columns && i < ss->n_touched; i++)
-        TRY(sweep_column(w, ss->columns[i].position));
-    if (whole_columns) return FS_OK;
-    screen sc;
-    TRY(screen_for_sums(&sc, w));
-    bool pruning = ss->sums && !w->query->monotone && is_screened(ss->stats) && !w->query->each &&
-                   w->query->route != FS_SORT_ROUTE;
-    vf best = {0};
-    for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
-        WITH_FORMULA(sc.formula, best = greater(bound_columns(ss, &sc, f, first), best));
-    float cutoff = raise_cutoffs(w, &sc, best)[0];
-
+/* Fetches the non-zeros of the columns whose bounds reach the cutoff. */
+static fs_status fetch_survivors(sparse_search *ss, float cutoff) {
     touched *columns = ss->columns, *end = columns + ss->n_touched;
-    int64_t n_items = 0, longest = 0;
+    int64_t n_items = 0;
     for (touched *t = columns; t < end; t++) {
-        t->end = n_items;
-        if ((t->survives = !(t->bound < cutoff)))
-            n_items += t->count;
-        else
+        int64_t start = t->end = n_items;
+        if (t->bound < cutoff)
             ss->numbers[t->column] = 0;
-        longest = MAX(longest, t->count);
+        else
+            n_items += t->count;
+        t->count = start; /* for now */
     }
-    item *items = RESERVE(w->scratch.items, item, n_items),
-         *spare = RESERVE(w->scratch.spare_items, item, longest);
-    if (!items || !spare) return FS_NO_MEMORY;
+    item *items = RESERVE(ss->worker->scratch.items, item, n_items);
+    if (!items) return FS_NO_MEMORY;
     const int32_t *numbers = ss->numbers;
-    for (touched *t = columns; t < end; t++) t->count = t->end; /* its start, for now */
     FOR_EACH_STORED(
         ss, if (numbers[column] > 0) {
             touched *t = &columns[numbers[column] - 1];
             /* The limit holds even if another thread changes the values meanwhile. */
             if (t->end < (t + 1 < end ? t[1].count : n_items))
-                items[t->end++] = (item){value_to_key(value, type), (uint32_t)position,
-                                         value_is_missing(value, type)};
+                items[t->end++] = stored_item(value, type, position);
         });
-    for (touched *t = columns; t < end; t++) {
-        t->count = t->end - t->count;
-        if (t->survives && !(t->bound < cutoff_for(&sc, w->query->each ? 0 : w->sweep.reached)))
-            TRY(sweep_stored(w, &sc, t, items + t->end - t->count, spare));
-    }
+    for (touched *t = columns; t < end; t++) t->count = t->end - t->count;
+    return FS_OK;
+}
+
+static fs_status sweep_touched(sparse_search *ss) {
+    worker *w = ss->worker;
+    const query *q = w->query;
+    /* Medians need every row of a column. Only the columns without non-zeros are spared. */
+    for (int32_t i = 0; ss->stats->ranked && i < ss->n_touched; i++)
+        TRY(sweep_column(w, ss->columns[i].position));
+    if (ss->stats->ranked) return FS_OK;
+    screen sc;
+    TRY(screen_for_sums(&sc, w));
+    bool pruning = ss->sums && !q->monotone && !q->random && is_screened(ss->stats) && !q->each &&
+                   q->route != FS_SORT_ROUTE;
+    vf best = {0};
+    for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
+        WITH_FORMULA(sc.formula, best = greater(bound_columns(ss, &sc, f, first), best));
+    float cutoff = raise_cutoffs(w, &sc, best)[0];
+    if (!ss->has_items) TRY(fetch_survivors(ss, cutoff));
+    for (const touched *t = ss->columns; t < ss->columns + ss->n_touched; t++)
+        if (!(t->bound < cutoff) && !(t->bound < cutoff_for(&sc, q->each ? 0 : w->sweep.reached)))
+            TRY(sweep_stored(w, &sc, t));
     return FS_OK;
 }
 
 static fs_status search_sparse(worker *w) {
     const query *q = w->query;
-    int64_t n_columns = q->table->n_columns;
-    int32_t *numbers = RESERVE(w->scratch.column_numbers, int32_t, n_columns);
+    int32_t *numbers =
+        reserve_zeros(&w->scratch.column_numbers, (size_t)q->table->n_columns * sizeof *numbers);
     if (!numbers) return FS_NO_MEMORY;
-    if (n_columns > w->n_column_numbers) memset(numbers, 0, (size_t)n_columns * sizeof *numbers);
-    w->n_column_numbers = MAX(w->n_column_numbers, n_columns);
     for (int32_t i = q->features ? q->n_features - 1 : -1; i >= 0; i--)
         numbers[q->features[i]] = -1 - i;
 
     sparse_search ss = {w, q->stats, &q->table->sparse, numbers};
-    fs_status status = sum_stored(&ss);
+    fs_status status = read_by_column(&ss);
+    if (status == FS_OK && !ss.has_items) status = sum_stored(&ss);
     if (status == FS_OK) status = sweep_touched(&ss);
     for (int32_t i = 0; i < ss.n_touched; i++) numbers[ss.columns[i].column] = 0;
     for (int32_t i = 0; q->features && i < q->n_features; i++) numbers[q->features[i]] = 0;

@@ -14,6 +14,8 @@ enum {
     MAX_FETCHED_STEPS = 1 << 15,
     COPIED_COLUMNS_PER_TREE = 96,
     MAX_COPIED_COLUMNS = 2048,
+    MAX_SCATTERED_COLUMNS = 1 << 18,
+    LEAST_CHUNK_ROWS = 16,
     MIN_ROWS_PER_THREAD = 1 << 14
 };
 
@@ -41,19 +43,31 @@ static inline uint32_t any_step(const walker *w, const walk_rows *rows, int64_t 
            !contains(rule->levels, rule->n_levels, value_to_level(value, column.type, INT32_MAX));
 }
 
+/* How to read cells: as a matrix of floats, of doubles, or of doubles that may be codes; or in any
+ * way at all. */
+typedef enum { FLOATS, DOUBLES, CODES, ANY_CELLS } reading;
+
 INLINE uint32_t matrix_step(const walker *w, uint32_t at, const char *row, int64_t column_stride,
-                            fs_type type) {
+                            reading how) {
     const step *s = w->steps + at;
     const char *cell = row + s->feature * column_stride;
-    if (type == FS_FLOAT64)
-        return s->first + !(s->sign * load_value(cell, type, false).real <= w->thresholds[at]);
-    float x;
-    memcpy(&x, cell, sizeof x);
-    return s->first + !(s->sign * x <= s->threshold);
+    if (how == FLOATS) {
+        float x;
+        memcpy(&x, cell, sizeof x);
+        return s->first + !(s->sign * x <= s->threshold);
+    }
+    double x = load_value(cell, FS_FLOAT64, false).real;
+    bool passes = s->sign * x <= w->thresholds[at];
+    if (how == CODES) {
+        /* As unsigned integers, NaN and negative doubles are above every count. */
+        uint64_t bits = (fs_value){.real = x + 0.0}.natural,
+                 most = (fs_value){.real = w->sets[at].count}.natural;
+        uint64_t bit =
+            (uint64_t)(w->sets[at].start + (int64_t)(fs_value){.natural = MIN(bits, most)}.real);
+        passes |= w->bits[bit / 64] >> bit % 64 & 1;
+    }
+    return s->first + !passes;
 }
-
-/* How to read cells: as a matrix of floats or of doubles, or in any way at all. */
-typedef enum { FLOATS, DOUBLES, ANY_CELLS } reading;
 
 typedef struct {
     const walker *walker;
@@ -65,7 +79,7 @@ typedef struct {
 } block;
 
 /* Moves a few rows of a matrix some steps on. */
-INLINE void walk_group(const block *b, const uint32_t *rows, uint32_t *places, fs_type type,
+INLINE void walk_group(const block *b, const uint32_t *rows, uint32_t *places, reading how,
                        int64_t column_stride) {
     const walker w = *b->walker;
     const char *cells[ROWS_AT_ONCE];
@@ -76,7 +90,7 @@ INLINE void walk_group(const block *b, const uint32_t *rows, uint32_t *places, f
     }
     _Pragma("GCC unroll 4") for (int k = 0; k < STEPS_PER_PASS; k++)
         _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) at[r] =
-            matrix_step(&w, at[r], cells[r], column_stride, type);
+            matrix_step(&w, at[r], cells[r], column_stride, how);
     _Pragma("GCC unroll 8") for (int r = 0; r < ROWS_AT_ONCE; r++) places[r] = at[r];
 }
 
@@ -94,8 +108,7 @@ INLINE void walk_block(block *b, reading how, int64_t column_stride) {
             if (how == ANY_CELLS)
                 at[i] = any_step(b->walker, b->rows, b->first + rows[i], at[i]);
             else
-                walk_group(b, rows + i, at + i, how == FLOATS ? FS_FLOAT32 : FS_FLOAT64,
-                           column_stride);
+                walk_group(b, rows + i, at + i, how, column_stride);
         }
         n_left = 0;
         for (int32_t i = 0; i < n; i++) {
@@ -121,7 +134,10 @@ static void walk_any_block(block *b) {
         *b->reached = at;
         return;
     }
-    switch (b->walker->specials ? ANY_CELLS : reading_for(b->rows)) {
+    reading how = reading_for(b->rows);
+    if (b->walker->specials) how = b->walker->sets && how == DOUBLES ? CODES : ANY_CELLS;
+    switch (how) {
+    case CODES: walk_block(b, CODES, stride); break;
     case FLOATS: stride == 4 ? walk_block(b, FLOATS, 4) : walk_block(b, FLOATS, stride); break;
     case DOUBLES: stride == 8 ? walk_block(b, DOUBLES, 8) : walk_block(b, DOUBLES, stride); break;
     default: walk_block(b, ANY_CELLS, 0);
@@ -166,9 +182,23 @@ static void finish_block(const walk *job, int64_t tree, const block *b, int64_t 
         add_leaf_values(job, tree, b, first, job->values->width);
 }
 
+/* Writes a chunk's stored values into a matrix of zeros, or else turns them back into zeros. */
+static void scatter_chunk(const walk_rows *rows, row_set chunk, double *copy, bool clearing) {
+    const fs_sparse *m = rows->sparse;
+    for (int64_t row = chunk.first; row < chunk.first + chunk.count;
+         row++, copy += rows->n_columns) {
+        const row_set stored = {NULL, m->row_starts[row],
+                                m->row_starts[row + 1] - m->row_starts[row]};
+        const int32_t *columns = m->columns + stored.first;
+        FOR_EACH_CELL(&m->values, stored,
+                      copy[columns[i]] = clearing ? 0 : value_to_double(value, type));
+    }
+}
+
 static walk_rows copy_chunk(const walk_rows *rows, row_set chunk, double *copy) {
     const int64_t width = rows->n_columns;
-    for (int64_t done = 0; done < chunk.count; done += 64)
+    if (rows->sparse) scatter_chunk(rows, chunk, copy, false);
+    for (int64_t done = 0; !rows->sparse && done < chunk.count; done += 64)
         for (uint32_t j = 0; j < width; j++) {
             fs_column column = column_of_rows(rows, j);
             double *out = copy + done * width + j;
@@ -204,6 +234,7 @@ static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_
                          2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
         }
     }
+    if (copy && job->rows->sparse) scatter_chunk(job->rows, chunk, copy, true);
     return job->status;
 }
 
@@ -211,9 +242,8 @@ static void walk_chunks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
     const row_set all = {NULL, 0, job->rows->n_rows};
-    double *copy = job->copies
-                       ? malloc((size_t)(job->chunk_rows * job->rows->n_columns) * sizeof *copy)
-                       : NULL;
+    double *copy =
+        job->copies ? calloc((size_t)(job->chunk_rows * job->rows->n_columns), sizeof *copy) : NULL;
     fs_status status = job->copies && !copy ? FS_NO_MEMORY : FS_OK;
     for (int64_t start, work = 0;
          status == FS_OK &&
@@ -223,23 +253,39 @@ static void walk_chunks(void *argument, int32_t index) {
     free(copy);
 }
 
-static fs_status run_walk(walk *job) {
+static bool is_worth_copying(const walk *job) {
     const walk_rows *rows = job->rows;
-    job->copies =
-        reading_for(rows) == ANY_CELLS && !rows->sparse && rows->n_rows >= 16 &&
-        rows->n_columns <= MIN(COPIED_COLUMNS_PER_TREE * job->n_trees, MAX_COPIED_COLUMNS);
-    for (int64_t tree = 0; job->copies && tree < job->n_trees; tree++)
-        job->copies = !job->walkers[tree]->specials;
-    int32_t n_threads = threads_for(job->host, rows->n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
-    int64_t row_bytes =
-        rows->sparse ? 64 : (int64_t)rows->n_columns * (reading_for(rows) == FLOATS ? 4 : 8);
+    bool has_codes = false;
+    for (int64_t tree = 0; tree < job->n_trees; tree++) {
+        if (job->walkers[tree]->specials && !job->walkers[tree]->sets) return false;
+        has_codes |= job->walkers[tree]->sets != NULL;
+    }
+    if (rows->n_rows < LEAST_CHUNK_ROWS) return false;
+    if (rows->sparse)
+        return rows->n_columns <= MIN(MAX_SCATTERED_COLUMNS, 16 * rows->n_rows * job->n_trees);
+    return reading_for(rows) != DOUBLES && (has_codes || reading_for(rows) != FLOATS) &&
+           rows->n_columns <= MIN(COPIED_COLUMNS_PER_TREE * job->n_trees, MAX_COPIED_COLUMNS);
+}
+
+static int64_t rows_per_chunk(const walk *job) {
+    const walk_rows *rows = job->rows;
+    int64_t row_bytes = (int64_t)rows->n_columns * (reading_for(rows) == FLOATS ? 4 : 8);
+    if (rows->sparse && job->copies)
+        return CLAMP(CHUNK_BYTES / row_bytes, LEAST_CHUNK_ROWS, BLOCK_ROWS);
+    if (job->n_trees == 1) return BLOCK_ROWS;
     /* Rows should stay in cache from tree to tree. Short ones stream in well, though, and are then
      * better spent on repaying the fetch of a large tree. */
     int64_t fitting = MAX(CHUNK_BYTES / row_bytes, BLOCK_ROWS);
-    if (row_bytes <= 256)
-        fitting = CLAMP(4 * job->walkers[0]->n_steps, fitting, MAX_CHUNK_BYTES / row_bytes);
-    if (job->n_trees == 1) fitting = BLOCK_ROWS;
-    job->chunk_rows = CLAMP(rows->n_rows / (2 * n_threads - 1), 16, fitting);
+    return row_bytes > 256
+               ? fitting
+               : CLAMP(4 * job->walkers[0]->n_steps, fitting, MAX_CHUNK_BYTES / row_bytes);
+}
+
+static fs_status run_walk(walk *job) {
+    const int64_t n_rows = job->rows->n_rows;
+    int32_t n_threads = threads_for(job->host, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
+    job->copies = is_worth_copying(job);
+    job->chunk_rows = CLAMP(n_rows / (2 * n_threads - 1), LEAST_CHUNK_ROWS, rows_per_chunk(job));
     run_tasks(job->host, walk_chunks, job, n_threads);
     return job->status;
 }

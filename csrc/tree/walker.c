@@ -10,6 +10,8 @@ void free_walker(walker *w) {
     free(w->outcomes);
     free(w->specials);
     free(w->levels);
+    free(w->sets);
+    free(w->bits);
     free(w);
 }
 
@@ -36,6 +38,7 @@ static void place_split(walker *w, uint32_t at, const tree_arrays *tree, int64_t
     w->outcomes[first + !missing_left].node = tree->right[node];
     if (!is_special(tree->rule[node])) return;
     w->steps[at].sign = 0;
+    w->thresholds[at] = NAN;
     w->specials[at] = special_for(w, tree, node);
 }
 
@@ -65,6 +68,37 @@ static void place_steps(walker *w, const tree_arrays *tree) {
     }
 }
 
+static bool is_special_step(const walker *w, int64_t at) { return w->steps[at].sign == 0; }
+
+static int64_t count_bits(const special *s) {
+    int32_t highest = -1;
+    for (int32_t i = 0; i < s->n_levels; i++) highest = MAX(highest, s->levels[i]);
+    return (int64_t)highest + 1;
+}
+
+/* Fills `sets`, unless they would be much larger than the tree. Returns false without memory. */
+static bool make_sets(walker *w, int64_t n_levels) {
+    int64_t n_bits = 1;
+    for (int64_t at = 0; at < w->n_steps; at++) {
+        if (!is_special_step(w, at)) continue;
+        if (w->specials[at].rule != FS_LEVELS) return true;
+        n_bits += count_bits(&w->specials[at]) + 1;
+    }
+    if (n_bits > 512 * (w->n_steps + n_levels)) return true;
+    w->sets = calloc((size_t)w->n_steps, sizeof *w->sets);
+    w->bits = calloc((size_t)n_bits / 64 + 1, sizeof *w->bits);
+    if (!w->sets || !w->bits) return false;
+    for (int64_t at = 0, start = 1; at < w->n_steps; at++) {
+        if (!is_special_step(w, at)) continue;
+        const special *s = &w->specials[at];
+        w->sets[at] = (level_bits){start, (double)count_bits(s)};
+        for (int32_t i = 0; i < s->n_levels; i++)
+            w->bits[(start + s->levels[i]) / 64] |= (uint64_t)1 << (start + s->levels[i]) % 64;
+        start += count_bits(s) + 1;
+    }
+    return true;
+}
+
 walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->level_ends[2 * n - 1] * sizeof(int32_t);
     bool any_special = false;
@@ -85,5 +119,7 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     }
     if (level_bytes) memcpy(w->levels, tree->levels, level_bytes);
     place_steps(w, tree);
-    return w;
+    if (!any_special || make_sets(w, tree->level_ends[2 * n - 1])) return w;
+    free_walker(w);
+    return NULL;
 }

@@ -27,6 +27,13 @@ typedef struct {
     int32_t sole_class; /* if the node's values are 1 there and 0 elsewhere; else -1 */
 } outcome;
 
+/* A step's levels as bits, set for those that go to its first child. The bit after them is clear.
+ */
+typedef struct {
+    int64_t start;
+    double count;
+} level_bits;
+
 struct walker {
     int64_t n_steps;
     step *steps;
@@ -35,6 +42,8 @@ struct walker {
     outcome *outcomes;  /* per step */
     special *specials;  /* per step, or NULL if there are none */
     int32_t *levels;
+    level_bits *sets; /* per step, if every special is one on levels that are few enough */
+    uint64_t *bits;
 };
 
 #endif
