@@ -57,10 +57,14 @@ class Schema(NamedTuple):
                 return source.matrix
             if source.sparse is not None:
                 return source.sparse_table()
-        encoded = [(np.broadcast_to(0.0, source.n_rows), 0)] * self.n_features
-        for index in used:
-            place = places[index] if places else index
-            encoded[index] = self.feature(index).encode(source.column(place), source.label(place))
+        unused = np.broadcast_to(0.0, (source.n_rows, self.n_features))
+        encoded, end = [], 0
+        for index in sorted(used):
+            if index > end:
+                encoded.append((unused[:, end:index], 0))
+            place, end = places[index] if places else index, index + 1
+            encoded.append(self.feature(index).encode(source.column(place), source.label(place)))
+        encoded.append((unused[:, end:], 0))
         return _core.dense_table(*zip(*encoded, strict=True))
 
 
