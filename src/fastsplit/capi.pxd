@@ -95,7 +95,7 @@ cdef extern from "fastsplit.h" nogil:
         const int32_t *levels
 
     ctypedef enum fs_route:
-        FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE
+        FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE, FS_STRIP_ROUTE
 
     ctypedef struct fs_search:
         size_t size
