@@ -77,7 +77,7 @@ def measure(call):
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before, times = megabytes("VmRSS"), []
-    while len(times) < 2 or (len(times) < 20 and sum(times) < 1):
+    while len(times) < 20 and sum(times) < 1:
         start = time.thread_time()
         result = call()
         times.append(time.thread_time() - start)
