@@ -115,10 +115,10 @@ def test_too_little_memory_is_a_memory_error(call):
     code = f"""
         import itertools, resource, numpy as np, fastsplit as fs
         size = lambda: int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
-        X, y = np.random.default_rng(0).random((200_000, 2)), np.arange(200_000) / 200_000
+        X, y = np.random.default_rng(0).random((300_000, 2)), np.arange(300_000) / 300_000
         start = size()
         for step in itertools.count(1):
-            resource.setrlimit(resource.RLIMIT_AS, (start + step * 2**18, -1))
+            resource.setrlimit(resource.RLIMIT_AS, (start + step * 2**19, -1))
             try:
                 found = {call}
                 break

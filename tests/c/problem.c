@@ -166,6 +166,7 @@ static void make_labels(maker *m, fs_column *targets) {
     int32_t n = ONE_OF(c, int32_t, 2, 2, 2, 3, 3, 4, 7, 12, 20, 70, 300, 5000);
     if (m->size == LARGE || m->problem->question == TREE) n = n > 70 ? 5 : n;
     bool codes = o->n_targets > 1 || m->problem->question == TREE || one_in(c, 2);
+    m->problem->n_labels = n;
     o->n_classes = codes ? n * o->n_targets : 0;
     for (int32_t t = 0; t < o->n_targets; t++) {
         recipe r = {(fs_type)(FS_INT8 + choose(c, FS_UINT64)), FEW_VALUES, n, 1, t * n};
@@ -307,6 +308,13 @@ problem make_problem(choices *c, problem_size size) {
     make_search(&m);
     make_growth(&m);
     return p;
+}
+
+int64_t work_of(const problem *p) {
+    int64_t n_columns =
+        p->question != TREE && p->search.features ? p->search.n_features : p->n_columns;
+    int64_t per_cell = (4 + p->n_labels / 4) * p->objective.n_targets;
+    return p->n_rows * n_columns * per_cell * (p->question == TREE ? 4 : 1);
 }
 
 void describe_problem(const problem *p) {

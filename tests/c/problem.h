@@ -26,7 +26,8 @@ typedef struct {
     fs_column first;       /* if `data` is set, `laid_out` is a matrix */
     int64_t column_stride; /* of that matrix */
     fs_objective objective;
-    uint32_t *rows; /* or NULL */
+    int32_t n_labels; /* per class target, or 0 */
+    uint32_t *rows;   /* or NULL */
     int64_t n_listed_rows;
     fs_search search;
     growth_options growth;
@@ -35,6 +36,10 @@ typedef struct {
 } problem;
 
 problem make_problem(choices *c, problem_size size);
+
+/* A rough measure of how long an answer takes. */
+int64_t work_of(const problem *p);
+
 void describe_problem(const problem *p);
 void free_problem(problem *p);
 
