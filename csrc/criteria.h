@@ -19,6 +19,12 @@ typedef struct {
 INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     bool classes = is_class_criterion(stats->criterion);
     double worth = stats->counting ? 1 : 0x1p-32, weight = 0;
+    if (classes && stats->n_limbs == 1) { /* the common case, without the outer loop */
+        for (int32_t t = 0; t < stats->n_terms; t++)
+            weight += out->sums[t] = worth * (double)group[t];
+        out->weight = weight;
+        return;
+    }
     for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
         if (!classes) weight += worth * (double)group[0];
         for (int32_t t = 0; t < stats->n_terms; t++) {
@@ -51,9 +57,14 @@ static inline double divergence(double share, double expected) {
            excess;
 }
 
+/* A count leaves the table only if another thread changed the column between two passes. */
+static inline double tabled_log(const statistics *stats, double count) {
+    return stats->logs[MIN((uint64_t)(int64_t)count, (uint64_t)(int64_t)stats->weight)];
+}
+
 static inline double tabled_entropy_cost(const statistics *stats, side group) {
-    double cost = stats->logs[(int32_t)group.weight];
-    for (int32_t t = 0; t < stats->n_terms; t++) cost -= stats->logs[(int32_t)group.sums[t]];
+    double cost = tabled_log(stats, group.weight);
+    for (int32_t t = 0; t < stats->n_terms; t++) cost -= tabled_log(stats, group.sums[t]);
     return cost;
 }
 
