@@ -4,6 +4,8 @@
 
 #include "problem.h"
 
+enum { N_ROUTES = FS_STRIP_ROUTE + 1 };
+
 typedef enum { PLAIN, LAID_OUT, PREPARED } table_form;
 
 /* All that must not change an answer. */

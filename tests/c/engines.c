@@ -3,16 +3,20 @@
 #include "common.h"
 #include "hosts.h"
 
+/* A route that cannot take the problem would only repeat another. */
+static bool is_worth_forcing(const problem *p, fs_route route) {
+    if (route == FS_NETWORK_ROUTE) return p->n_rows <= 1024 || p->rows || p->question == TREE;
+    return route == FS_STRIP_ROUTE ? p->n_labels > 0 : route != FS_SORT_ROUTE;
+}
+
 uint64_t compare_engines(const problem *p, choices *c) {
-    static const fs_route routes[] = {FS_ANY_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE};
     answer expected = solve(p, &REFERENCE);
     int32_t turn = choose(c, 3);
     for (fs_isa isa = FS_PORTABLE; isa <= FS_AVX512; isa++, turn++) {
-        for (int32_t r = 0; r < 3 && fs_usable_isa(isa) == isa; r++) {
-            /* Above 1024 rows the network route is no choice of its own. */
-            if (routes[r] == FS_NETWORK_ROUTE && p->n_rows > 1024 && p->question != TREE) continue;
-            engine e = {isa, routes[r], (turn + r) % 3 ? LAID_OUT : PREPARED,
-                        serial_host(1 + (turn + r) % 4)};
+        for (int32_t route = 0; route < N_ROUTES && fs_usable_isa(isa) == isa; route++) {
+            if (!is_worth_forcing(p, (fs_route)route)) continue;
+            engine e = {isa, (fs_route)route, (turn + route) % 3 ? LAID_OUT : PREPARED,
+                        serial_host(1 + (turn + route) % 4)};
             require_same(p, &e, &expected, solve(p, &e));
         }
     }

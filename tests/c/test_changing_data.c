@@ -49,7 +49,7 @@ static void *meddle(void *argument) {
 static long try_problem(uint64_t seed, problem_size size, int round) {
     choices c = {seed};
     problem p = make_problem(&c, size);
-    engine e = {(fs_isa)(FS_AVX512 - (seed + (uint64_t)round) % 4), (fs_route)(round % 4),
+    engine e = {(fs_isa)(FS_AVX512 - (seed + (uint64_t)round) % 4), (fs_route)(round % N_ROUTES),
                 (table_form)(round % 3), threaded_host(2)};
     meddler m = {&p, {random_bits(&c) + (uint64_t)round}};
     pthread_t thread;

@@ -1,0 +1,20 @@
+"""What the fuzzer of the core has found, each as the smallest input of its kind."""
+
+import numpy as np
+import pytest
+from engines import on_every_engine
+
+import fastsplit as fs
+
+
+@pytest.mark.parametrize("value", [np.inf, -np.inf])
+def test_a_column_of_one_infinity_splits_from_its_missing_cells(value):
+    y = np.arange(300) % 2
+    x = np.where(y, np.nan, value).astype("f4")
+    split = on_every_engine(fs.best_split, x, y)
+    assert (split.threshold, split.gain) == (np.inf, 0.5)
+
+
+def test_a_prepared_table_gives_no_negative_zero():
+    x, y = np.array([-0.0, 5e-324, 0.1]), [0, 1, 1]
+    assert repr(fs.Splitter(x).best_split(y).threshold) == repr(fs.best_split(x, y).threshold)
