@@ -1,4 +1,4 @@
-"""Every entry point on every kind of input, beside the fastest exact peer. `--seed` draws new data."""
+"""Each entry point on each kind of input, beside the fastest exact peer. `--seed` draws anew."""
 
 import pickle
 from functools import partial

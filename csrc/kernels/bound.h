@@ -95,10 +95,10 @@ INLINE vf bound_loosely(const screen *sc, formula f, const vi *before, const vi 
 /* The lanes where the limits may allow some cut from `before` to `through`. */
 INLINE vi may_allow_between(const screen *sc, formula f, const vi *before, const vi *through,
                             const vi *missing, int64_t stride) {
-    vi allowed = is_allowed(sc, f, before, through, stride, false);
+    vi allowed = may_allow(sc, f, before, through, stride);
     if (!missing) return allowed;
-    return allowed | is_allowed(sc, f, with_missing(sc, 0, before, missing, stride),
-                                with_missing(sc, 1, through, missing, stride), 1, false);
+    return allowed | may_allow(sc, f, with_missing(sc, 0, before, missing, stride),
+                               with_missing(sc, 1, through, missing, stride), 1);
 }
 
 #endif

@@ -20,12 +20,17 @@ INLINE uint32_t read_codes(fs_node *node, vi *codes, int64_t *amounts) {
     vi present = {0}, highest = {0}, totals = {0}, heaviest = {0}, zeros = {0};
     FOR_ROW_VECTORS(stats->rows.list + stats->rows.first, stats->rows.count, {
         if (any(outside(vector_at(list), n_rows) < 0)) return 0;
-        vi code = bytes_at(labels, list);
+        byte_lanes own_labels = {0}, own_weights = {0};
+        _Pragma("GCC unroll 16") FOR_LANES(lane) {
+            own_labels[lane] = labels[list[lane]];
+            if (amounts) own_weights[lane] = bytes[list[lane]];
+        }
+        vi code = widen_bytes(own_labels);
         highest = greater_int(code, highest);
         present |= (vi)((vu)splat_int(1) << (vu)(code & (SMALL_CODES - 1)));
         codes[v] = code | ~real;
         if (amounts) {
-            vi weight = bytes_at(bytes, list);
+            vi weight = widen_bytes(own_weights);
             heaviest = greater_int(weight, heaviest);
             zeros |= weight == 0;
             store_upper_halves(amounts + v * LANES, weight & real);
@@ -40,20 +45,27 @@ INLINE uint32_t read_codes(fs_node *node, vi *codes, int64_t *amounts) {
     return any(zeros | (highest >= objective->n_classes)) ? 0 : union_of_lanes(present);
 }
 
+INLINE vu count_bits(vu x) {
+    x -= x >> 1 & 0x55555555;
+    x = (x & 0x33333333) + (x >> 2 & 0x33333333);
+    return ((x + (x >> 4)) & 0x0f0f0f0f) * 0x01010101 >> 24;
+}
+
 /* Turns codes into slots. Adds up each class's weight (if `amounts`), plus its number of rows. */
-INLINE void count_many_codes(int32_t *slots, int64_t n, const int64_t *amounts, int32_t n_classes,
-                             const int64_t *labels, int64_t *totals) {
-    int32_t slot_of[SMALL_CODES];
-    int64_t sums[2 * SMALL_CODES]; /* two counters apiece halve the wait on a common class */
-    for (int32_t c = 0; c < n_classes; c++) {
-        slot_of[labels[c]] = c;
-        sums[2 * c] = sums[2 * c + 1] = 0;
+INLINE void count_many_codes(vi *codes, int64_t n, const int64_t *amounts, uint32_t present,
+                             int64_t *totals) {
+    int64_t room[2][SMALL_CODES + 1]; /* two sets of counters halve the wait on a common class */
+    int64_t *sums[2] = {room[0] + 1, room[1] + 1};
+    sums[0][-1] = sums[1][-1] = 0;
+    FOR_SET_LANES(code, present) sums[0][code] = sums[1][code] = 0;
+    for (int64_t i = 0; i < n; i += LANES, codes++) {
+        const int32_t *own = (const int32_t *)codes;
+        _Pragma("GCC unroll 16") FOR_LANES(lane) sums[lane & 1][own[lane]] +=
+            (amounts ? amounts[i + lane] : 0) + 1;
+        *codes =
+            (vi)count_bits(present & (((vu)splat_int(1) << (vu)(*codes & (SMALL_CODES - 1))) - 1));
     }
-    for (int64_t i = 0; i < n; i++) {
-        int32_t slot = slots[i] = slot_of[slots[i]];
-        sums[2 * slot + (i & 1)] += (amounts ? amounts[i] : 0) + 1;
-    }
-    for (int32_t c = 0; c < n_classes; c++) totals[c] = sums[2 * c] + sums[2 * c + 1];
+    FOR_SET_LANES(code, present) *totals++ = sums[0][code] + sums[1][code];
 }
 
 /* The same by comparing, for a constant 2 or 3 classes. `totals[0]` starts as that of all. */
@@ -75,14 +87,15 @@ INLINE void count_few_codes(vi *codes, int64_t n, const int64_t *amounts, int n_
         totals[c] -= totals[c + 1] = sum_of_lanes(weight[c]) * FIXED_ONE + sum_of_lanes(rows[c]);
 }
 
-INLINE void count_codes(vi *codes, int64_t n, const int64_t *amounts, int32_t n_classes,
+INLINE void count_codes(vi *codes, int64_t n, const int64_t *amounts, uint32_t present,
                         const int64_t *labels, int64_t *totals) {
+    int n_classes = __builtin_popcount(present);
     if (n_classes == 2)
         count_few_codes(codes, n, amounts, 2, labels, totals);
     else if (n_classes == 3)
         count_few_codes(codes, n, amounts, 3, labels, totals);
     else
-        count_many_codes((int32_t *)codes, n, amounts, n_classes, labels, totals);
+        count_many_codes(codes, n, amounts, present, totals);
 }
 
 /* Leaves `*done` false if the general way must take over. */
@@ -111,9 +124,9 @@ INLINE fs_status measure_codes(fs_node *node, detail wanted, bool *done) {
     int64_t *total = stats->total;
     total[0] = (stats->weighted ? (int64_t)node->summary.weight * FIXED_ONE : 0) + n;
     if (stats->weighted)
-        count_codes(codes, n, amounts, n_classes, labels, total);
+        count_codes(codes, n, amounts, present, labels, total);
     else
-        count_codes(codes, n, NULL, n_classes, labels, total);
+        count_codes(codes, n, NULL, present, labels, total);
     for (int32_t c = 0; c < n_classes; c++) {
         sizes[c] = (int32_t)(total[c] & (FIXED_ONE - 1));
         total[c] -= stats->weighted ? sizes[c] : 0;

@@ -309,17 +309,30 @@ INLINE vi has_allowed_values(const screen *sc, formula f, const vi *left, int64_
 }
 
 /* The lanes where the limits allow a left side of `most` and a right side of all but `least`:
- * surely, or else maybe. */
+ * surely, or else maybe. `lighter` is the lesser of those sides' weights. */
 INLINE vi is_allowed(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride,
-                     bool surely) {
-    vi weight = weight_of(sc, f, most, stride);
-    vi lighter =
-        lesser_int(weight, sc->weight - (least == most ? weight : weight_of(sc, f, least, stride)));
+                     vi lighter, bool surely) {
     vi allowed = lighter >= (surely ? sc->sure_weight : sc->maybe_weight);
     if (least == most) allowed &= has_allowed_values(sc, f, most, stride, surely);
     if (sc->rows_slot < 0) return allowed;
     int64_t at = sc->rows_slot * stride;
     return allowed & (lesser_int(most[at], sc->total[sc->rows_slot] - least[at]) >= sc->min_rows);
+}
+
+INLINE vi may_allow(const screen *sc, formula f, const vi *least, const vi *most, int64_t stride) {
+    vi lighter =
+        lesser_int(weight_of(sc, f, most, stride), sc->weight - weight_of(sc, f, least, stride));
+    return is_allowed(sc, f, least, most, stride, lighter, false);
+}
+
+/* Estimates a cut, and raises `best` in those of the `real` lanes where it is surely allowed. */
+INLINE vf screen_side(const screen *sc, formula f, const vi *left, int64_t stride, vi real,
+                      vf *best) {
+    vi weight = weight_of(sc, f, left, stride);
+    vf gain = gain_given_weight(sc, f, left, stride, weight);
+    real &= is_allowed(sc, f, left, left, stride, lesser_int(weight, sc->weight - weight), true);
+    *best = greater(keep(real, gain), *best);
+    return gain;
 }
 
 /* Writes `group` plus the missing rows to spare group number `which`, and returns that. */
@@ -334,16 +347,13 @@ INLINE const vi *with_missing(const screen *sc, int which, const vi *group, cons
  * `best` where the limits surely allow the cut; the value returned ignores them. */
 INLINE vf screen_cut(const screen *sc, formula f, const vi *left, const vi *missing, int64_t stride,
                      vf *best) {
-    vf gain = gain_at(sc, f, left, stride);
-    *best = greater(keep(is_allowed(sc, f, left, left, stride, true), gain), *best);
+    vi real = splat_int(-1);
+    vf gain = screen_side(sc, f, left, stride, real, best);
     if (!missing) return gain;
-    const vi *joined = with_missing(sc, 0, left, missing, stride);
-    vf other = gain_at(sc, f, joined, 1);
-    vi allowed = is_allowed(sc, f, joined, joined, 1, true);
     /* Missing rows alone on the left mirror a real cut, but a constraint tells the two apart. */
-    if (sc->monotone) allowed &= weight_of(sc, f, left, stride) > 0;
-    *best = greater(keep(allowed, other), *best);
-    return greater(gain, other);
+    if (sc->monotone) real = weight_of(sc, f, left, stride) > 0;
+    return greater(gain,
+                   screen_side(sc, f, with_missing(sc, 0, left, missing, stride), 1, real, best));
 }
 
 /* Lets the worker's `reached` and each lane's cutoff profit from a panel's best estimates. */

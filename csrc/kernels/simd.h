@@ -78,8 +78,7 @@ INLINE vi lane_numbers(void) {
     return numbers;
 }
 
-typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
-#define LISTED_BYTE(i) bytes[list[i]]
+typedef uint8_t byte_lanes __attribute__((vector_size(16)));
 
 /* lesser, greater   give `b` if `a` is NaN, as do their forms for doubles
  * fused             a * b + c, rounded once or twice
@@ -91,7 +90,7 @@ typedef uint8_t sixteen_bytes __attribute__((vector_size(16)));
  * widen             half a panel, from floats to doubles
  * store_chosen      writes the lanes named in `bits` side by side, then anything, LANES in all
  * load_lanes        reads the lanes of a mask, and takes the others from `rest`
- * bytes_at          bytes[list[lane]]
+ * widen_bytes       the first LANES bytes, one per lane
  * look_up           x[lanes % LANES]
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
@@ -123,9 +122,7 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm512_mask_loadu_epi32((__m512i)rest, (__mmask16)lane_bits(mask), from);
 }
-INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
-    return (vi)_mm512_cvtepu8_epi32((__m128i)(sixteen_bytes){EACH_OF_16(LISTED_BYTE, 0)});
-}
+INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm512_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
     return (vi)_mm512_permutex2var_epi32(_mm512_loadu_si512(p), (__m512i)(2 * lane_numbers() + 1),
                                          _mm512_loadu_si512(p + 8));
@@ -165,10 +162,7 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm256_maskload_epi32(from, (__m256i)mask) | (~mask & rest);
 }
-INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
-    return (vi)_mm256_cvtepu8_epi32(
-        (__m128i)(sixteen_bytes){EACH_OF_4(LISTED_BYTE, 0), EACH_OF_4(LISTED_BYTE, 4)});
-}
+INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm256_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
     __m256 odd = _mm256_shuffle_ps(_mm256_loadu_ps((const float *)p),
                                    _mm256_loadu_ps((const float *)(p + 4)), 0xdd);
@@ -223,9 +217,7 @@ INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
         if (mask[lane]) rest[lane] = from[lane];
     return rest;
 }
-INLINE vi bytes_at(const uint8_t *bytes, const uint32_t *list) {
-    return (vi){EACH_OF_4(LISTED_BYTE, 0)};
-}
+INLINE vi widen_bytes(byte_lanes x) { return (vi){x[0], x[1], x[2], x[3]}; }
 INLINE vi upper_halves(const int64_t *p) {
     vi halves;
     FOR_LANES(lane) halves[lane] = (int32_t)(p[lane] >> 32);

@@ -55,9 +55,10 @@ INLINE void set_extent(strip *s, extent e) {
     s->has_missing = any(e.missing);
 }
 
-/* The most cuts that a table of so many rows is given. */
+/* The most cuts that a table of so many rows is given. Its counters are numbered in 16 bits. */
 INLINE float most_cuts(int32_t n_rows, const screen *sc) {
-    return CLAMP(8 * (float)n_rows / (float)sc->n_slots, MAX_PAIRED_ROWS, MAX_STRIP_CUTS);
+    float counters = (float)MIN(8 * (int64_t)n_rows, (1 << 16) - MAX_STRIP_SLOTS * 4 * LANES);
+    return CLAMP(counters / (float)sc->n_slots, MAX_PAIRED_ROWS, MAX_STRIP_CUTS);
 }
 
 /* The vectors that a strip needs for its rows, and for each part of its table. */
@@ -163,14 +164,16 @@ INLINE int32_t find_common_cut(const strip *s) {
 
 /* Adds each row to the counts of its cut, unless that is `common`. */
 INLINE void count_rows(const strip *s, int32_t rows_slot, int32_t common, int32_t *counts) {
-    enum { BLOCK = 256 / LANES };
+    enum { BLOCK = 256 / LANES, UPPER = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ };
+    typedef uint16_t half __attribute__((may_alias));
     const int32_t width = s->stride * LANES;
     for (int32_t start = 0; start < s->n_vectors; start += BLOCK) {
-        _Alignas(vi) int32_t entries[(BLOCK + 1) * LANES]; /* a counter's place, then a weight */
+        _Alignas(vi)
+            int32_t entries[(BLOCK + 1) * LANES]; /* a counter's place << 16, plus a weight */
         uint32_t n = 0;
-        for (int32_t v = start; v < MIN(start + BLOCK, s->n_vectors); v++) {
+        for (int32_t v = start, end = MIN(start + BLOCK, s->n_vectors); v < end; v++) {
             vi at = cut_of(s, s->cells[v]), tag = s->tags[v];
-            vi entry = (at + (tag >> WEIGHT_BITS) * width) << WEIGHT_BITS | (tag & MAX_WEIGHT);
+            vi entry = (vi)((vu)(at + (tag >> WEIGHT_BITS) * width) << 16) | (tag & MAX_WEIGHT);
             unsigned chosen = common < 0 ? ALL_LANES : lane_bits(at != common);
             if (common < 0)
                 *(vi *)(entries + n) = entry;
@@ -179,12 +182,12 @@ INLINE void count_rows(const strip *s, int32_t rows_slot, int32_t common, int32_
             n += (uint32_t)__builtin_popcount(chosen);
         }
         memset(entries + n, 0, sizeof(vi));
-        for (const int32_t *at = entries; at < entries + n; at += LANES)
-            _Pragma("GCC unroll 16") FOR_LANES(lane) counts[(uint32_t)at[lane] >> WEIGHT_BITS] +=
-                (uint8_t)at[lane];
-        for (uint32_t i = 0; rows_slot >= 0 && i < n; i++)
-            counts[rows_slot * width + (entries[i] >> WEIGHT_BITS) % width] +=
-                (uint8_t)entries[i] != 0;
+        const half *first = (const half *)entries, *end = first + 2 * n;
+        for (const half *e = first; e < end; e += 2 * LANES)
+            _Pragma("GCC unroll 16") FOR_LANES(lane) counts[e[2 * lane + UPPER]] +=
+                e[2 * lane + !UPPER];
+        for (const half *e = first; rows_slot >= 0 && e < end; e += 2)
+            counts[rows_slot * width + e[UPPER] % width] += e[!UPPER] != 0;
     }
 }
 
@@ -206,16 +209,16 @@ INLINE void table_counts(const strip *given, const screen *sc, formula f, const 
         for (int32_t v = 0; v <= s->n_cut_vectors; v++) sums += row[v];
         row[common / LANES] += (lane_numbers() == common % LANES) & (total[c] - sum_of_lanes(sums));
     }
-    for (int32_t v = 0; v < s->n_cut_vectors; v++) s->sizes[v] = weight_of(sc, f, left + v, stride);
-    s->sizes[0] |= (lane_numbers() == 0) & 1; /* the lowest value's rows may all be in `before` */
-    for (int32_t c = 0; c < n_slots; c++) {
-        vi *row = left + c * stride, passed = row[-1] = splat_int(before[c]);
-        for (int32_t v = 0; v < s->n_cut_vectors; v++) {
-            vi sums = running_sum(row[v]);
-            row[v] = passed + sums;
-            passed += look_up(sums, splat_int(LANES - 1));
+    for (int32_t v = 0; v < s->n_cut_vectors; v++) {
+        vi size = {0}, *counts = left + v;
+        for (int32_t c = 0; c < n_slots; c++, counts += stride) {
+            if (!v) counts[-1] = splat_int(before[c]);
+            if (c < terms_of(sc, f)) size += *counts;
+            *counts = running_sum(*counts) + ((const int32_t *)counts)[-1];
         }
+        s->sizes[v] = size;
     }
+    s->sizes[0] |= (lane_numbers() == 0) & 1; /* the lowest value's rows may all be in `before` */
 }
 
 #endif
