@@ -25,6 +25,9 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 endif()
 
 file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c)
+# These loop over a node's few slots, where a vector loop's set-up costs more than it saves.
+set_source_files_properties(csrc/criteria.c csrc/node.c csrc/search.c csrc/sweep.c csrc/tree/grow.c
+                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 add_library(fastsplit SHARED ${core_sources})
 add_library(fastsplit::fastsplit ALIAS fastsplit)
 target_include_directories(fastsplit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/csrc/include>)

@@ -6,6 +6,8 @@
  *
  * With many levels and many classes, a table of both would be nearly empty and far larger than the
  * rows. The heuristic then reads the rows themselves, tries only some prefixes, and moves none. */
+#include <float.h>
+
 #include "criteria.h"
 #include "sweep.h"
 
@@ -88,7 +90,7 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     int64_t n_rows = stats->rows.count, width = stats->n_slots, n_levels = column->n_levels;
     int64_t most = MIN(n_rows, n_levels + 1);
     int64_t size = (n_levels + 1) * width;
-    bool many_classes = is_class_criterion(stats->criterion) && stats->n_terms > MANY;
+    bool many_classes = stats->classes && stats->n_terms > MANY;
     bool direct = size <= 6 * n_rows + 8 && !(many_classes && is_too_large(ls, most));
     double *room = RESERVE(w->scratch.levels, double, stats->n_terms + 2 * most + 2);
     int64_t n_items = MAX(2 * most + (many_classes ? n_rows : 0), direct ? 0 : 2 * n_rows);
@@ -364,8 +366,7 @@ fs_status search_levels(worker *w, int32_t position) {
     if (ls.n < 2) return FS_OK;
 
     bool solved = false;
-    if (!stats->score && stats->n_copies == 1 &&
-        stats->n_terms == (is_class_criterion(stats->criterion) ? 2 : 1)) {
+    if (!stats->score && stats->n_copies == 1 && stats->n_terms == (stats->classes ? 2 : 1)) {
         double unlimited = 0;
         point_at_term(&ls, stats->n_terms - 1);
         solved =

@@ -1,11 +1,6 @@
-/* The criteria in double precision: the one place that decides and reports a gain.
- *
- * Gains and costs are in units of weight times impurity. Each gain is a sum of terms that are not
- * negative, so a small one keeps its digits, and a cut that changes nothing gives exactly 0. */
+/* What a criterion is, and the tools for writing one. criteria.c has the criteria themselves. */
 #ifndef FS_CRITERIA_H
 #define FS_CRITERIA_H
-
-#include <float.h>
 
 #include "statistics.h"
 
@@ -15,9 +10,24 @@ typedef struct {
     double *sums;
 } side;
 
+/* How targets become statistics: see kernels/measure.h. */
+typedef enum { CLASSES, NUMBERS, COUNTS, MEDIANS, GRADIENTS, PLAIN_SUMS } target_kind;
+
+typedef struct criterion {
+    target_kind targets;
+    double (*gain)(const statistics *stats, side left, side right);
+    double (*cost)(int32_t n_classes, side group); /* for classes: weight times impurity */
+    bool screened;      /* kernels/screen.h has a formula for it; else every column is sorted */
+    bool takes_several; /* for classes: several targets may stand as copies of the rows */
+} criterion;
+
+/* Indexed by fs_criterion. */
+extern const criterion criteria[];
+extern const uint32_t n_criteria;
+
 /* Turns a group's integer slots into a side. */
 INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
-    bool classes = is_class_criterion(stats->criterion);
+    bool classes = stats->classes;
     double worth = stats->counting ? 1 : 0x1p-32, weight = 0;
     if (classes && stats->n_limbs == 1) { /* the common case, without the outer loop */
         for (int32_t t = 0; t < stats->n_terms; t++)
@@ -39,16 +49,6 @@ INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     out->weight = weight;
 }
 
-/* Gini is the squared error of the classes' indicators. */
-static inline double squares_gain(int32_t n_terms, side left, side right) {
-    double per_left = 1 / left.weight, per_right = 1 / right.weight, gain = 0;
-    for (int32_t t = 0; t < n_terms; t++) {
-        double gap = left.sums[t] * right.weight - right.sums[t] * left.weight;
-        gain += (gap * per_left) * (gap * per_right);
-    }
-    return gain / (left.weight + right.weight);
-}
-
 /* share * ln(share / expected) - (share - expected) */
 static inline double divergence(double share, double expected) {
     double excess = share - expected;
@@ -68,82 +68,15 @@ static inline double tabled_entropy_cost(const statistics *stats, side group) {
     return cost;
 }
 
-/* With sums of targets for class weights, this is also the Poisson gain. */
-static inline double entropy_gain(const statistics *stats, side left, side right) {
-    if (stats->logs) {
-        double gain =
-            stats->cost - (tabled_entropy_cost(stats, left) + tabled_entropy_cost(stats, right));
-        if (gain > 0.01) return gain; /* a smaller one has lost too many digits */
-    }
-    double gain = 0;
-    for (int32_t t = 0; t < stats->n_terms; t++) {
-        double expected = stats->sums[t] / stats->weight;
-        gain += left.weight * divergence(left.sums[t] / left.weight, expected) +
-                right.weight * divergence(right.sums[t] / right.weight, expected);
-    }
-    return gain;
-}
-
-static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
-    int32_t best = 0;
-    for (int32_t t = 1; t < n_classes; t++) best = sums[t] > sums[best] ? t : best;
-    return best;
-}
-
-static inline double misclassification_gain(const statistics *stats, side left, side right) {
-    int32_t k = stats->n_terms, before = commonest_class(k, stats->sums);
-    return (left.sums[commonest_class(k, left.sums)] - left.sums[before]) +
-           (right.sums[commonest_class(k, right.sums)] - right.sums[before]);
-}
-
-/* Negative if the cut is forbidden. It rescales the sides' sums in place. */
-static inline double custom_gain(const statistics *stats, side left, side right) {
-    for (int32_t t = 0; t < stats->n_terms; t++) {
-        left.sums[t] *= stats->term_units[t];
-        right.sums[t] *= stats->term_units[t];
-    }
-    double gain = stats->score(left.sums, right.sums, stats->score_context);
-    return gain >= 0 ? MIN(gain, DBL_MAX) : -1;
-}
-
-INLINE double gain_of(const statistics *stats, side left, side right) {
-    switch (stats->criterion) {
-    case FS_POISSON:
-    case FS_ENTROPY: return entropy_gain(stats, left, right);
-    case FS_MISCLASSIFICATION: return misclassification_gain(stats, left, right);
-    case FS_NEWTON:
-        return squares_gain(1, (side){left.weight + stats->ridge, left.sums},
-                            (side){right.weight + stats->ridge, right.sums});
-    default: return squares_gain(stats->n_terms, left, right);
-    }
-}
-
-/* Weight times impurity of some class weights. Entropy is in nats. */
-static inline double class_cost(fs_criterion criterion, int32_t n_classes, side group) {
-    /* "All but the commonest class" is summed, since subtraction would lose a rare class. */
-    int32_t top = commonest_class(n_classes, group.sums);
-    double others = 0, cost = 0, per_weight = 1 / group.weight;
-    for (int32_t t = 0; t < n_classes; t++) {
-        double sum = group.sums[t];
-        if (t == top || sum == 0) continue;
-        others += sum;
-        cost += sum * (criterion == FS_ENTROPY ? log(group.weight / sum)
-                                               : (group.weight - sum) * per_weight);
-    }
-    double most = group.sums[top];
-    if (criterion == FS_MISCLASSIFICATION || others == 0) return others;
-    return cost + most * (criterion == FS_ENTROPY ? log1p(others / most) : others * per_weight);
-}
-
 /* Entropy is reported in bits. */
-static inline double class_impurity(fs_criterion criterion, double cost, double weight) {
-    return cost / weight / (criterion == FS_ENTROPY ? log(2) : 1);
+static inline double class_impurity(const statistics *stats, double cost, double weight) {
+    return cost / weight / (stats->criterion == FS_ENTROPY ? log(2) : 1);
 }
 
 /* A cost or gain as the caller counts it: per weight, and per target. */
 static inline double reported(const statistics *stats, double cost) {
-    if (is_class_criterion(stats->criterion))
-        return class_impurity(stats->criterion, cost, stats->weight) *
+    if (stats->classes)
+        return class_impurity(stats, cost, stats->weight) *
                (stats->criterion == FS_GINI ? stats->n_copies : 1);
     if (stats->criterion == FS_POISSON || stats->criterion == FS_ABSOLUTE_ERROR)
         return cost / stats->weight / stats->n_terms * stats->value_unit;

@@ -28,14 +28,14 @@ void fs_node_free(fs_node *node) {
 }
 
 static bool is_valid_objective(const fs_objective *o) {
-    if (!o || o->size != sizeof *o || (unsigned)o->criterion > FS_ABSOLUTE_ERROR) return false;
+    if (!o || o->size != sizeof *o || (unsigned)o->criterion >= n_criteria) return false;
     if (o->criterion == FS_NEWTON &&
         (o->n_targets != 2 || !(o->reg_lambda >= 0) || isinf(o->reg_lambda)))
         return false;
     if (o->criterion == FS_CUSTOM && !o->score) return false;
     if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !o->targets || o->n_targets < 1) return false;
-    bool classes = is_class_criterion(o->criterion);
-    if (classes && o->n_targets > 1 && (!o->n_classes || o->criterion == FS_MISCLASSIFICATION))
+    bool classes = criteria[o->criterion].targets == CLASSES;
+    if (classes && o->n_targets > 1 && (!o->n_classes || !criteria[o->criterion].takes_several))
         return false;
     for (const fs_column *t = o->targets; t < o->targets + o->n_targets; t++)
         if (!is_valid_column(t) || (classes && is_float_type(t->type))) return false;
@@ -72,10 +72,10 @@ static void summarise_counts(const fs_node *node, const int64_t *left_counts, bo
         values[c] = (double)(left ? left_counts[c] : stats->total[c] - left_counts[c]);
         group.weight += values[c];
     }
-    double cost = class_cost(stats->criterion, stats->n_terms, group);
+    double cost = criteria[stats->criterion].cost(stats->n_terms, group);
     out->n_rows = (int64_t)group.weight;
     out->weight = group.weight * stats->weight_unit;
-    out->impurity = class_impurity(stats->criterion, cost, group.weight);
+    out->impurity = class_impurity(stats, cost, group.weight);
     out->pure = cost == 0;
     for (int32_t c = 0; c < stats->n_terms; c++) values[c] /= group.weight;
 }

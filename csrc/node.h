@@ -185,8 +185,7 @@ enum {
 static inline bool suits_strips(const query *q) {
     const statistics *stats = q->stats;
     int64_t n = stats->rows.count;
-    if (!is_class_criterion(stats->criterion) || !stats->whole || q->table->has_wide ||
-        stats->n_slots > MAX_STRIP_SLOTS)
+    if (!stats->classes || !stats->whole || q->table->has_wide || stats->n_slots > MAX_STRIP_SLOTS)
         return false;
     if (q->route) return q->route == FS_STRIP_ROUTE;
     /* Full panels win in nodes that the network can sort, or that repay planning buckets. The other

@@ -50,7 +50,7 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
                  .seed = search->seed,
                  .monotone = search->monotone};
     const statistics *stats = &node->stats;
-    bool classes = is_class_criterion(stats->criterion);
+    bool classes = stats->classes;
     if (q->random && table->copy) return FS_BAD_ARGUMENT;
     if (table->n_categorical && stats->criterion == FS_ABSOLUTE_ERROR) return FS_BAD_ARGUMENT;
     if (q->monotone && (node->objective.n_targets > 1 ||

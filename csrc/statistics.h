@@ -37,7 +37,8 @@ typedef struct {
 
 typedef struct {
     fs_criterion criterion;
-    row_set rows; /* those with weight */
+    bool classes, screened; /* what criteria.c says of it */
+    row_set rows;           /* those with weight */
     bool weighted;
     bool whole;    /* every row weighs a whole number of units, so truncation loses no weight */
     bool counting; /* unweighted classes: a slot is a plain count, not fixed point */
@@ -77,13 +78,9 @@ typedef struct {
     const double *term_units; /* custom: the caller's sum per unit */
 } statistics;
 
-static inline bool is_class_criterion(fs_criterion criterion) {
-    return criterion <= FS_MISCLASSIFICATION;
-}
-
 /* Whether the vector code can estimate and bound the gains. */
 static inline bool is_screened(const statistics *stats) {
-    return !stats->score && !stats->ranked && stats->ridge < 0x1p60;
+    return stats->screened && stats->ridge < 0x1p60;
 }
 
 static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }

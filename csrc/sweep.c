@@ -45,7 +45,7 @@ static bool is_monotone(const worker *w, side left, side right) {
     int32_t t = q->stats->n_terms - 1;
     double a = q->stats->ranked ? w->sweep.judged.left_median : left.sums[t] / left.weight;
     double b = q->stats->ranked ? w->sweep.judged.right_median : right.sums[t] / right.weight;
-    double slack = TIE_TOLERANCE * (is_class_criterion(q->stats->criterion) ? 1 : q->stats->reach);
+    double slack = TIE_TOLERANCE * (q->stats->classes ? 1 : q->stats->reach);
     return w->sweep.direction * (b - a) >= -slack && MIN(a, b) >= q->lowest - slack &&
            MAX(a, b) <= q->highest + slack;
 }
@@ -67,11 +67,12 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     if (stats->ranked)
         return w->sweep.judged.gain > tie_tolerance(stats, 0) / 64 ? w->sweep.judged.gain : 0;
     if (stats->score) {
-        double gain = out->allowed && !stats->pure ? custom_gain(stats, left, right) : -1;
+        double gain =
+            out->allowed && !stats->pure ? criteria[FS_CUSTOM].gain(stats, left, right) : -1;
         out->allowed = gain >= 0;
         return MAX(gain, 0);
     }
-    double gain = stats->pure ? 0 : gain_of(stats, left, right);
+    double gain = stats->pure ? 0 : criteria[stats->criterion].gain(stats, left, right);
     return gain > 0 ? gain : 0;
 }
 

@@ -53,10 +53,10 @@ static bool is_valid_sparse(const fs_sparse *m, int32_t n_columns, int64_t n_row
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = m->row_starts[row], end = m->row_starts[row + 1];
         if (start < 0 || end < start || end > m->n_values) return false;
-        for (int64_t at = start; at < end; at++)
-            if (m->columns[at] <= (at > start ? m->columns[at - 1] : -1) ||
-                m->columns[at] >= n_columns)
-                return false;
+        if (start == end) continue;
+        int32_t falls = m->columns[start] < 0 || m->columns[end - 1] >= n_columns;
+        for (int64_t at = start + 1; at < end; at++) falls |= m->columns[at] <= m->columns[at - 1];
+        if (falls) return false;
     }
     return true;
 }

@@ -11,6 +11,7 @@ from damaged_models import damage, good_bodies, load_and_use, mixed_table, seal
 
 import fastsplit as fs
 from fastsplit import _model_file
+from fastsplit._limits import MAX_COLUMNS
 from fastsplit.estimators import RandomForestClassifier
 
 
@@ -82,6 +83,7 @@ def test_a_forests_trees_must_fit_together(tmp_path):
 
 LOAD_UNDER_CAPS = """
 import resource, sys, time
+from fastsplit._limits import MAX_COLUMNS
 from fastsplit.estimators import RandomForestClassifier
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**27,) * 2)
@@ -118,7 +120,7 @@ def test_small_files_that_claim_to_be_huge_take_little_memory_and_time(tmp_path)
         seal(json.dumps({"arrays": [["<f8", [2**40, 2**40]]]}).encode())
     )
     add("the number of features is out of range", with_tree(n_features=2**40))
-    add("1000 trees", with_tree(n_features=2**31 - 2))
+    add("1000 trees", with_tree(n_features=MAX_COLUMNS))
     add("1000 trees", with_tree(n_features=100_000, feature_names=[""] * 100_000))
     add("1000 trees", with_tree(classes=[values("U", "a", "b" * 200_000)]))
     add("1000 trees", with_levels(values("i8", *range(50_000))))

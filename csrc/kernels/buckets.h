@@ -59,7 +59,7 @@ static bool make_survivor(const batch *b, const histogram *h, int lane, int32_t 
                           survivor *s) {
     const statistics *stats = b->screen->stats;
     int64_t at = bucket * LANES + lane, size = 0;
-    int32_t n_weight_slots = is_class_criterion(stats->criterion) ? stats->n_terms : 1;
+    int32_t n_weight_slots = stats->classes ? stats->n_terms : 1;
     for (int32_t i = 0; i < n_weight_slots; i++) {
         const int32_t *units = (const int32_t *)(h->units + i * h->stride);
         size += units[at] - units[at - LANES];

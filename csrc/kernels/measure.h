@@ -38,8 +38,7 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
 
 /* Class weights such as a bootstrap's need no scaling. */
 static bool are_whole(const fs_node *node, const cell *w, int64_t n, range r) {
-    if (!is_class_criterion(node->stats.criterion) || r.low == r.high || r.high > UINT8_MAX ||
-        n > MAX_WHOLE_ROWS)
+    if (!node->stats.classes || r.low == r.high || r.high > UINT8_MAX || n > MAX_WHOLE_ROWS)
         return false;
     for (int64_t i = 0; i < n; i++)
         if (w[i].real != (int32_t)w[i].real) return false;
@@ -121,12 +120,12 @@ static fs_status measure_generally(fs_node *node, detail wanted) {
     node->summary.n_rows = n_copies > 1 ? stats->rows.count / n_copies : stats->rows.count;
     if (n_copies > 1) node->summary.weight /= n_copies;
     stats->whole = w.whole || !stats->weighted;
-    if (is_class_criterion(stats->criterion)) return measure_classes(node, w, wanted);
-    switch (stats->criterion) {
-    case FS_POISSON: return measure_counts(node, w, wanted);
-    case FS_ABSOLUTE_ERROR: return measure_medians(node, w, wanted);
-    case FS_NEWTON: return measure_newton(node, w, wanted);
-    case FS_CUSTOM: return measure_custom(node, w, wanted);
+    switch (criteria[stats->criterion].targets) {
+    case CLASSES: return measure_classes(node, w, wanted);
+    case COUNTS: return measure_counts(node, w, wanted);
+    case MEDIANS: return measure_medians(node, w, wanted);
+    case GRADIENTS: return measure_newton(node, w, wanted);
+    case PLAIN_SUMS: return measure_custom(node, w, wanted);
     default: return measure_numbers(node, w, wanted);
     }
 }
@@ -137,18 +136,19 @@ static fs_status measure(fs_node *node, const uint32_t *list, int64_t n_rows, de
     if (n_rows < 1) return FS_BAD_ARGUMENT;
     stats->rows = (row_set){list, 0, n_rows};
     stats->criterion = objective->criterion;
+    stats->classes = criteria[stats->criterion].targets == CLASSES;
+    stats->screened = criteria[stats->criterion].screened;
     stats->counting = false;
     stats->logs = NULL;
     stats->score = NULL;
     stats->ranked = NULL;
     stats->ridge = 0;
-    int32_t n_copies = stats->n_copies =
-        is_class_criterion(objective->criterion) ? objective->n_targets : 1;
+    int32_t n_copies = stats->n_copies = stats->classes ? objective->n_targets : 1;
     stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS) * n_copies;
     bool done = false;
     if (n_rows == 1 && list && objective->criterion == FS_SQUARED_ERROR && wanted != STATISTICS)
         done = summarise_row(node, *list);
-    if (has_small_codes(objective, stats->rows)) TRY(measure_codes(node, wanted, &done));
+    if (has_small_codes(objective, stats)) TRY(measure_codes(node, wanted, &done));
     if (!done) TRY(measure_generally(node, wanted));
     node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;

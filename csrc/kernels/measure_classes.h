@@ -107,7 +107,7 @@ INLINE void find_class_cost(statistics *stats) {
     fold(stats, stats->total, &parent);
     stats->weight = parent.weight;
     stats->cost = stats->logs ? tabled_entropy_cost(stats, parent)
-                              : class_cost(stats->criterion, stats->n_terms, parent);
+                              : criteria[stats->criterion].cost(stats->n_terms, parent);
 }
 
 /* The precision needed depends on the parent's cost, so this tries one limb first. */

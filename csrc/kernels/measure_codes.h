@@ -3,9 +3,10 @@
 
 enum { SMALL_CODES = 32 };
 
-INLINE bool has_small_codes(const fs_objective *o, row_set rows) {
-    return is_class_criterion(o->criterion) && o->n_targets == 1 && o->n_classes &&
-           o->n_classes <= SMALL_CODES && is_packed_bytes(o->targets) && rows.list &&
+INLINE bool has_small_codes(const fs_objective *o, const statistics *stats) {
+    const row_set rows = stats->rows;
+    return stats->classes && o->n_targets == 1 && o->n_classes && o->n_classes <= SMALL_CODES &&
+           is_packed_bytes(o->targets) && rows.list &&
            (!o->weights || (is_packed_bytes(o->weights) && rows.count <= MAX_WHOLE_ROWS));
 }
 

@@ -114,7 +114,7 @@ static fs_status start_screen(screen *sc, worker *w) {
 /* `slack` is how many units truncation may have taken from any slot. */
 static void finish_screen(screen *sc, double slack) {
     const statistics *stats = sc->stats;
-    bool classes = is_class_criterion(stats->criterion);
+    bool classes = stats->classes;
     int32_t k = sc->n_terms;
     for (int32_t s = 0; s < (classes ? k : 1); s++) {
         sc->weight += sc->total[s];

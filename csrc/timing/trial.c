@@ -43,6 +43,7 @@ trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, in
     t->spare = t->sorted + n;
     t->sweep_vector = vector_sweeper(isa);
     t->stats = (statistics){.rows.count = n_rows,
+                            .classes = true,
                             .counting = true,
                             .n_terms = n_classes,
                             .limb_size = n_classes,

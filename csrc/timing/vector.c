@@ -5,12 +5,6 @@
 
 _Static_assert(LANES <= OVERHANG, "a block may read LANES items past the last cut");
 
-INLINE vi running_total(vi x) {
-    const vi lanes = lane_numbers();
-    for (int32_t step = 1; step < LANES; step *= 2) x += look_up(x, lanes - step) & (lanes >= step);
-    return x;
-}
-
 /* Passes LANES rows from `first` on, so that lane j of `left` counts through row first + j.
  * Returns the lanes that a cut follows. */
 INLINE vi count_block(const trial *t, vi *left, int32_t first) {
@@ -24,7 +18,7 @@ INLINE vi count_block(const trial *t, vi *left, int32_t first) {
     }
     /* With few classes, row by row would make each addition wait for the one before. */
     if (2 * k <= LANES) {
-        for (int32_t c = 0; c < k; c++) left[c] = left[c][LANES - 1] - running_total(labels == c);
+        for (int32_t c = 0; c < k; c++) left[c] = left[c][LANES - 1] - running_sum(labels == c);
     } else {
         for (int32_t c = 0; c < k; c++) left[c] = splat_int(left[c][LANES - 1]);
         FOR_LANES(lane) left[t->labels[items[lane].position]] -= lanes >= lane;

@@ -92,7 +92,7 @@ class Record:
     def of(cls, **fields: Any) -> Self:
         """Several times quicker than a frozen dataclass's own constructor."""
         record = object.__new__(cls)
-        vars(record).update(fields)
+        object.__setattr__(record, "__dict__", fields)
         return record
 
     def __eq__(self, other: object) -> bool:

@@ -106,6 +106,7 @@ cdef class Table:
     cdef tuple structure
     cdef readonly int64_t n_rows
     cdef readonly int32_t n_columns
+    cdef readonly bint is_sparse
 
     def __dealloc__(self):
         c.fs_table_free(self.table)
@@ -136,7 +137,7 @@ def sparse_table(row_starts, columns, values, int32_t n_columns):
     """Nothing may change `row_starts` or `columns` afterwards."""
     cdef Table self = Table.__new__(Table)
     self.columns = Columns.__new__(Columns, (values,))
-    self.structure = row_starts, columns
+    self.structure, self.is_sparse = (row_starts, columns), True
     self.n_rows, self.n_columns = len(row_starts) - 1, n_columns
     self.sparse = c.fs_sparse(<int64_t *>address(row_starts, 8), <int32_t *>address(columns, 4),
                               self.columns.columns[0], min(len(columns), len(values)))

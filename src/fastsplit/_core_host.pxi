@@ -9,6 +9,9 @@ cdef class Tasks:
     cdef int32_t n_tasks, n_started, n_ended  # the GIL guards these
 
     def __call__(self):
+        self.work()
+
+    cdef void work(self) noexcept:
         cdef int32_t index
         while self.n_started < self.n_tasks:
             index = self.n_started
@@ -39,8 +42,9 @@ cdef class Host:
 
     cdef void run(self, Tasks tasks) noexcept:
         # Whatever interrupts this, every task must have ended on return: C owns their memory.
-        futures = []
+        futures = None
         try:
+            futures = []
             if self.pool is None:
                 from concurrent.futures import ThreadPoolExecutor
                 self.pool = ThreadPoolExecutor(self.n_threads - 1, "fastsplit")
@@ -48,7 +52,7 @@ cdef class Host:
                 futures.append(self.pool.submit(tasks))
         except BaseException as error:
             self.error = error
-        tasks()
+        tasks.work()
         while tasks.n_ended < tasks.n_tasks:
             try:
                 futures.pop().result() if futures else sleep(0.001)
@@ -57,7 +61,13 @@ cdef class Host:
 
 
 cdef void run_tasks(void *host, c.fs_task task, void *argument, int32_t n_tasks) noexcept with gil:
-    cdef Tasks tasks = Tasks.__new__(Tasks)
+    cdef Tasks tasks
+    try:
+        tasks = Tasks.__new__(Tasks)
+    except MemoryError:  # the core cannot be told, and counts on every task having run
+        for index in range(n_tasks):
+            task(argument, index)
+        return
     tasks.task = task
     tasks.argument = argument
     tasks.n_tasks = n_tasks

@@ -61,11 +61,12 @@ cdef int64_t numba_search(
     double *gain, int64_t *exact, int64_t *n_left_levels, int64_t *n_levels,
 ) noexcept nogil:
     cdef c.fs_column *targets = <c.fs_column *>malloc(y.width * sizeof(c.fs_column))
-    cdef c.fs_column weight_column = view_column(weights, 0)
+    cdef c.fs_column weight_column
     cdef c.fs_objective objective = c.fs_objective(
         sizeof(c.fs_objective), <c.fs_criterion>criterion, y.length, targets, <int32_t>y.width, 0,
         NULL, min_rows_leaf, min_weight_leaf, reg_lambda, score, NULL)
     if weights.data:
+        weight_column = view_column(weights, 0)
         objective.weights = &weight_column
     cdef c.fs_search options = c.fs_search(
         sizeof(c.fs_search), <int32_t *>features.data, <int32_t>features.length, route,

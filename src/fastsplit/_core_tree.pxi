@@ -241,3 +241,16 @@ def trace_paths(parents, leaves, ends):
                 out[at] = node
                 node = up[node]
     return paths
+
+
+cdef extern from "tree/bootstrap.h" nogil:
+    void count_draws(unsigned long long seed, int64_t n_draws, uint32_t n_rows, uint8_t *counts)
+
+
+def draw_rows(unsigned long long seed, int64_t n_draws, uint32_t n_rows):
+    """How often each row is drawn, modulo 256."""
+    counts = np.zeros(n_rows, np.uint8)
+    cdef uint8_t *out = <uint8_t *>address(counts, 1)
+    with nogil:
+        count_draws(seed, n_draws if n_rows else 0, n_rows, out)
+    return counts

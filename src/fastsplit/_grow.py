@@ -139,7 +139,7 @@ def grow(
 def prepare(table: Table, n_jobs: int | None, rules: GrowthRules) -> int:
     """Lays the table out if the tree may be deep enough to repay that. Returns the threads."""
     n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
-    if rules.max_depth > 3 and not rules.random:
+    if rules.max_depth > 3 and (table.cells.is_sparse or not rules.random):
         table.cells.prepare(n_threads)
     return n_threads
 

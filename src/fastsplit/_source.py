@@ -1,6 +1,7 @@
 """The one place where the caller's X is recognised, for fitting and predicting alike."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ import numpy as np
 from fastsplit import _core
 from fastsplit._arguments import Array, as_array
 from fastsplit._columns import Column, ColumnReader, is_core_type, read_column
-from fastsplit._limits import MAX_COLUMNS as MAX_COLUMNS
-from fastsplit._limits import MAX_ROWS, check_count
+from fastsplit._limits import MAX_COLUMNS, MAX_ROWS, check_count
 
 _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 
@@ -108,6 +108,9 @@ class Source:
                 f"{self.argument} is sparse, with the unusable dtype {self.sparse.dtype}"
             )
         given = self.sparse
+        if given.format == "csr" and given.indices.dtype == np.int32:
+            with suppress(ValueError):  # the core checks the rows, and most need no mending
+                return self._rows_as_table(given, copy)
         try:
             # SciPy's check may rebind the arrays, so it is made on a new view of them.
             if given.format in ("csr", "csc"):
@@ -119,6 +122,12 @@ class Source:
         if not rows.has_canonical_format:
             rows = rows.copy()
             rows.sum_duplicates()
+        return self._rows_as_table(rows, copy)
+
+    def _rows_as_table(self, rows: Any, copy: bool) -> _core.Table:
+        shapes = rows.indptr.shape, rows.indices.shape, rows.data.ndim
+        if shapes != ((self.n_rows + 1,), rows.data.shape, 1) or rows.indptr[0]:
+            raise ValueError(f"{self.argument} is a damaged sparse matrix")
         values = rows.data.copy() if copy else rows.data
         return _core.sparse_table(
             rows.indptr.astype(np.int64), rows.indices.astype(np.int32), values, self.n_columns

@@ -11,10 +11,10 @@ from fastsplit._classes import Classes, count_classes, each_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._criteria import CRITERIA, CUSTOM, NEWTON
 from fastsplit._features import Feature, plain_level
+from fastsplit._limits import MAX_COLUMNS
 from fastsplit._model_file import VERSION, check_version
 from fastsplit._nodes import DTYPES, Nodes, Rule
 from fastsplit._plain_values import from_plain, to_plain
-from fastsplit._source import MAX_COLUMNS
 from fastsplit._table import Schema
 from fastsplit._tree import Tree
 

@@ -9,18 +9,18 @@ import numpy as np
 import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.metrics import accuracy_score, r2_score
-from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._arguments import Array, amount, are_same, is_integer, whole_number
 from fastsplit._classes import Classes, as_indices, count_classes, likeliest, shares_by_target
+from fastsplit._grow import draw_seed
 from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit._tree_group import TreeGroup
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
-from fastsplit.estimators._inputs import as_table, weigh_classes
+from fastsplit.estimators._inputs import as_table, or_global, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
 from fastsplit.estimators._tree_arrays import TreeArrays
 from fastsplit.estimators._trees import (
@@ -127,11 +127,8 @@ class BaseForest(TreeModel):
             max_features=rules.max_features or n_features,  # in random order
             n_trees=int(self.n_estimators),
         )
-        seeds = (
-            check_random_state(self.random_state)
-            .randint(2**31 - 1, size=self.n_estimators)
-            .tolist()[n_kept:]
-        )
+        generator = np.random.default_rng(draw_seed(or_global(self.random_state)))
+        seeds = generator.integers(2**31 - 1, size=self.n_estimators).tolist()[n_kept:]
         if classes is not None:
             targets.classes = as_indices(classes)  # the trees predict indices
         planting = Planting(
@@ -158,20 +155,15 @@ class BaseForest(TreeModel):
         bootstraps: list[Bootstrap],
         classes: Classes | None,
     ) -> None:
-        names = set(self._tree_type._get_param_names()) - {
-            "class_weight",
-            "random_state",
-            "splitter",
-        }
+        names = vars(self._tree_type()).keys() - {"class_weight", "random_state", "splitter"}
         parameters = {name: getattr(self, name) for name in names}
-        self.estimator_ = self._tree_type(**parameters)
-        added = [self._tree_type(**parameters, random_state=seed) for seed in seeds]
-        for estimator, tree in zip(added, trees, strict=True):
-            if estimator is added[0]:
-                estimator._keep_tree(tree)
-            else:  # they share the first one's names and classes, which may be many
-                estimator.__dict__ = {**vars(added[0]), **vars(estimator)}
-                estimator.tree_ = TreeArrays(tree)
+        self.estimator_, first = self._tree_type(**parameters), self._tree_type(**parameters)
+        added = [object.__new__(self._tree_type) for _ in trees]
+        if trees:
+            first._keep_tree(trees[0])
+        for member, tree, seed in zip(added, trees, seeds, strict=True):
+            # They share the first one's names and classes, which may be many.
+            vars(member).update(vars(first), random_state=seed, tree_=TreeArrays(tree))
         self.estimators_ = self.estimators_ + added if n_kept else added
         self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
@@ -184,10 +176,10 @@ class BaseForest(TreeModel):
         if any(bootstrap.n_rows != n_rows for bootstrap in self._bootstraps):
             raise ValueError("oob_score needs the rows on which every tree was fitted")
         sums, n_trees = np.zeros((n_rows, group.trees[0].nodes.value.shape[1])), np.zeros(n_rows)
-        for tree, leaves, drawn in zip(
-            group.trees, group.leaves(X, self.n_jobs), self._samples(), strict=True
+        for tree, leaves, counts in zip(
+            group.trees, group.leaves(X, self.n_jobs), self._counts(), strict=True
         ):
-            unseen = np.flatnonzero(np.bincount(drawn, minlength=n_rows) == 0)
+            unseen = np.flatnonzero(counts == 0)
             sums[unseen] += tree.nodes.value[leaves[unseen]]
             n_trees[unseen] += 1
         scored = n_trees > 0
@@ -210,9 +202,10 @@ class BaseForest(TreeModel):
         metric = self.oob_score if callable(self.oob_score) else metric
         self.oob_score_ = metric(actual[scored], predicted[scored]) if scored.any() else np.nan
 
-    def _samples(self) -> Iterator[Array]:
+    def _counts(self) -> Iterator[Array]:
         return (
-            b.draw(e.random_state) for b, e in zip(self._bootstraps, self.estimators_, strict=True)
+            b.counts(e.random_state)
+            for b, e in zip(self._bootstraps, self.estimators_, strict=True)
         )
 
     def _group(self) -> TreeGroup:
@@ -266,9 +259,9 @@ class BaseForest(TreeModel):
 
     @property
     def estimators_samples_(self) -> list[Array]:
-        """The rows drawn for each tree."""
+        """The rows drawn for each tree, in rising order."""
         check_is_fitted(self)
-        return [rows.astype(np.int32) for rows in self._samples()]
+        return [np.arange(len(c), dtype=np.int32).repeat(c) for c in self._counts()]
 
     def __len__(self) -> int:
         return len(self.estimators_)

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from fastsplit._arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
@@ -105,6 +105,11 @@ def limit_leaf_weight(targets: Targets, share: float) -> None:
     if share:
         total = len(targets.values) if targets.weights is None else targets.weights.sum(dtype=float)
         targets.limits = targets.limits[0], share * total if 0 < total < np.inf else 0.0
+
+
+def or_global(random_state: Any) -> Any:
+    """None stands for NumPy's global generator."""
+    return check_random_state(None) if random_state is None else random_state
 
 
 def row_count(name: str, value: Any, least: int, n_rows: int) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._config import thread_count
 from fastsplit._grow import GrowthRules, grow, prepare
@@ -17,24 +18,26 @@ from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit.estimators._inputs import limit_leaf_weight, weigh_classes
 
+MOST_EVEN_DRAWS = 8  # per row; the chance that one is then drawn 256 times is below 1e-250
+
 
 class Bootstrap(NamedTuple):
     n_rows: int
     n_draws: int | None  # None takes each row once
     weights: Array | None  # the chances of being drawn
 
-    def draw(self, seed: int) -> Array:
-        if self.n_draws is None:
-            return np.arange(self.n_rows)
-        rng = np.random.default_rng(seed)
-        if self.weights is None:
-            return rng.integers(self.n_rows, size=self.n_draws)
-        # Sorted draws read the cumulative weights in order, which is several times quicker.
-        ends = (self.weights / self.weights.max()).cumsum()
-        return np.asarray(ends.searchsorted(np.sort(rng.random(self.n_draws)) * ends[-1], "right"))
-
     def counts(self, seed: int) -> Array:
-        return np.bincount(self.draw(seed), minlength=self.n_rows)
+        """How often each row is drawn: in bytes where they fit, which the core reads fastest."""
+        if self.n_draws is None:
+            return np.ones(self.n_rows, np.uint8)
+        if self.weights is None and self.n_draws <= MOST_EVEN_DRAWS * self.n_rows:
+            return _core.draw_rows(seed, self.n_draws, self.n_rows)
+        # Sorted draws read the cumulative weights in order, which is several times quicker.
+        weights = np.ones(self.n_rows) if self.weights is None else self.weights
+        ends = (weights / weights.max()).cumsum()
+        draws = np.sort(np.random.default_rng(seed).random(self.n_draws)) * ends[-1]
+        counts = np.bincount(ends.searchsorted(draws, "right"), minlength=self.n_rows)
+        return counts.astype(np.min_scalar_type(counts.max()))
 
 
 @dataclass
@@ -55,11 +58,9 @@ class Planting:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"table": None, "stop": None}
 
-    def _grow(self, table: Table, seed: int, n_threads: int) -> Tree:
-        targets = copy.copy(self.targets)
+    def _grow(self, table: Table, targets: Targets, seed: int, n_threads: int) -> Tree:
         if self.bootstrap.n_draws is not None:
-            counts = self.bootstrap.counts(seed)
-            targets.weights = counts.astype(np.min_scalar_type(counts.max()))  # bytes are quickest
+            targets.weights = counts = self.bootstrap.counts(seed)
             if self.balance_each:
                 targets.weights = weigh_classes(
                     "balanced", targets.encode(), targets.values, counts, counts
@@ -69,11 +70,11 @@ class Planting:
         return tree.prune(self.ccp_alpha) if self.ccp_alpha else tree
 
     def grow_batch(self, seeds: list[int], n_threads: int = 1) -> list[Tree]:
-        table = self.table
+        table, targets = self.table, copy.copy(self.targets)
         if table is None:
             table = Table(self.X, self.categorical_features)
             prepare(table, 1, self.rules)
-        return [self._grow(table, seed, n_threads) for seed in seeds]
+        return [self._grow(table, targets, seed, n_threads) for seed in seeds]
 
     def grow_all(
         self, table: Table, seeds: list[int], n_jobs: int | None, verbose: int
@@ -85,6 +86,8 @@ class Planting:
             n_jobs = thread_count(n_jobs, cells // 16)
             prepare(table, n_jobs, self.rules)
             self.table = table
+            if n_jobs == 1 and not verbose:
+                return self.grow_batch(seeds)
             tasks = [([seed], max(n_jobs // len(seeds), 1)) for seed in seeds]
         else:
             # A batch carries the data, so there is one for each worker.

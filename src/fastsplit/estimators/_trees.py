@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from sklearn.base import RegressorMixin, clone
-from sklearn.utils import Bunch, check_random_state
+from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._arguments import Array
@@ -11,7 +11,7 @@ from fastsplit._grow import count_features, grow, prepare
 from fastsplit._table import Table
 from fastsplit._tree import Tree
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
-from fastsplit.estimators._inputs import as_table, limit_leaf_weight, weigh_classes
+from fastsplit.estimators._inputs import as_table, limit_leaf_weight, or_global, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays
 
 
@@ -26,9 +26,8 @@ class BaseTree(TreeModel):
             )
         limit_leaf_weight(targets, self.min_weight_fraction_leaf)
         rules = self._read_rules(table, targets, self.splitter)
-        random_state = self.random_state
-        if random_state is None and (rules.max_features or rules.random):
-            random_state = check_random_state(None)  # NumPy's global generator
+        is_random = rules.max_features or rules.random
+        random_state = or_global(self.random_state) if is_random else self.random_state
         tree = grow(table, targets, rules, random_state, prepare(table, self.n_jobs, rules))
         self._keep_tree(tree.prune(self.ccp_alpha) if self.ccp_alpha else tree)
         return self
