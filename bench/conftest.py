@@ -17,6 +17,7 @@ def pytest_addoption(parser):
         "--large", action="store_true", help="add the cases of a million rows and more"
     )
     parser.addoption("--data", type=Path, metavar="DIR", help="add every .npz file (X, y) in DIR")
+    parser.addoption("--publish", action="store_true", help="write the figures into the docs")
     parser.addoption("--seed", type=int, default=0, help="for the survey's inputs")
 
 
@@ -94,3 +95,7 @@ def pytest_terminal_summary(terminalreporter):
     terminalreporter.section(f"ratios ({ISA})")
     for line in summary(RESULTS):
         terminalreporter.write_line(line)
+    if terminalreporter.config.getoption("publish"):
+        from publish import publish
+
+        publish(RESULTS)

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import Any
 
-import numpy as np
 from cases import FORMS
 
 US, ESTIMATOR, BASELINE, READ = "fastsplit", "fastsplit estimator", "scikit-learn", "X.max()"
+MISSED = " (missed)"
 
 # (work, case): the least ratio to scikit-learn that we accept, and the one that we aim for
 TARGETS = {
@@ -62,7 +62,7 @@ def table(rows: list[list[str]]) -> Iterator[str]:
 def against(ratio: float, must: float | None, goal: float | None = None) -> str:
     if must is None:
         return ""
-    return f"{must:.0f}" + (f" / {goal}" if goal else "") + (" SHORT" if ratio < must else "")
+    return f"{must:.0f}" + (f" / {goal}" if goal else "") + (MISSED if ratio < must else "")
 
 
 def fastest_peer(races: list[Race]) -> str:
@@ -129,28 +129,41 @@ def survey_rows(results: Results) -> list[list[str]]:
     }
     inputs, entries = (list(dict.fromkeys(names)) for names in zip(*ratios, strict=True))
     return [["Input", *entries]] + [
-        [given, *(f"{ratios.get((given, entry), np.nan):.3g}" for entry in entries)]
+        [
+            given,
+            *(
+                f"{ratios[given, entry]:.3g}" if (given, entry) in ratios else ""
+                for entry in entries
+            ),
+        ]
         for given in inputs
     ]
 
 
-def summary(results: Results) -> Iterator[str]:
-    by_work: dict[str, dict[tuple[str, str], Race]] = defaultdict(dict)
+def figure_rows(results: Results) -> list[list[str]]:
+    rows = [["Measure", "Figure", "Target"]]
+    for name, figure, relation, target in results.figures:
+        met = figure >= target if relation == "at least" else figure <= target
+        rows.append([name, f"{figure:.3g}", f"{relation} {target:g}" + ("" if met else MISSED)])
+    return rows
+
+
+def by_work(results: Results) -> dict[str, dict[tuple[str, str], Race]]:
+    """The races that have a ratio, by work and then by case and criterion."""
+    works: dict[str, dict[tuple[str, str], Race]] = defaultdict(dict)
     for (work, case, criterion), race in results.races.items():
         if {US, BASELINE} <= set(race.seconds):
-            by_work[work][case, criterion] = race
-    for work, races in by_work.items():
+            works[work][case, criterion] = race
+    return works
+
+
+def summary(results: Results) -> Iterator[str]:
+    for work, races in by_work(results).items():
         yield f"\n{work}: a ratio is scikit-learn's time over the contender's, on one thread\n"
         yield from table(race_rows(work, races))
     if results.survey:
         yield "\nsurvey: a ratio is the fastest exact peer's time over ours, on one thread\n"
         yield from table(survey_rows(results))
     if results.figures:
-        rows = [["Measure", "Figure", "Target"]]
-        for name, figure, relation, target in results.figures:
-            met = figure >= target if relation == "at least" else figure <= target
-            rows.append(
-                [name, f"{figure:.3g}", f"{relation} {target:g}" + ("" if met else " SHORT")]
-            )
         yield ""
-        yield from table(rows)
+        yield from table(figure_rows(results))

@@ -110,11 +110,11 @@ def test_model(compare, given, kind, tmp_path):
         assert model.score(data.X, data.y) > theirs.score(encoded, data.y) - 0.1
         return
     predicted, _ = compare(
-        {f"{kind}.predict": lambda: model.predict(data.X)}, lambda: theirs.predict(encoded)
+        {f"{kind}, predict": lambda: model.predict(data.X)}, lambda: theirs.predict(encoded)
     )
     path = tmp_path / "model"
     loaded, _ = compare(
-        {f"{kind}.save and load": lambda: model.save(path) or type(model).load(path)},
+        {f"{kind}, save and load": lambda: model.save(path) or type(model).load(path)},
         lambda: path.write_bytes(pickle.dumps(theirs)) and pickle.loads(path.read_bytes()),
     )
     assert np.array_equal(loaded.predict(data.X), predicted)

@@ -36,8 +36,8 @@ typedef struct {
     const int32_t *features;
     const int32_t *places; /* by position, where the caller had each; NULL for the same */
     int32_t n_features, n_categorical; /* the first counts only the numeric ones */
-    bool scattered;                    /* the features were listed, and do not follow each other */
-    bool each; /* every column wants its own best, so none may prune another */
+    bool scattered; /* the features were listed, and are few or do not follow each other */
+    bool each;      /* every column wants its own best, so none may prune another */
     fs_route route;
     fs_host host;
     bool random;
@@ -90,7 +90,7 @@ typedef struct worker {
         buffer items, spare_items;                                              /* sort */
         buffer screen, tile, network;                                           /* vector routes */
         buffer panels, counts, units, codes, edges, bounds, survivors, numbers; /* bucket route */
-        buffer parts[MAX_STRIP_DEPTH];                                          /* strip route */
+        buffer strips, parts[MAX_STRIP_DEPTH];                                  /* strip route */
     } scratch;
 } worker;
 
@@ -182,11 +182,14 @@ enum {
     MAX_BUCKET_SLOTS = 4096 /* past this, a table of a few buckets no longer fits any cache */
 };
 
+static inline bool can_use_strips(const query *q) {
+    return q->stats->classes && q->stats->whole && !q->table->has_wide &&
+           q->stats->n_slots <= MAX_STRIP_SLOTS;
+}
+
 static inline bool suits_strips(const query *q) {
-    const statistics *stats = q->stats;
-    int64_t n = stats->rows.count;
-    if (!stats->classes || !stats->whole || q->table->has_wide || stats->n_slots > MAX_STRIP_SLOTS)
-        return false;
+    int64_t n = q->stats->rows.count;
+    if (!can_use_strips(q)) return false;
     if (q->route) return q->route == FS_STRIP_ROUTE;
     /* Full panels win in nodes that the network can sort, or that repay planning buckets. The other
      * two limits are on memory. */

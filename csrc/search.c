@@ -33,7 +33,7 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
     if (node->state == UNSET) return FS_BAD_ARGUMENT;
     if (table->n_rows != node->objective.n_rows) return FS_BAD_ARGUMENT;
     if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
-    bool scattered = false;
+    bool scattered = search->features && search->n_features <= 4;
     for (int32_t i = 0; search->features && i < search->n_features; i++) {
         if (search->features[i] < 0 || search->features[i] >= table->n_columns)
             return FS_BAD_FEATURE;

@@ -4,6 +4,7 @@ import doctest
 import importlib
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -23,7 +24,10 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = re.sub(r"^```.*$", "", page.read_text("utf-8"), flags=re.MULTILINE)
-    test = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    names = {
+        name: getattr(fastsplit, name) for name in fastsplit.__all__ if page.stem == "reference"
+    }
+    test = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
 
 
@@ -32,3 +36,8 @@ def test_docstrings():
     results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
     assert sum(result.attempted for result in results) > 0
     assert sum(result.failed for result in results) == 0
+
+
+def test_the_reference_is_up_to_date():
+    maker = runpy.run_path(ROOT / "docs/make_reference.py")
+    assert maker["PAGE"].read_text("utf-8") == maker["render"]()

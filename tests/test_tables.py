@@ -169,7 +169,7 @@ def test_times_are_matched_by_instant():
     assert tree.predict(just_past).tolist() == [1, 2, 3, 3]
     with pytest.raises(TypeError, match="has no time zone, but had one"):
         tree.predict(times.dt.tz_localize(None))
-    in_nanoseconds = fs.grow_tree(np.array([1, 2], "M8[ns]") + np.timedelta64(2**60), [0, 1])
+    in_nanoseconds = fs.grow_tree(np.array([1, 2], "M8[ns]") + np.timedelta64(2**60, "ns"), [0, 1])
     assert in_nanoseconds.predict(np.array(["0001", "9999"], "M8[Y]")).tolist() == [0, 1]
 
 

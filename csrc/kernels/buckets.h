@@ -7,6 +7,7 @@
 #include "collect.h"
 #include "prune.h"
 #include "screen_rows.h"
+#include "strips.h"
 
 enum {
     MAX_BATCH_COLUMNS = 128,
@@ -100,6 +101,14 @@ static fs_status list_survivors(const batch *b, const histogram *h, survivor **e
     return FS_OK;
 }
 
+/* Whether so much of the lane that starts at `s` survived that sorting it would cost more than
+ * strips, which divide their buckets again. In noise, that happens as the rows grow. */
+static bool needs_finer_buckets(const query *q, const survivor *s, const survivor *end) {
+    int64_t n_expected = 0;
+    for (int lane = s->lane; s < end && s->lane == lane; s++) n_expected += s->n_expected;
+    return n_expected > MAX(q->stats->rows.count / 16, 128) && can_use_strips(q);
+}
+
 static fs_status finish_panel(const batch *b, const histogram *h) {
     worker *w = b->worker;
     survivor *end;
@@ -122,11 +131,18 @@ static fs_status finish_panel(const batch *b, const histogram *h) {
     /* Lanes are fetched together for as long as that takes little memory beside the table's. */
     int64_t allowance = MAX(w->query->stats->rows.count / 8, 1 << 15);
     for (survivor *first = c.survivors, *s = first; first < end; first = s) {
-        c.lanes = 0;
-        for (n_expected = 0; s < end && (n_expected < allowance || s->lane == s[-1].lane); s++) {
-            c.lanes |= (unsigned)!s->whole << s->lane;
-            n_expected += s->n_expected;
+        if (needs_finer_buckets(w->query, first, end)) {
+            TRY(search_strips(w, h->panel.first + first->lane, 1));
+            for (; s < end && s->lane == first->lane; s++) continue;
+            continue;
         }
+        c.lanes = 0;
+        n_expected = 0;
+        do {
+            c.lanes |= (unsigned)!s->whole << s->lane;
+            n_expected += s++->n_expected;
+        } while (s < end && (s->lane == s[-1].lane ||
+                             (n_expected < allowance && !needs_finer_buckets(w->query, s, end))));
         if (c.lanes) TRY(collect_cells(&c, first, s));
         TRY(sweep_survivors(w, b->screen, h, first, s));
     }

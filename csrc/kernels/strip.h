@@ -24,6 +24,7 @@ typedef struct {
     vf *cells;
     vi *tags; /* a row's class, then WEIGHT_BITS of weight */
     int32_t n_rows, n_vectors, weight;
+    int32_t position; /* of a whole column, among the features searched */
     float low, high, scale;
     bool integers, has_missing;
 

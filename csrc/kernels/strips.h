@@ -279,12 +279,15 @@ static fs_status sweep_strip(strip_search *ss, strip *s, int depth) {
     return FS_OK;
 }
 
-static fs_status sweep_whole_strip(strip_search *ss, strip *s, int32_t position) {
+static fs_status sweep_whole_strip(strip_search *ss, strip *s) {
     worker *w = ss->worker;
+    const int32_t position = s->position;
     const statistics *stats = w->query->stats;
     sweep *sw = &w->sweep;
     if (!s->stride) return sweep_column(w, position);
+    double reached = sw->reached; /* by this column, even if each is searched alone */
     sweep_begin(w, position);
+    sw->reached = reached;
     sw->has_missing = s->has_missing;
     for (int32_t c = 0; s->has_missing && c < stats->n_slots; c++)
         sw->missing[c] = s->table[(c + 1) * s->stride - 1][0] * one_row(stats);
@@ -305,6 +308,7 @@ INLINE bool open_strip(strip_search *ss, strip *s, int32_t position, vf *best) {
     const query *q = ss->worker->query;
     read_strip(ss, column_at(q, position), s);
     if (s->has_missing ? s->low > s->high : s->low == s->high) return false;
+    s->position = position;
     s->stride = 0;
     if (q->monotone) ss->screen.directions = splat((float)direction_at(q, position));
     bool peeled = is_mostly_lowest(s);
@@ -326,16 +330,15 @@ static fs_status search_strips(worker *w, int32_t first, int32_t count) {
     const strip_size size = size_for(n, &ss.screen);
     int32_t at_once = q->each ? 1 : MIN(count, STRIPS_AT_ONCE);
     while (at_once > 1 && at_once * size.all > MAX_STRIP_BYTES / (int64_t)sizeof(vi)) at_once--;
-    vi *room = RESERVE(w->scratch.panels, vi, at_once * size.all);
+    vi *room = RESERVE(w->scratch.strips, vi, at_once * size.all);
     if (!room) return FS_NO_MEMORY;
     const float settling = (float)(0.999 * q->stats->cost); /* such a gain may end the search */
     for (int32_t end = first + count; first < end;) {
         strip strips[STRIPS_AT_ONCE];
-        int32_t positions[STRIPS_AT_ONCE], n_strips = 0;
+        int32_t n_strips = 0;
         vf best = {0};
         for (; first < end && n_strips < at_once && !any(best > settling); first++) {
             place_strip(&strips[n_strips], room + n_strips * size.all, size);
-            positions[n_strips] = first;
             n_strips += open_strip(&ss, &strips[n_strips], first, &best);
             TRY(check_in(w, 4 * (int64_t)n));
         }
@@ -344,8 +347,8 @@ static fs_status search_strips(worker *w, int32_t first, int32_t count) {
         for (int32_t i = 0; i < n_strips; i++) {
             strip *s = &strips[i];
             if (s->kind != BY_BUCKET && !any(s->top >= ss.cutoff)) continue;
-            if (q->monotone) ss.screen.directions = splat((float)direction_at(q, positions[i]));
-            TRY(sweep_whole_strip(&ss, s, positions[i]));
+            if (q->monotone) ss.screen.directions = splat((float)direction_at(q, s->position));
+            TRY(sweep_whole_strip(&ss, s));
             if (is_settled(w)) return FS_OK;
         }
     }

@@ -89,7 +89,7 @@ class Record:
     """For frozen dataclasses that hold arrays: equal if their public fields are."""
 
     @classmethod
-    def of(cls, **fields: Any) -> Self:
+    def _of(cls, **fields: Any) -> Self:
         """Several times quicker than a frozen dataclass's own constructor."""
         record = object.__new__(cls)
         object.__setattr__(record, "__dict__", fields)

@@ -46,7 +46,7 @@ def open_node(
 def summary_of(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
     n_samples, weight, impurity, values = raw
     value = np.frombuffer(values)
-    return NodeSummary.of(
+    return NodeSummary._of(
         n_samples=n_samples,
         weight=weight,
         impurity=impurity,
@@ -79,7 +79,7 @@ def find_splits(
             threshold = feature.threshold(cut)
             if isinstance(cut, tuple):
                 sides = feature.values(cut[0]), feature.values(cut[1])
-        split = Split.of(
+        split = Split._of(
             feature=index,
             feature_name=schema.names[index] if schema.names else None,
             threshold=threshold,

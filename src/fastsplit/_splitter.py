@@ -162,7 +162,7 @@ class Splitter:
         targets = Targets(y, criterion, self.n_rows, sample_weight, 1, 0.0, self._node_rows(rows))
         raw, labels = open_node(self._table, targets, 1).parent()
         classes = None if labels is None else targets.labels_of(labels)
-        return Leaf.of(**vars(summary_of(raw, targets.has_one_value, classes)), classes=classes)
+        return Leaf._of(**vars(summary_of(raw, targets.has_one_value, classes)), classes=classes)
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""

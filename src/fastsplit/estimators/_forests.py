@@ -128,7 +128,7 @@ class BaseForest(TreeModel):
             n_trees=int(self.n_estimators),
         )
         generator = np.random.default_rng(draw_seed(or_global(self.random_state)))
-        seeds = generator.integers(2**31 - 1, size=self.n_estimators).tolist()[n_kept:]
+        seeds = generator.integers(2**31 - 1, size=int(self.n_estimators))[n_kept:].tolist()
         if classes is not None:
             targets.classes = as_indices(classes)  # the trees predict indices
         planting = Planting(
@@ -163,7 +163,7 @@ class BaseForest(TreeModel):
             first._keep_tree(trees[0])
         for member, tree, seed in zip(added, trees, seeds, strict=True):
             # They share the first one's names and classes, which may be many.
-            vars(member).update(vars(first), random_state=seed, tree_=TreeArrays(tree))
+            member.__dict__.update(vars(first), random_state=seed, tree_=TreeArrays(tree))
         self.estimators_ = self.estimators_ + added if n_kept else added
         self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
