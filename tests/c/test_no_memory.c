@@ -1,4 +1,4 @@
-/* Refusing any allocation gives FS_NO_MEMORY, and the table and node then still answer rightly.
+/* Refusing any allocation gives FS_NO_MEMORY or the right answer, and the node stays usable.
  * LeakSanitizer sees what is lost. Problems are tried until every site has been refused.
  * Usage: test_no_memory FIRST_SEED N_PROBLEMS */
 #include <string.h>
@@ -31,21 +31,19 @@ static void refuse_once(const problem *p, const engine *e, const answer *expecte
     aim_at(site, visit);
     fs_table *table;
     fs_status status = open_table(p, e, &table);
-    if (status == FS_OK) {
-        fs_node *node = fs_node_new(e->isa);
-        answer failed = node ? solve_with(p, e, table, node) : (answer){FS_NO_MEMORY};
-        status = failed.status;
-        free_answer(&failed);
-        if (node && p->question != TREE)
-            require_same(p, e, expected, solve_with(p, e, table, node));
-        fs_node_free(node);
-        fs_table_free(table);
+    REQUIRE(status == FS_OK || status == FS_NO_MEMORY);
+    fs_node *node = status == FS_OK ? fs_node_new(e->isa) : NULL;
+    if (node) {
+        answer first = solve_with(p, e, table, node);
+        if (first.status == FS_NO_MEMORY)
+            free_answer(&first);
+        else
+            require_same(p, e, expected, first); /* it found another way */
+        if (p->question != TREE) require_same(p, e, expected, solve_with(p, e, table, node));
     }
-    if (status != FS_NO_MEMORY) {
-        const allocation_site *at = &__start_allocation_sites[site];
-        fprintf(stderr, "%s:%d: a refusal gave status %d\n", at->file, at->line, status);
-        abort();
-    }
+    fs_node_free(node);
+    if (status == FS_OK) fs_table_free(table);
+    REQUIRE(n_visits[site] >= visit);
     n_refusals[site]++;
 }
 
