@@ -87,8 +87,8 @@ from fastsplit._limits import MAX_COLUMNS
 from fastsplit.estimators import RandomForestClassifier
 in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**27,) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 5,) * 2)
 for path in sys.argv[1:]:
+    resource.setrlimit(resource.RLIMIT_CPU, (int(time.process_time()) + 5, -1))
     try:
         print(len(RandomForestClassifier.load(path)), "trees")
     except ValueError as error:
