@@ -18,3 +18,12 @@ def test_a_column_of_one_infinity_splits_from_its_missing_cells(value):
 def test_a_prepared_table_gives_no_negative_zero():
     x, y = np.array([-0.0, 5e-324, 0.1]), [0, 1, 1]
     assert repr(fs.Splitter(x).best_split(y).threshold) == repr(fs.best_split(x, y).threshold)
+
+
+@pytest.mark.parametrize("reg_lambda", [1e-15, 1e-12, 1e-9, 1e-6])
+@pytest.mark.parametrize("seed", range(3))
+def test_rows_without_curvature_can_make_a_side_under_a_tiny_ridge(seed, reg_lambda):
+    rng = np.random.default_rng(seed)
+    X, gradients, hessians = rng.random((40, 40)), rng.normal(size=40), rng.integers(2, size=40)
+    split = on_every_engine(fs.best_split, X, np.c_[gradients, hessians], fs.Newton(reg_lambda))
+    assert min(split.left.weight, split.right.weight) == 0
