@@ -38,7 +38,8 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
     bool flat = h_range.high == 0; /* no curvature: every side has just the ridge */
     if (flat) h_range.low = h_range.high = lambda > 0 ? lambda * 0x1p-100 : 1;
     double lightest = h_range.low ? h_range.low : h_range.high;
-    for (int64_t i = 0; h_range.low == 0 && i < n; i++)
+    if (h_range.low == 0 && lambda > 0) lightest = 0; /* a side may have only the ridge */
+    for (int64_t i = 0; h_range.low == 0 && lambda == 0 && i < n; i++)
         lightest = h[i].real ? MIN(lightest, h[i].real) : lightest;
     lightest = MAX(lightest, node->objective.min_weight_leaf);
     w = scale_weights(node, h, n, h_range);

@@ -35,8 +35,8 @@ static fs_status start_strips(strip_search *ss, worker *w) {
     const row_set rows = stats->rows;
     vi *restrict tags = ss->tags, *own = (vi *)ss->rows;
     for (int32_t v = 0; v < n_vectors; v++) {
-        vi weights = c.amounts ? upper_halves(c.amounts + v * LANES) : splat_int(1);
-        tags[v] = (vi)(((const vu *)c.slots)[v] << WEIGHT_BITS) | weights;
+        vi amounts = c.amounts ? upper_halves(c.amounts + v * LANES) : splat_int(1);
+        tags[v] = (vi)(((const vu *)c.slots)[v] << WEIGHT_BITS) | amounts;
     }
     tags[n_vectors - 1] &= first_lanes(n - (n_vectors - 1) * LANES);
     if (rows.list)
