@@ -15,6 +15,9 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
 
+/* Gains closer than this share of the parent's impurity are tied. */
+#define TIE_TOLERANCE 1e-12
+
 #define TRY(call)                                                                                  \
     do {                                                                                           \
         fs_status status_ = (call);                                                                \

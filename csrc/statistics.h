@@ -15,9 +15,6 @@
 
 #include "common.h"
 
-/* Gains closer than this share of the parent's impurity are tied. */
-#define TIE_TOLERANCE 1e-12
-
 /* In fixed point, the upper 32 bits count whole *units*, in which all arithmetic is done. */
 #define FIXED_ONE ((int64_t)1 << 32)
 

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "node.h"
+#include "route.h"
 #include "sort.h"
 
 /* Readies a worker for a query. */

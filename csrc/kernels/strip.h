@@ -222,4 +222,42 @@ INLINE void table_counts(const strip *given, const screen *sc, formula f, const 
     s->sizes[0] |= (lane_numbers() == 0) & 1; /* the lowest value's rows may all be in `before` */
 }
 
+/* Puts the missing rows of the whole column at the end of a strip's table. */
+static void table_missing(const screen *sc, const strip *column, strip *s) {
+    vi *missing = s->table + s->stride - 1;
+    for (int32_t c = 0; c < sc->n_slots; c++)
+        missing[c * s->stride] =
+            s == column ? (vi){0} : column->table[(c + 1) * column->stride - 1];
+    for (int32_t v = 0; s == column && v < s->n_vectors; v++)
+        FOR_SET_LANES(lane, lane_bits(s->cells[v] != s->cells[v])) {
+            int32_t tag = s->tags[v][lane];
+            missing[(tag >> WEIGHT_BITS) * s->stride] += (uint8_t)tag;
+            if (sc->rows_slot >= 0) missing[sc->rows_slot * s->stride] += (uint8_t)tag != 0;
+        }
+}
+
+/* Tables a strip and estimates its cuts. Returns the best estimates that are surely allowed. */
+INLINE vf screen_strip(const screen *sc, formula f, const strip *column, strip *s,
+                       const int32_t *before) {
+    if (s->kind == BY_ROW)
+        table_rows(s, sc, f, before);
+    else
+        table_counts(s, sc, f, before, s == column && s->weight == sc->weight ? sc->total : NULL);
+    if (column->has_missing) table_missing(sc, column, s);
+    const int32_t stride = s->stride;
+    const vi *left = s->table + 1, *missing = column->has_missing ? left + stride - 2 : NULL;
+    vf best = {0}, top = splat(-1), *gains = s->gains;
+    for (int32_t v = 0; v < stride - 2; v++) {
+        vf gain = screen_cut(sc, f, left + v, missing, stride, &best);
+        top = greater(gains[v] = gain, top);
+    }
+    s->top = top;
+    return best;
+}
+
+static vf screen_any_strip(const screen *sc, const strip *column, strip *s, const int32_t *before) {
+    WITH_CLASS_FORMULA(sc->formula, return screen_strip(sc, f, column, s, before));
+    return (vf){0};
+}
+
 #endif

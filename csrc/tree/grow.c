@@ -175,7 +175,8 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
                 ? search_drawn(g, node->seed, &node->split)
                 : fs_node_search(g->node, shared->table, &g->search, &node->split));
     /* A gain that equals a minimum must not miss it by rounding. */
-    double gain = node->split.gain * (1 + 1e-12), share = summary.weight / shared->root_weight;
+    double gain = node->split.gain * (1 + TIE_TOLERANCE),
+           share = summary.weight / shared->root_weight;
     if (shared->objective->criterion == FS_NEWTON) share = 1; /* its gain is already a total */
     if (gain < options->min_gain || gain * share < options->min_weighted_gain)
         node->split.rule = FS_NO_SPLIT;
@@ -218,8 +219,8 @@ static fs_status push(node_pile *pile, const open_node *node) {
 
 /* Of nodes that gain the same but for rounding, the leftmost comes first. */
 static bool precedes(const open_node *a, const open_node *b) {
-    if (a->priority > b->priority * (1 + 1e-12)) return true;
-    return b->priority <= a->priority * (1 + 1e-12) && a->start < b->start;
+    if (a->priority > b->priority * (1 + TIE_TOLERANCE)) return true;
+    return b->priority <= a->priority * (1 + TIE_TOLERANCE) && a->start < b->start;
 }
 
 static fs_status push_heap(node_pile *heap, const open_node *node) {

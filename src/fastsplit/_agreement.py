@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastsplit._arguments import Array
+from fastsplit._core import TIE_TOLERANCE
 from fastsplit._impurity import information_gain
 from fastsplit._split import Split
 from fastsplit._splitter import Splitter
 
 SIZE_BANDS = ((2, 9), (10, 49), (50, 199), (200, 999), (1000, None))
-TIE_TOLERANCE = 1e-12  # of the parent's impurity, as in the search
 
 
 class Choice(NamedTuple):

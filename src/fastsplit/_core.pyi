@@ -14,6 +14,7 @@ RawSummary: TypeAlias = tuple[int, float, float, bytes]
 RawSplit: TypeAlias = tuple[int, Cut, bool, float, bool, float]
 
 MAX_ROWS: int
+TIE_TOLERANCE: float
 TIMES: int
 
 def cap_isa(cap: int) -> int: ...

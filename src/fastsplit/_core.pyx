@@ -17,6 +17,10 @@ from time import sleep
 
 import numpy as np
 
+cdef extern from "common.h":
+    const double C_TIE_TOLERANCE "TIE_TOLERANCE"
+
+TIE_TOLERANCE = C_TIE_TOLERANCE
 MAX_ROWS = c.FS_MAX_ROWS
 TIMES = -1  # in place of a count of levels
 

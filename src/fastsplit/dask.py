@@ -20,13 +20,13 @@ from dask.base import compute, is_dask_collection
 from dask.delayed import delayed
 
 from fastsplit import _search
+from fastsplit._core import TIE_TOLERANCE
 from fastsplit._criteria import CriterionLike, find_criterion
 from fastsplit._split import Split
 from fastsplit._table import column_indices
 
 __all__ = ["best_split", "feature_splits"]
 
-TIE_TOLERANCE = 1e-12
 MAX_GROUP_BYTES = 2**25
 
 

@@ -13,6 +13,7 @@ from fastsplit._agreement import band_name
 from fastsplit._arguments import Array, amount
 from fastsplit._canvas import BLUE, GREEN, GREY, LITERAL, ORANGE, PALETTE, add_legend, axes_or_new
 from fastsplit._compare import ComparisonReport
+from fastsplit._core import TIE_TOLERANCE
 from fastsplit._impurity import impurity
 from fastsplit._plot_tree import tree
 from fastsplit._report import CRITERIA, Report
@@ -81,7 +82,7 @@ def gain_curves(
     for index, (name, curve) in enumerate(zip(names, curves, strict=True)):
         colour = PALETTE[index % len(PALETTE)]
         # The lowest threshold wins a tie, whatever rounding says.
-        best = int(np.argmax(curve.gains >= curve.gains.max() * (1 - 1e-12)))
+        best = int(np.argmax(curve.gains >= curve.gains.max() * (1 - TIE_TOLERANCE)))
         place, gain, threshold = places[best], curve.gains[best], curve.thresholds[best]
         [line] = ax.plot(places, curve.gains, c=colour, marker="." if len(places) < 30 else "")
         if np.isnan(place):
