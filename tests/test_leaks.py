@@ -6,6 +6,9 @@ import pickle
 import platform
 import sys
 from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -54,14 +57,6 @@ def leaks(call, n_rounds=40):
     return True
 
 
-@pytest.mark.parametrize(
-    "make", [lambda: ctypes.CDLL(None).malloc(24) * 0, object, lambda: X], ids=["C", "new", "held"]
-)
-def test_a_leak_would_be_seen(make):
-    places, kept = iter(range(2 * N_CALLS)), [None] * 2 * N_CALLS
-    assert leaks(lambda: kept.__setitem__(next(places), make()), n_rounds=2)
-
-
 CALLS = {
     "best split": lambda: fs.best_split(X, y, sample_weight=weights),
     "each feature": lambda: fs.feature_splits(X, weights, "absolute_error"),
@@ -88,19 +83,33 @@ FAILING_CALLS = {
 }
 
 
-@pytest.mark.parametrize("name", CALLS)
-def test_a_call_leaks_nothing(name):
-    assert not leaks(CALLS[name])
+LEAKS = {"malloc": lambda: ctypes.CDLL(None).malloc(100) * 0, "object": object, "held": lambda: X}
 
 
-@pytest.mark.parametrize("name", FAILING_CALLS)
-def test_a_failing_call_leaks_nothing(name):
-    def call():
-        with suppress(ValueError, IndexError):
-            FAILING_CALLS[name]()
-            pytest.fail("the call did not fail")
+def fail(call):
+    with suppress(ValueError, IndexError):
+        call()
+        pytest.fail("the call did not fail")
 
-    assert not leaks(call)
+
+def names_that_leak():
+    places, kept = count(), [None] * 2 * N_CALLS * len(LEAKS)
+    for name, make in LEAKS.items():
+        if leaks(lambda make=make: kept.__setitem__(next(places), make()), n_rounds=2):
+            yield name
+    yield from (name for name, call in CALLS.items() if leaks(call))
+    yield from (name for name, call in FAILING_CALLS.items() if leaks(partial(fail, call)))
+
+
+def test_only_the_planted_leaks_are_seen():
+    # In a new process, since what earlier tests leave to be freed would hide a leak.
+    code = f"""
+        import sys
+        sys.path.insert(0, {str(Path(__file__).parent)!r})
+        import test_leaks
+        print(*test_leaks.names_that_leak(), sep=",", end="")
+    """
+    assert output_of(code).split(",") == list(LEAKS)
 
 
 @pytest.mark.parametrize(
