@@ -7,13 +7,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+import scipy.stats
 import sklearn.ensemble
+from engines import on_every_engine
 from test_model_file import FIXTURES, mixed_table
 
 import fastsplit as fs
 from fastsplit._sample_data import make_sample
 from fastsplit.estimators import (
     DecisionTreeClassifier,
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
 )
@@ -187,3 +191,39 @@ def test_verbose_shows_progress(capsys):
 def test_bad_parameters(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         RandomForestClassifier(**options).fit(X[:9], Y[:9])
+
+
+@pytest.mark.parametrize("max_samples", [None, 7, 5000])
+def test_every_row_is_as_likely_to_be_drawn(max_samples):
+    forest = RandomForestRegressor(2000, max_samples=max_samples, max_depth=1, random_state=0)
+    samples = forest.fit(np.zeros((10, 1)), np.arange(10)).estimators_samples_
+    assert {len(rows) for rows in samples} == {max_samples or 10}
+    assert scipy.stats.chisquare(np.bincount(np.concatenate(samples))).pvalue > 0.001
+    np.testing.assert_allclose([t.tree_.value.item() for t in forest], np.mean(samples, axis=1))
+
+
+@pytest.mark.parametrize("kind", [ExtraTreesClassifier, ExtraTreesRegressor])
+def test_random_cuts_do_not_depend_on_the_engine_or_on_sparseness(kind):
+    rng = np.random.default_rng(0)
+    X = rng.choice([0, -2, 1, 3.5, np.nan], (600, 30), p=[0.8, 0.05, 0.05, 0.05, 0.05])
+    y = rng.integers(3, size=600)
+
+    def grow(table):
+        return trees_of(kind(2, max_features=5, random_state=0).fit(table, y))
+
+    assert on_every_engine(grow, X) == on_every_engine(grow, scipy.sparse.csr_array(X))
+
+
+def test_a_seed_keeps_its_draws():
+    """A saved forest holds seeds instead of rows. This is SplitMix64, scaled to the rows."""
+
+    def mix(x):
+        x = (x + 0x9E3779B97F4A7C15) % 2**64
+        x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        x = (x ^ x >> 27) * 0x94D049BB133111EB % 2**64
+        return x ^ x >> 31
+
+    forest = RandomForestClassifier(1).fit(X[:50], Y[:50])
+    start = mix(forest[0].random_state)
+    draws = [mix(start + i * 0x9E3779B97F4A7C15) * 50 >> 64 for i in range(50)]
+    assert forest.estimators_samples_[0].tolist() == sorted(draws)

@@ -63,3 +63,16 @@ def test_bad_sparse_input():
     X.indices[0] = 99
     with pytest.raises(ValueError, match="X is a damaged sparse matrix"):
         fs.best_split(X, [0, 1])
+
+
+@pytest.mark.parametrize("repeats", [False, True])
+def test_a_few_columns_of_a_prepared_table(repeats):
+    rng = np.random.default_rng(0)
+    X = rng.choice([0, -2, 1, 3, np.nan], (500, 60), p=[0.9, 0.02, 0.03, 0.03, 0.02])
+    y, rows = rng.integers(3, size=500), rng.choice(500, 300, replace=repeats)
+    sparse, dense = fs.Splitter(sp.csr_array(X)), fs.Splitter(X)
+    for features in rng.permutation(60).reshape(-1, 4):
+        split = sparse.best_split(y, rows=rows, features=features)
+        assert split == dense.best_split(y, rows=rows, features=features)
+        sides = zip(sparse.partition(split, rows), dense.partition(split, rows), strict=True)
+        assert all(np.array_equal(*pair) for pair in sides)

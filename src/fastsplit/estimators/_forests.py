@@ -217,7 +217,8 @@ class BaseForest(TreeModel):
         return self._group().mean_values(self._checked(X), self.n_jobs)
 
     def _state(self) -> tuple[list[Tree], dict[str, Any]]:
-        trees = self._group().trees
+        check_is_fitted(self)
+        trees = [estimator.tree_.tree for estimator in self.estimators_]
         runs = [list(run) for _, run in groupby(self._bootstraps, id)]
         extras = {
             name: getattr(self, name) for name in (*_OUT_OF_BAG, "classes_") if hasattr(self, name)
