@@ -14,6 +14,7 @@ import pytest
 import scipy.sparse
 
 import fastsplit as fs
+from fastsplit._arguments import are_same
 from fastsplit.estimators import RandomForestClassifier
 
 N_ROWS = 3000
@@ -21,6 +22,7 @@ N_ROWS = 3000
 
 @contextmanager
 def changing(*arrays):
+    """Afterwards the arrays are as they were."""
     finished = threading.Event()
 
     def change():
@@ -31,6 +33,8 @@ def changing(*arrays):
                 if rng.random() < 0.1:
                     array[rng.integers(len(array)) :] = rng.choice([0, 1, 100])
             time.sleep(1e-4)
+        for array, original in zip(arrays, originals, strict=True):
+            array[...] = original
 
     thread, interval = threading.Thread(target=change), sys.getswitchinterval()
     sys.setswitchinterval(1e-4)
@@ -50,7 +54,9 @@ CALLS = {
     "splitter": lambda X, y, w: fs.Splitter(X).best_split(y, rows=y),
     "tree": lambda X, y, w: fs.grow_tree(X, y, "entropy", max_depth=6).decision_path(X),
     "regression": lambda X, y, w: fs.grow_tree(X, w, "poisson", max_depth=4, sample_weight=y),
-    "forest": lambda X, y, w: RandomForestClassifier(2, max_depth=4).fit(X, y, w).predict(X),
+    "forest": lambda X, y, w: (
+        RandomForestClassifier(2, max_depth=4, random_state=0).fit(X, y, w).predict(X)
+    ),
 }
 
 
@@ -61,10 +67,10 @@ def test_calls_end_while_their_data_changes(name, sparse):
     X, y, w = rng.random((N_ROWS, 6)), rng.integers(3, size=N_ROWS), rng.random(N_ROWS)
     X[X > 0.9], X[X < 0.3] = np.nan, 0
     X = scipy.sparse.csr_array(X) if sparse else X
-    n_answers = 0
-    with changing(X.data if sparse else X, y, w), warnings.catch_warnings(action="ignore"):
-        for _ in range(30):
-            with suppress(ValueError):
-                CALLS[name](X, y, w)
-                n_answers += 1
-    assert n_answers
+    with warnings.catch_warnings(action="ignore"):
+        undisturbed = CALLS[name](X, y, w)
+        with changing(X.data if sparse else X, y, w):
+            for _ in range(30):
+                with suppress(ValueError):
+                    CALLS[name](X, y, w)
+        assert are_same(CALLS[name](X, y, w), undisturbed)

@@ -18,7 +18,7 @@ jobs:
           python-version: |
             3.12
             3.11
-      - run: .ci/run
+      - run: sudo -E env "PATH=$PATH" .ci/run  # it installs Debian packages
 
   sdist:
     runs-on: ubuntu-24.04
