@@ -8,6 +8,7 @@ from report import Results, summary
 
 RESULTS = Results()
 SECONDS_PER_CONTENDER = 0.25
+SECONDS_WORTH_REPEATING = 5  # more than any peer takes to import or compile
 
 os.environ["OMP_NUM_THREADS"] = "1"  # for the peers; our own calls name their n_jobs
 
@@ -61,8 +62,10 @@ def timed(benchmark):
     def run(call, group=None):
         benchmark.group = group
         start = time.perf_counter()
-        call()
+        result = call()
         once = time.perf_counter() - start
+        if once > SECONDS_WORTH_REPEATING and not benchmark.disabled:
+            return result, once
         result = benchmark.pedantic(call, rounds=min(int(SECONDS_PER_CONTENDER / once) + 1, 5000))
         return result, None if benchmark.disabled else min(benchmark.stats["min"], once)
 

@@ -138,6 +138,7 @@ class Peer(NamedTuple):
     fit: Callable[..., Leaves]
     exact: bool = True
     stumps_only: bool = False
+    most_columns: float = math.inf  # for whole trees
 
 
 # All but scikit-learn run only on plain Gini cases.
@@ -148,6 +149,14 @@ _PEERS = {
     "oneDAL": Peer("daal4py", onedal_tree("defaultDense")),
     "oneDAL, binned": Peer("daal4py", onedal_tree("hist"), exact=False),
     "Snap ML": Peer("snapml", snapml_tree(binned=False)),
-    "Snap ML, binned": Peer("snapml", snapml_tree(binned=True), exact=False),
+    # Its forest on 784 columns and ten classes had not ended after six minutes.
+    "Snap ML, binned": Peer("snapml", snapml_tree(binned=True), exact=False, most_columns=200),
 }
 PEERS = {name: peer for name, peer in _PEERS.items() if find_spec(peer.module)}
+
+
+def tree_peers(data: Data) -> list[str]:
+    width = data.X.shape[1]
+    return [
+        name for name, peer in PEERS.items() if not peer.stumps_only and width <= peer.most_columns
+    ]

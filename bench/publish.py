@@ -16,7 +16,9 @@ WORKS = {"split": "Split", "tree": "Full tree", "forest": "Forest"}
 
 def peer_ratio(races: list[Race], exact: bool) -> float | None:
     peers = [
-        name for name, peer in PEERS.items() if peer.exact == exact and name in races[0].seconds
+        name
+        for name, peer in PEERS.items()
+        if peer.exact == exact and all(name in r.seconds for r in races)
     ]
     return max((geometric_mean(race.ratio(name) for race in races) for name in peers), default=None)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sklearn.ensemble
 from cases import load
-from peers import N_TREES, PEERS
+from peers import N_TREES, PEERS, tree_peers
 from report import BASELINE, US
 from sklearn.model_selection import train_test_split
 from timing import best_times
@@ -17,7 +17,7 @@ LARGE_CASES = ["1e5"]
 
 def contests(case):
     criterion = load(case).criteria[0]
-    rivals = [name for name, peer in PEERS.items() if not peer.stumps_only]
+    rivals = tree_peers(load(case))
     return [(criterion, name) for name in [US, *(rivals if criterion == "gini" else [BASELINE])]]
 
 

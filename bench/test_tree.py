@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sklearn.tree
 from cases import FORMS, load
-from peers import PEERS
+from peers import PEERS, tree_peers
 from report import BASELINE, ESTIMATOR, US
 from timing import best_times
 
@@ -18,7 +18,7 @@ LARGE_CASES = ["1e5, 10 classes", "1e6", "float64", "Fortran order", "weights", 
 def contests(case):
     first, *others = load(case).criteria
     plain = first == "gini" and case not in FORMS
-    rivals = [name for name, peer in PEERS.items() if not peer.stumps_only] if plain else [BASELINE]
+    rivals = tree_peers(load(case)) if plain else [BASELINE]
     yield from ((first, contender) for contender in [US, ESTIMATOR, *rivals])
     yield from (
         (criterion, contender) for criterion in others if plain for contender in [US, BASELINE]
