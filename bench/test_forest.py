@@ -69,9 +69,14 @@ def test_predict(results, fitted, n_rows, rounds):
     )
 
 
-def test_two_threads(results):
+@pytest.mark.parametrize("n_trees", [N_TREES, 100])
+def test_two_threads(results, n_trees):
     X, y, _ = load("1e5")
-    forests = [forest_from(estimators, y, n_jobs=n) for n in (1, 2)]
+    forests = [
+        forest_from(estimators, y, n_jobs=n).set_params(n_estimators=n_trees) for n in (1, 2)
+    ]
     one, two = best_times(*(lambda forest=forest: forest.fit(X, y) for forest in forests), rounds=4)
     assert (forests[0].predict_proba(X) == forests[1].predict_proba(X)).all()
-    results.figures.append(("forest, 1e5: speed-up on two threads", one / two, "at least", 1.8))
+    results.figures.append(
+        (f"forest of {n_trees}, 1e5: speed-up on two threads", one / two, "at least", 1.8)
+    )

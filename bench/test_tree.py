@@ -49,12 +49,18 @@ def test_tree(race, case, criterion, contender):
             == grow()
         )
     else:
-        leaves = race(
+        leaves_of = race(
             "tree", lambda: PEERS[contender].fit(data, criterion, options["max_depth"]), X.size
-        )(X)
-        assert len(leaves) == len(X)
-        if contender == BASELINE:  # only ties may differ
-            assert len(np.unique(leaves)) == pytest.approx(grow().n_leaves, rel=0.05, abs=2)
+        )
+        assert len(leaves_of(X)) == len(X)
+        if contender == BASELINE:
+            # Only ties may differ, once the pure nodes that it splits by rounding are left out.
+            theirs = leaves_of.__self__.tree_
+            impure = (
+                np.count_nonzero(theirs.value[:, 0], axis=1) > 1 if y.dtype.kind != "f" else True
+            )
+            n_splits = ((theirs.children_left >= 0) & impure).sum()
+            assert n_splits + 1 == pytest.approx(grow().n_leaves, rel=0.05, abs=2)
 
 
 @pytest.mark.parametrize(("n_rows", "rounds", "target"), [(100_000, 15, 3), (1, 3000, 20)])

@@ -75,7 +75,7 @@ static fs_status find_costs(worker *w, const column_pass *p, bool left, bool wit
         for (int64_t step = 0; step <= p->n_present; step++) {
             int64_t place = left ? step : p->n_present - step;
             if (step) insert(&m, p->items[left ? place - 1 : place].position);
-            TRY(check_in(w, 32));
+            if (step % 256 == 0) TRY(check_in(w, 32 * 256));
             if (!p->wanted[place]) continue;
             costs[place] += cost_about_median(&m);
             if (p->medians_at) costs[p->medians_at + place] = median_of(&m);

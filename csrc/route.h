@@ -21,7 +21,9 @@ static inline bool suits_strips(const query *q) {
     if (q->route) return q->route == FS_STRIP_ROUTE;
     /* Full panels win in nodes that the network can sort, or that repay planning buckets. The other
      * two limits are on memory. */
-    return q->scattered ? n <= 1 << 21 : q->n_features <= 4 ? n <= 1 << 16 : n > 128 && n <= 1024;
+    return q->scattered         ? n <= 1 << 21
+           : q->n_features <= 4 ? n <= 1 << 16
+                                : q->stats->rows.list && n > 128 && n <= 1024;
 }
 
 static inline fs_route choose_route(const query *q) {

@@ -106,7 +106,7 @@ static fs_status list_survivors(const batch *b, const histogram *h, survivor **e
 static bool needs_finer_buckets(const query *q, const survivor *s, const survivor *end) {
     int64_t n_expected = 0;
     for (int lane = s->lane; s < end && s->lane == lane; s++) n_expected += s->n_expected;
-    return n_expected > MAX(q->stats->rows.count / 16, 128) && can_use_strips(q);
+    return n_expected > MAX(q->stats->rows.count / 8, 128) && can_use_strips(q);
 }
 
 static fs_status finish_panel(const batch *b, const histogram *h) {
