@@ -71,7 +71,7 @@ typedef struct {
     double *sums;            /* room for two sides */
 } sweep;
 
-enum { MOST_LANES = 16, MAX_STRIP_DEPTH = 8 };
+enum { MOST_LANES = 16, MAX_STRIP_DEPTH = 16 };
 
 /* One thread's part of a search. */
 typedef struct worker {
