@@ -67,7 +67,7 @@ def entries(module: Any) -> Iterator[str]:
     for name, thing in things.items():
         yield f"### `{name}`"
         call = textwrap.fill(call_of(name, thing), 96, subsequent_indent="    ")
-        yield f"```python\n{call}\n```"
+        yield f"```text\n{call}\n```"
         yield from map(as_markdown, inspect.cleandoc(thing.__doc__).split("\n\n"))
         if not inspect.isclass(thing):
             continue
