@@ -44,14 +44,14 @@ def unused_feature(kind, levels):
     ids=str,
 )
 def test_values_that_could_not_be_used_are_refused(change, tmp_path):
-    header, arrays = fs.grow_tree([[1, 0], [2, 0]], [0, 1]).__getstate__()
+    header, arrays = fs.grow_tree([[1, 0], [2, 0]], [0, 1])._file_parts()
     _model_file.write_model(tmp_path / "tree", header | change, arrays)
     with pytest.raises(ValueError, match="damaged"):
         fs.Tree.load(tmp_path / "tree")
 
 
 def test_a_time_zone_that_names_a_folder_prints_as_utc(tmp_path):
-    header, arrays = fs.grow_tree(*mixed_table()).__getstate__()
+    header, arrays = fs.grow_tree(*mixed_table())._file_parts()
     header["features"][-1]["time_zone"] = "Europe"
     _model_file.write_model(tmp_path / "tree", header, arrays)
     assert "time <= 2024-01-01 23:00:00+00:00" in str(fs.Tree.load(tmp_path / "tree"))

@@ -116,7 +116,7 @@ def test_only_the_planted_leaks_are_seen():
     "call",
     [
         "fs.feature_splits(X, y, 'absolute_error', n_jobs=1)",
-        "fs.Splitter(X).feature_splits(y > 0.5, sample_weight=y, n_jobs=1)",
+        "fs.Splitter(X, n_jobs=1).feature_splits(y > 0.5, sample_weight=y, n_jobs=1)",
         "fs.grow_tree(X, y, 'squared_error', max_depth=5, n_jobs=1).predict(X, n_jobs=1).sum()",
     ],
 )

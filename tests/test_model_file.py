@@ -135,7 +135,7 @@ def test_nodes_that_make_no_tree_are_refused(tree, tmp_path, name, value, messag
     array = getattr(tree.nodes, name).copy()
     array[0] = value
     _model_file.write_model(
-        tmp_path / "tree", tree.__getstate__()[0], tree.nodes._replace(**{name: array})
+        tmp_path / "tree", tree._file_parts()[0], tree.nodes._replace(**{name: array})
     )
     with pytest.raises(ValueError, match=f"damaged.*{message}"):
         fs.Tree.load(tmp_path / "tree")
@@ -155,7 +155,7 @@ def test_nodes_that_make_no_tree_are_refused(tree, tmp_path, name, value, messag
     ids=str,
 )
 def test_a_header_that_makes_no_sense_is_refused(tree, tmp_path, change):
-    header, arrays = tree.__getstate__()
+    header, arrays = tree._file_parts()
     _model_file.write_model(tmp_path / "tree", header | change, arrays)
     with pytest.raises(ValueError, match="damaged"):
         fs.Tree.load(tmp_path / "tree")

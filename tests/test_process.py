@@ -4,9 +4,12 @@ import os
 import subprocess
 import sys
 import textwrap
+import threading
 
+import numpy as np
 import pytest
 
+import fastsplit as fs
 from fastsplit import _config
 
 
@@ -153,3 +156,14 @@ def test_a_forked_child_can_use_threads(work):
         print(os.wait()[1])
     """
     assert output_of(code).strip() == "0"
+
+
+def test_work_is_done_where_no_thread_can_start(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    X = np.random.default_rng(0).random((30_000, 10))
+    y = X.sum(axis=1) > 5
+    expected = fs.grow_tree(X, y, n_jobs=1)
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    assert fs.grow_tree(X, y, n_jobs=2) == expected

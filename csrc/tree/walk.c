@@ -100,7 +100,7 @@ static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_
             block b = {job->walkers[tree], &rows, copy ? done : chunk.first + done,
                        (int32_t)MIN(BLOCK_ROWS, chunk.count - done), reached};
             walk_any_block(&b);
-            finish_block(job, tree, &b, chunk.first + done);
+            finish_block(job, tree, &b, chunk.first - job->rows->start + done);
             TRY(ask_host(job->host, work,
                          2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
         }
@@ -112,7 +112,7 @@ static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_
 static void walk_chunks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
-    const row_set all = {NULL, 0, job->rows->n_rows};
+    const row_set all = {NULL, job->rows->start, job->rows->n_rows};
     double *copy =
         job->copies ? calloc((size_t)(job->chunk_rows * job->rows->n_columns), sizeof *copy) : NULL;
     fs_status status = job->copies && !copy ? FS_NO_MEMORY : FS_OK;

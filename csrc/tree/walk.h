@@ -2,7 +2,7 @@
 #ifndef FS_WALK_H
 #define FS_WALK_H
 
-#include "grow.h"
+#include "nodes.h"
 
 /* The rows to send: a sparse matrix, a list of columns, or else a matrix. */
 typedef struct {
@@ -12,6 +12,7 @@ typedef struct {
     int64_t column_stride;
     int64_t n_rows;
     int32_t n_columns;
+    int64_t start; /* the first of those rows */
 } walk_rows;
 
 typedef struct walker walker;

@@ -5,13 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from fastsplit._config import __version__, show_config
 from fastsplit._criteria import CustomCriterion, Newton
+from fastsplit._curve import GainCurve, gain_curve
+from fastsplit._decision_paths import Paths
 from fastsplit._grow import grow_tree
 from fastsplit._impurity import impurity, information_gain
 from fastsplit._paths import get_cmake_dir, get_include, get_library_dir
-from fastsplit._search import GainCurve, best_split, feature_splits, gain_curve
+from fastsplit._search import best_split, feature_splits
 from fastsplit._split import NodeSummary, Split
 from fastsplit._splitter import Splitter
-from fastsplit._tree import Paths, Tree
+from fastsplit._tree import Tree
 
 if TYPE_CHECKING:
     from fastsplit._compare import ComparisonReport, compare_criteria

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from typing import Any, Self, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,6 +78,11 @@ def as_numbers(name: str, data: Any) -> Array:
     return numbers
 
 
+def frozen(array: Array) -> Array:
+    array.setflags(write=False)
+    return array
+
+
 def are_same(a: Any, b: Any) -> bool:
     """Equality that reaches into arrays, and into lists of them."""
     if isinstance(a, list) and isinstance(b, list):
@@ -87,13 +92,6 @@ def are_same(a: Any, b: Any) -> bool:
 
 class Record:
     """For frozen dataclasses that hold arrays: equal if their public fields are."""
-
-    @classmethod
-    def _of(cls, **fields: Any) -> Self:
-        """Several times quicker than a frozen dataclass's own constructor."""
-        record = object.__new__(cls)
-        object.__setattr__(record, "__dict__", fields)
-        return record
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):

@@ -1,21 +1,24 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import Event
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from fastsplit._arguments import Array
 from fastsplit._criteria import Criterion
 from fastsplit._features import Cut
 from fastsplit._grow import GrowthRules
-from fastsplit._nodes import Nodes
+from fastsplit._split import NodeSummary
 
-# rows, weight, impurity, and the values as doubles
-RawSummary: TypeAlias = tuple[int, float, float, bytes]
-# feature, cut, missing left, gain, exact, and in a float column the greatest value on the left
-RawSplit: TypeAlias = tuple[int, Cut, bool, float, bool, float]
+_Record = TypeVar("_Record")
+ValueReader: TypeAlias = Callable[[bytes], Any] | None
+# feature, cut, a float column's greatest value on the left, missing left, gain, exact, children
+RawSplit: TypeAlias = tuple[int, Cut, float, bool, float, bool, NodeSummary, NodeSummary]
 
 MAX_ROWS: int
 TIE_TOLERANCE: float
 TIMES: int
+NODE_TYPES: tuple[np.dtype[Any], ...]
 
 def cap_isa(cap: int) -> int: ...
 def force_route(forced: int) -> None: ...
@@ -54,30 +57,44 @@ class Node:
         rows: Array | None = None,
         features: Array | None = None,
     ) -> None: ...
-    def parent(self) -> tuple[RawSummary, list[int] | None]: ...
-    def search(self, each: bool) -> list[tuple[RawSplit, RawSummary, RawSummary] | None]: ...
+    def labels(self) -> list[int]: ...
+    def parent(self, kind: type[NodeSummary], read_values: ValueReader) -> NodeSummary: ...
+    def search(self, each: bool) -> int: ...
+    def describe(
+        self, index: int, kind: type[NodeSummary], read_values: ValueReader
+    ) -> RawSplit | None: ...
     def curve(self) -> Array: ...
 
+def new_record(kind: type[_Record], fields: dict[str, Any]) -> _Record: ...
 def partition(
     table: Table, feature: int, cut: Cut, missing_left: bool, rows: Array
 ) -> tuple[Array, Array]: ...
+
+class NodeBlock:
+    n_nodes: int
+    n_values: int
+    @staticmethod
+    def of(arrays: Sequence[Array]) -> NodeBlock: ...
+    def views(self) -> list[Array]: ...
+    def check(self, n_features: int, coded: Array) -> None: ...
+
 def grow(
     table: Table,
     objective: Objective,
     rules: GrowthRules,
     seed: int,
     n_threads: int,
-    make_nodes: Callable[[int, int, int], Nodes],
+    check_size: Callable[[int, int, int], None],
     wants_lower: bool,
-    stop: Event | None = None,
-) -> Nodes: ...
+    stop: Event | None,
+) -> NodeBlock: ...
 
 class Walker:
-    def __init__(self, nodes: Nodes, n_features: int) -> None: ...
+    def __init__(self, nodes: NodeBlock, n_features: int) -> None: ...
     def leaves(self, cells: Array | Table, n_threads: int) -> Array: ...
 
 class Forest:
-    def __init__(self, walkers: tuple[Walker, ...], values: tuple[Array, ...]) -> None: ...
+    def __init__(self, walkers: tuple[Walker, ...]) -> None: ...
     def add_values(
         self, cells: Array | Table, sums: Array, n_threads: int, start: int = 0
     ) -> None: ...

@@ -6,6 +6,7 @@ from cpython.buffer cimport (
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
+from cpython.object cimport PyObject_GenericSetAttr
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
@@ -25,7 +26,9 @@ MAX_ROWS = c.FS_MAX_ROWS
 TIMES = -1  # in place of a count of levels
 
 cdef object empty = np.empty
+cdef object zeros = np.zeros
 cdef object INT64 = np.dtype(np.int64)
+cdef object UINT8 = np.dtype(np.uint8)
 
 cdef c.fs_isa isa = c.FS_AVX512
 cdef c.fs_route route = c.FS_ANY_ROUTE
@@ -75,5 +78,7 @@ cdef void *allocate(size_t count, size_t size) except NULL:
 include "_core_host.pxi"
 include "_core_columns.pxi"
 include "_core_node.pxi"
-include "_core_tree.pxi"
+include "_core_block.pxi"
+include "_core_grow.pxi"
+include "_core_walk.pxi"
 include "_core_numba.pxi"

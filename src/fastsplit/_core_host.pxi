@@ -50,6 +50,8 @@ cdef class Host:
                 self.pool = ThreadPoolExecutor(self.n_threads - 1, "fastsplit")
             for _ in range(tasks.n_tasks - 1):
                 futures.append(self.pool.submit(tasks))
+        except RuntimeError:  # no thread could be started, so this one does the work
+            pass
         except BaseException as error:
             self.error = error
         tasks.work()

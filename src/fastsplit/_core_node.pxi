@@ -1,4 +1,4 @@
-# Searching one node. Results are plain tuples, which _split.py gives their names.
+# Searching one node. _search.py puts the results in the user's terms.
 
 
 cdef class Objective:
@@ -23,24 +23,37 @@ cdef class Objective:
             self.objective.weights = self.weights.columns
 
 
-cdef tuple summary_tuple(const c.fs_summary *summary):
-    values = PyBytes_FromStringAndSize(<char *>summary.values, summary.n_values * sizeof(double))
-    return summary.n_rows, summary.weight, summary.impurity, values
-
-
-cdef tuple split_tuple(const c.fs_split *split):
+cdef object cut_of(const c.fs_split *split):
     cdef int32_t i, n_left = split.n_left_levels
     if split.rule == c.FS_LEVELS:
-        cut = (tuple([split.levels[i] for i in range(n_left)]),
-               tuple([split.levels[n_left + i] for i in range(split.n_right_levels)]))
-    elif split.rule == c.FS_INTEGER_THRESHOLD:
-        cut = <object>split.limit.integer
-    elif split.rule == c.FS_NATURAL_THRESHOLD:
-        cut = <object>split.limit.natural
+        return (tuple([split.levels[i] for i in range(n_left)]),
+                tuple([split.levels[n_left + i] for i in range(split.n_right_levels)]))
+    if split.rule == c.FS_INTEGER_THRESHOLD:
+        return split.limit.integer
+    if split.rule == c.FS_NATURAL_THRESHOLD:
+        return split.limit.natural
+    return split.threshold
+
+
+cdef object new_object = object.__new__
+
+
+cpdef object new_record(kind, dict fields):
+    """Many times quicker than a frozen dataclass's own constructor."""
+    record = new_object(kind)
+    PyObject_GenericSetAttr(record, "__dict__", fields)
+    return record
+
+
+cdef object summary_of(const c.fs_summary *summary, kind, read_values):
+    """`read_values` makes the value from the bytes of its doubles. With None, it is the first."""
+    if read_values is None:
+        value = <object>summary.values[0]
     else:
-        cut = <object>split.threshold
-    return (split.feature, cut, <bint>split.missing_left, split.gain, <bint>split.exact,
-            split.lower.real)
+        value = read_values(
+            PyBytes_FromStringAndSize(<char *>summary.values, summary.n_values * sizeof(double)))
+    return new_record(kind, {"n_samples": summary.n_rows, "weight": summary.weight,
+                             "impurity": summary.impurity, "value": value})
 
 
 cdef struct curve_cut:
@@ -88,6 +101,8 @@ cdef class Node:
     cdef c.fs_node *node
     cdef c.fs_summary summary
     cdef c.fs_search options
+    cdef c.fs_split *splits
+    cdef int32_t n_splits
     cdef Table table
     cdef Objective objective
     cdef Host host
@@ -122,35 +137,31 @@ cdef class Node:
 
     def __dealloc__(self):
         release_node(self.node, self.small)
+        PyMem_Free(self.splits)
 
-    def parent(self):
-        """The node's summary, and its labels or None."""
-        labels = None
-        if self.summary.labels:
-            labels = [self.summary.labels[i] for i in range(self.summary.n_values)]
-        return summary_tuple(&self.summary), labels
+    def labels(self):
+        """Those of the classes present."""
+        return [self.summary.labels[i] for i in range(self.n_classes)]
+
+    def parent(self, kind, read_values):
+        return summary_of(&self.summary, kind, read_values)
 
     def search(self, bint each):
-        """A list with the best (split, left, right) or None, or with one for each feature."""
+        """Find the best split, or one for each feature, and tell how many there are to describe."""
         cdef int32_t n = self.options.n_features if each else 1
-        cdef c.fs_split *splits = <c.fs_split *>allocate(n, sizeof(c.fs_split))
         cdef c.fs_status status
-        try:
-            with nogil:
-                if each:
-                    status = c.fs_node_search_each(self.node, self.table.table, &self.options,
-                                                   splits)
-                else:
-                    status = c.fs_node_search(self.node, self.table.table, &self.options, splits)
-            self.host.finish(status)
-            return [self.describe(&splits[i], i) for i in range(n)]
-        finally:
-            PyMem_Free(splits)
+        self.splits = <c.fs_split *>allocate(n, sizeof(c.fs_split))
+        with nogil:
+            status = (c.fs_node_search_each if each else c.fs_node_search)(
+                self.node, self.table.table, &self.options, self.splits)
+        self.host.finish(status)
+        self.n_splits = n
+        return n
 
-    cdef tuple describe(self, const c.fs_split *split, int32_t index):
-        if split.rule == c.FS_NO_SPLIT:
+    def describe(self, int32_t index, kind, read_values):
+        if not 0 <= index < self.n_splits or self.splits[index].rule == c.FS_NO_SPLIT:
             return None
-        PyErr_CheckSignals()
+        cdef const c.fs_split *split = &self.splits[index]
         cdef c.fs_summary[2] children
         cdef c.fs_status status
         cdef double *values = <double *>allocate(2 * self.summary.n_values, sizeof(double))
@@ -158,8 +169,9 @@ cdef class Node:
             with nogil:
                 status = c.fs_node_children(self.node, self.table.table, index, children, values)
             check(status)
-            return (split_tuple(split), summary_tuple(&children[0]),
-                    summary_tuple(&children[1]))
+            return (split.feature, cut_of(split), split.lower.real, <bint>split.missing_left,
+                    split.gain, <bint>split.exact, summary_of(&children[0], kind, read_values),
+                    summary_of(&children[1], kind, read_values))
         finally:
             PyMem_Free(values)
 
@@ -176,7 +188,7 @@ cdef class Node:
 
 
 def partition(Table table not None, int32_t feature, cut, bint missing_left, rows):
-    """The rows that go left and right. `cut` is as in a split's tuple."""
+    """The rows that go left and right. `cut` is as `describe` gives it."""
     cdef c.fs_split split
     memset(&split, 0, sizeof(split))
     split.feature, split.missing_left, split.rule = feature, missing_left, c.FS_THRESHOLD

@@ -1,21 +1,23 @@
 """Growing a tree."""
 
 import math
+from dataclasses import replace
 from threading import Event
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import amount, is_integer, whole_number
+from fastsplit._arguments import amount, frozen, is_integer, whole_number
 from fastsplit._classes import each_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Feature
 from fastsplit._limits import check_class_model, check_model
-from fastsplit._nodes import Nodes, Rule
-from fastsplit._table import Schema, Table
+from fastsplit._nodes import Rule
+from fastsplit._signature import Signature
+from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 
@@ -42,12 +44,14 @@ class GrowthRules(NamedTuple):
         min_samples_split: Any,
         max_leaf_nodes: Any,
         max_features: Any,
+        **others: Any,
     ) -> "GrowthRules":
         return GrowthRules(
             UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, 0),
             whole_number("min_samples_split", min_samples_split, 2),
             0 if max_leaf_nodes is None else whole_number("max_leaf_nodes", max_leaf_nodes, 1),
             count_features(max_features, n_features) % n_features,
+            **others,
         )
 
 
@@ -79,69 +83,72 @@ def draw_seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(8), "little")
 
 
-def _settle_exact_features(nodes: Nodes, schema: Schema) -> Schema:
+def _settle_exact_features(tree: Tree) -> Tree:
     """Exact numbers were searched as ranks. The model keeps only their thresholds instead."""
-    features = dict(schema.features)
+    nodes, schema = tree.nodes, tree._schema
+    features, cuts = dict(schema.features), nodes.threshold.copy()
     for index, feature in schema.features.items():
         if feature.kind is not Kind.EXACT:
             continue
         at = np.flatnonzero((nodes.feature == index) & (nodes.rule == Rule.THRESHOLD))
-        pairs = zip(
-            nodes.threshold[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True
-        )
+        pairs = zip(cuts[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True)
         thresholds = object_array([feature.cut_at(*pair)[0].levels[0] for pair in pairs])
-        levels, nodes.threshold[at] = np.unique(thresholds, return_inverse=True)
+        levels, cuts[at] = np.unique(thresholds, return_inverse=True)
         features[index] = Feature(Kind.EXACT, levels)
-    nodes.limit[(nodes.rule != Rule.INTEGER) & (nodes.rule != Rule.NATURAL)] = 0
-    return schema._replace(features=features)
-
-
-def grow(
-    table: Table,
-    targets: Targets,
-    rules: GrowthRules,
-    random_state: Any,
-    n_threads: int,
-    stop: Event | None = None,
-) -> Tree:
-    """`table` should be prepared. Another thread may set `stop` to call the work off."""
-    targets.check_table(table.schema)
-    if targets.criterion.classifies:
-        n_rows, n_classes = table.cells.n_rows, max(map(len, each_target(targets.encode())))
-        most_leaves = min(
-            2 ** min(rules.max_depth, 31),
-            rules.max_leaf_nodes or UNLIMITED,
-            n_rows // targets.limits[0],
-        )
-        check_class_model(rules.n_trees, most_leaves, n_classes, n_rows)
-
-    def make_nodes(n_nodes: int, n_values: int, n_levels: int) -> Nodes:
-        check_model(rules.n_trees, n_nodes, n_values)
-        return Nodes.zeros(n_nodes, n_values, n_levels)
-
-    seed = (
-        draw_seed(random_state)
-        if rules.max_features or rules.random or random_state is not None
-        else 0
+    limits = nodes.limit * np.isin(nodes.rule, (Rule.INTEGER, Rule.NATURAL))
+    return Tree(
+        _core.NodeBlock.of(nodes._replace(threshold=cuts, limit=limits)),
+        tree._signature._replace(schema=replace(schema, features=features)),
     )
-    has_exact = any(feature.kind is Kind.EXACT for feature in table.schema.features.values())
-    try:
-        nodes = _core.grow(
-            table.cells, targets.objective(), rules, seed, n_threads, make_nodes, has_exact, stop
-        )
-    except _core.BadTarget:
-        raise targets.bad_value_error() from None
-    schema = _settle_exact_features(nodes, table.schema) if has_exact else table.schema
-    nodes = nodes._replace(levels=nodes.levels[: nodes.level_ends[-1]])
-    return Tree(nodes, schema, targets.criterion.name, targets.classes, targets.has_one_value)
 
 
-def prepare(table: Table, n_jobs: int | None, rules: GrowthRules) -> int:
-    """Lays the table out if the tree may be deep enough to repay that. Returns the threads."""
+class Grower:
+    """Grows trees that differ only in their seeds and in the weights of `targets`."""
+
+    def __init__(self, table: Table, targets: Targets, rules: GrowthRules) -> None:
+        schema, classes, self._has_exact = table.schema, None, False
+        if schema.features:
+            targets.check_table(schema)
+            self._has_exact = any(f.kind is Kind.EXACT for f in schema.features.values())
+        if targets.criterion.classifies:
+            classes, n_rows = targets.encode(), table.cells.n_rows
+            n_classes = max(len(frozen(labels)) for labels in each_target(classes))
+            most_leaves = min(
+                2 ** min(rules.max_depth, 31),
+                rules.max_leaf_nodes or UNLIMITED,
+                n_rows // targets.limits[0],
+            )
+            check_class_model(rules.n_trees, most_leaves, n_classes, n_rows)
+        self._cells, self._rules = table.cells, rules
+        self._signature = Signature(schema, targets.criterion.name, classes, targets.has_one_value)
+
+    def prepare(self, n_threads: int) -> None:
+        """Lays the table out, if the trees may be deep enough to repay that."""
+        if self._rules.max_depth > 3 and (self._cells.is_sparse or not self._rules.random):
+            self._cells.prepare(n_threads)
+
+    def grow(self, targets: Targets, seed: int, n_threads: int, stop: Event | None = None) -> Tree:
+        """Another thread may set `stop` to call the work off."""
+        objective, exact = targets.objective(), self._has_exact
+        try:
+            block = _core.grow(
+                self._cells, objective, self._rules, seed, n_threads, check_model, exact, stop
+            )
+        except _core.BadTarget:
+            raise targets.bad_value_error() from None
+        tree = Tree(block, self._signature)
+        return _settle_exact_features(tree) if exact else tree
+
+
+def grow_one(
+    table: Table, targets: Targets, rules: GrowthRules, random_state: Any, n_jobs: int | None
+) -> Tree:
+    is_seeded = rules.max_features or rules.random or random_state is not None
+    seed = draw_seed(random_state) if is_seeded else 0
     n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
-    if rules.max_depth > 3 and (table.cells.is_sparse or not rules.random):
-        table.cells.prepare(n_threads)
-    return n_threads
+    grower = Grower(table, targets, rules)
+    grower.prepare(n_threads)
+    return grower.grow(targets, seed, n_threads)
 
 
 def grow_tree(
@@ -192,7 +199,11 @@ def grow_tree(
         y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
     )
     rules = GrowthRules.checked(
-        table.cells.n_columns, max_depth, min_samples_split, max_leaf_nodes, max_features
+        table.cells.n_columns,
+        max_depth,
+        min_samples_split,
+        max_leaf_nodes,
+        max_features,
+        min_gain=amount("min_gain", min_gain),
     )
-    rules = rules._replace(min_gain=amount("min_gain", min_gain))
-    return grow(table, targets, rules, random_state, prepare(table, n_jobs, rules))
+    return grow_one(table, targets, rules, random_state, n_jobs)

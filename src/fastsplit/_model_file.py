@@ -44,7 +44,7 @@ def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: li
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.fastsplit")
     try:
-        with draft.open("xb") as file:
+        with draft.open("xb", buffering=1 << 18) as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
             checksum = 0
@@ -92,7 +92,7 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array
         size = header_size + array_size
         if os.fstat(file.fileno()).st_size != START.size + size + CHECKSUM.size:
             raise ValueError(f"{name!r} is damaged: it is not as long as it says")
-        data = memoryview(file.read())
+        data = np.fromfile(file, np.uint8, size + CHECKSUM.size).data  # NumPy has huge pages
     if CHECKSUM.pack(zlib.crc32(data[:size], zlib.crc32(start))) != data[size:]:
         raise ValueError(f"{name!r} is damaged: its checksum does not match")
     try:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._features import Cut
 
@@ -37,14 +38,6 @@ class Nodes(NamedTuple):
     value: Array  # a row per node: class shares, or fitted targets
     level_ends: Array  # two per node: where in `levels` its left codes end, and its right ones
     levels: Array
-
-    @staticmethod
-    def shapes(n_nodes: int, n_values: int, n_levels: int) -> list[tuple[int, ...]]:
-        return [*[(n_nodes,)] * 13, (n_nodes, n_values), (2 * n_nodes,), (n_levels,)]
-
-    @staticmethod
-    def zeros(n_nodes: int, n_values: int, n_levels: int) -> "Nodes":
-        return Nodes(*map(np.zeros, Nodes.shapes(n_nodes, n_values, n_levels), DTYPES))
 
     def cut(self, node: int) -> Cut:
         rule = self.rule[node]
@@ -98,55 +91,9 @@ class Nodes(NamedTuple):
         arrays = [array[kept] for array in list(whole.values())[:-2]]
         arrays.append((level_counts * with_levels)[kept.repeat(2)].cumsum())
         arrays.append(self.levels[with_levels.repeat(level_counts)])
-        return Nodes(*map(np.ascontiguousarray, arrays, DTYPES))
-
-    def find_fault(self, n_features: int) -> str | None:
-        """What keeps arrays of the right shapes from being a tree that is safe to walk."""
-        n, inner = len(self.left), np.flatnonzero(self.rule != Rule.LEAF)
-        leaves = self.rule == Rule.LEAF
-        right, feature = self.right[inner], self.feature[inner]
-        if (self.rule > max(Rule)).any() or (self.missing_left.view(np.uint8) > 1).any():
-            return "a node has an unknown rule"
-        if any((array[leaves] != -1).any() for array in (self.left, self.right, self.feature)):
-            return "a leaf has children"
-        if ((self.left[inner] != inner + 1) | (right <= inner + 1) | (right >= n)).any():
-            return "a node's children are out of range or lead in a circle"
-        last = self.last_below()
-        if last[0] != n - 1 or (right != last[inner + 1] + 1).any():
-            return "the nodes are not a tree in preorder"
-        if ((feature < 0) | (feature >= n_features)).any():
-            return "a node's feature is out of range"
-        if np.isnan(self.threshold).any():
-            return "a threshold is NaN"
-        ends = self.level_ends
-        if ends[0] < 0 or (ends[1:] < ends[:-1]).any() or ends[-1] != len(self.levels):
-            return "a node's levels are out of range"
-        return None
+        return Nodes(*map(np.ascontiguousarray, arrays, _core.NODE_TYPES))
 
 
-DTYPES = tuple(
-    map(
-        np.dtype,
-        [
-            "i4",
-            "i4",
-            "i4",
-            "u1",
-            "f8",
-            "i8",
-            "?",
-            "?",
-            "i8",
-            "f8",
-            "f8",
-            "f8",
-            "f4",
-            "f8",
-            "i8",
-            "i4",
-        ],
-    )
-)
 AT_LEAF = {
     "left": -1,
     "right": -1,

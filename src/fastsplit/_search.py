@@ -1,26 +1,22 @@
 """Split search in one call."""
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array, Record
+from fastsplit._arguments import Array
 from fastsplit._classes import Classes, shares_by_target
-from fastsplit._columns import Kind, object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
-from fastsplit._features import NUMBER, Feature
+from fastsplit._features import NUMBER
 from fastsplit._limits import check_classes, check_shares, check_unique_labels
-from fastsplit._nodes import Rule
-from fastsplit._source import is_sparse
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 
 if TYPE_CHECKING:
-    from fastsplit._core import RawSummary
+    from fastsplit._core import ValueReader
 
 
 def open_node(
@@ -43,60 +39,56 @@ def open_node(
     return node
 
 
-def summary_of(raw: "RawSummary", scalar: bool, classes: Classes | None) -> NodeSummary:
-    n_samples, weight, impurity, values = raw
-    value = np.frombuffer(values)
-    return NodeSummary._of(
-        n_samples=n_samples,
-        weight=weight,
-        impurity=impurity,
-        value=value.item() if scalar else shares_by_target(classes, value),
-    )
+def read_classes(node: _core.Node, targets: Targets) -> tuple[Classes | None, "ValueReader"]:
+    """The classes that a node has, and how to read the values of its summaries."""
+    if not node.n_classes:
+        return None, None if targets.has_one_value else np.frombuffer
+    classes = targets.labels_of(node.labels())
+    if isinstance(classes, list):
+        return classes, lambda values: shares_by_target(classes, np.frombuffer(values))
+    return classes, np.frombuffer
 
 
 def find_splits(
     table: Table, targets: Targets, n_jobs: int | None, each: bool, features: Array | None = None
 ) -> list[Split | None]:
     node = open_node(table, targets, n_jobs, features)
-    raw_parent, labels = node.parent()
+    classes, read_values = read_classes(node, targets)
+    parent, criterion = node.parent(NodeSummary, read_values), targets.criterion.name
     if each:
         check_shares(table.cells.n_columns if features is None else len(features), node.n_classes)
-    if targets.criterion.name == "misclassification":
-        check_unique_labels("misclassification", raw_parent[0], node.n_classes, table.cells.n_rows)
-    classes = None if labels is None else targets.labels_of(labels)
-    scalar = labels is None and targets.has_one_value
-    parent, schema = summary_of(raw_parent, scalar, classes), table.schema
-    splits: list[Split | None] = []
-    for found in node.search(each):
-        if found is None:
-            splits.append(None)
+    if criterion == "misclassification":
+        check_unique_labels(criterion, parent.n_samples, node.n_classes, table.cells.n_rows)
+    names, coded = table.schema.names, table.schema.features
+    splits: list[Split | None] = [None] * node.search(each)
+    for place in range(len(splits)):
+        if not (found := node.describe(place, NodeSummary, read_values)):
             continue
-        (index, cut, missing_left, gain, exact, lower), left, right = found
-        feature, threshold = NUMBER, cut
-        sides: Any = None, None
-        if index in schema.features:
-            feature, cut = schema.features[index].cut_at(cut, lower)
+        index, cut, lower, missing_left, gain, exact, left, right = found
+        feature, threshold, left_levels, right_levels = NUMBER, cut, None, None
+        if index in coded:
+            feature, cut = coded[index].cut_at(cut, lower)
             threshold = feature.threshold(cut)
             if isinstance(cut, tuple):
-                sides = feature.values(cut[0]), feature.values(cut[1])
-        split = Split._of(
-            feature=index,
-            feature_name=schema.names[index] if schema.names else None,
-            threshold=threshold,
-            left_categories=sides[0],
-            right_categories=sides[1],
-            missing_left=missing_left,
-            gain=gain,
-            criterion=targets.criterion.name,
-            exact=exact,
-            parent=parent,
-            left=summary_of(left, scalar, classes),
-            right=summary_of(right, scalar, classes),
-            classes=classes,
-            _feature=feature,
-            _cut=cut,
-        )
-        splits.append(split)
+                left_levels, right_levels = map(feature.values, cut)
+        fields = {
+            "feature": index,
+            "feature_name": names[index] if names else None,
+            "threshold": threshold,
+            "left_categories": left_levels,
+            "right_categories": right_levels,
+            "missing_left": missing_left,
+            "gain": gain,
+            "criterion": criterion,
+            "exact": exact,
+            "parent": parent,
+            "left": left,
+            "right": right,
+            "classes": classes,
+            "_feature": feature,
+            "_cut": cut,
+        }
+        splits[place] = _core.new_record(Split, fields)
     return splits
 
 
@@ -161,62 +153,3 @@ def feature_splits(
         y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
     )
     return find_splits(table, targets, n_jobs, each=True)
-
-
-@dataclass(frozen=True, eq=False)
-class GainCurve(Record):
-    """Every threshold that the leaf limits allow, in rising order, with its gain.
-
-    Missing values are on whichever side gains more. If there are any, the last threshold is
-    infinite: present against missing.
-    """
-
-    thresholds: Array
-    gains: Array
-    missing_left: Array
-
-
-def gain_curve(
-    x: Any,
-    y: Any,
-    criterion: CriterionLike = "gini",
-    *,
-    sample_weight: Any = None,
-    min_samples_leaf: int = 1,
-    min_weight_leaf: float = 0.0,
-    categorical_features: Any = "from_dtype",
-    n_jobs: int | None = None,
-) -> GainCurve:
-    """The gain at every threshold of the one column `x`. Arguments as for `best_split`."""
-    table = Table(
-        x.toarray() if is_sparse(x) and x.shape[1:] <= (1,) else x, categorical_features, "x"
-    )
-    if table.cells.n_columns != 1:
-        raise ValueError(f"x must be one column; got {table.cells.n_columns}")
-    targets = Targets(
-        y, criterion, table.cells.n_rows, sample_weight, min_samples_leaf, min_weight_leaf
-    )
-    feature = table.schema.feature(0)
-    if feature.kind is Kind.CATEGORY:
-        raise ValueError("x is categorical, so it has no thresholds")
-    node, n_rows = open_node(table, targets, n_jobs), table.cells.n_rows
-    check_unique_labels("the curve", n_rows, node.n_classes, n_rows)
-    cuts = node.curve()
-    return GainCurve(_thresholds(cuts, feature), cuts["gain"].copy(), cuts["missing_left"].copy())
-
-
-def _thresholds(cuts: Array, feature: Feature) -> Array:
-    """A curve's thresholds in the user's terms."""
-    whole = cuts["rule"] == Rule.INTEGER, cuts["rule"] == Rule.NATURAL
-    if feature is NUMBER and not np.any(whole):
-        return cuts["threshold"].copy()
-    mixed = cuts["threshold"].astype(object)
-    for chosen, dtype in zip(whole, (np.int64, np.uint64), strict=True):
-        mixed[chosen] = cuts["limit"][chosen].view(dtype)
-    thresholds = [
-        Feature.threshold(*feature.cut_at(cut, lower))
-        for cut, lower in zip(mixed, cuts["lower"].tolist(), strict=True)
-    ]
-    # Mixed types stay as they are: an int, say, stands where no float would do.
-    alike = len(set(map(type, thresholds))) < 2 and feature.kind is not Kind.ORDERED
-    return np.array(thresholds) if alike else object_array(thresholds)

@@ -14,7 +14,7 @@ from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Cut, Feature
 from fastsplit._limits import MAX_ROWS, check_count
-from fastsplit._search import find_splits, open_node, summary_of
+from fastsplit._search import find_splits, open_node, read_classes
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
@@ -76,17 +76,8 @@ class Splitter:
         return indices
 
     def _search(
-        self,
-        each: bool,
-        y: Any,
-        criterion: CriterionLike,
-        rows: Any,
-        features: Any,
-        n_jobs: int | None,
-        *options: Any,
+        self, targets: Targets, features: Any, n_jobs: int | None, each: bool
     ) -> list[Split | None]:
-        rows = self._node_rows(rows)
-        targets = Targets(y, criterion, self.n_rows, options[0], options[1], options[2], rows)
         if features is None:
             return find_splits(self._table, targets, n_jobs, each)
         wanted = column_indices("features", features, self.n_features, self.feature_names).tolist()
@@ -113,17 +104,16 @@ class Splitter:
         `y` and `sample_weight` are as long as `X`. `rows` is a mask or indices, and an index that
         repeats counts again. `features` is a mask, indices or names; the earliest wins a tie.
         """
-        return self._search(
-            False,
+        targets = Targets(
             y,
             criterion,
-            rows,
-            features,
-            n_jobs,
+            self.n_rows,
             sample_weight,
             min_samples_leaf,
             min_weight_leaf,
-        )[0]
+            self._node_rows(rows),
+        )
+        return self._search(targets, features, n_jobs, each=False)[0]
 
     def feature_splits(
         self,
@@ -138,17 +128,16 @@ class Splitter:
         n_jobs: int | None = None,
     ) -> list[Split | None]:
         """The best split of each of `features`, or None. Arguments as for `best_split`."""
-        return self._search(
-            True,
+        targets = Targets(
             y,
             criterion,
-            rows,
-            features,
-            n_jobs,
+            self.n_rows,
             sample_weight,
             min_samples_leaf,
             min_weight_leaf,
+            self._node_rows(rows),
         )
+        return self._search(targets, features, n_jobs, each=True)
 
     def leaf(
         self,
@@ -160,9 +149,9 @@ class Splitter:
     ) -> Leaf:
         """What a split's `parent` would say of these rows, for a node that has no split."""
         targets = Targets(y, criterion, self.n_rows, sample_weight, 1, 0.0, self._node_rows(rows))
-        raw, labels = open_node(self._table, targets, 1).parent()
-        classes = None if labels is None else targets.labels_of(labels)
-        return Leaf._of(**vars(summary_of(raw, targets.has_one_value, classes)), classes=classes)
+        node = open_node(self._table, targets, 1)
+        classes, read_values = read_classes(node, targets)
+        return Leaf(**vars(node.parent(NodeSummary, read_values)), classes=classes)
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""

@@ -1,7 +1,9 @@
 """A table to fit on, and the schema by which later tables are matched to it."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple, cast
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
 
 import numpy as np
 
@@ -20,11 +22,21 @@ from fastsplit._features import NUMBER, Feature
 from fastsplit._limits import MAX_ROWS
 from fastsplit._source import Source
 
+# As cell_meaning in csrc/tree/nodes.h.
+_CELL_MEANINGS = {Kind.NUMBER: 0, Kind.TIME: 1, Kind.CATEGORY: 2, Kind.ORDERED: 3, Kind.EXACT: 3}
 
-class Schema(NamedTuple):
+
+@dataclass
+class Schema:
     n_features: int
     names: tuple[str, ...] | None
     features: dict[int, Feature]  # those that are not plain numbers
+
+    @cached_property
+    def coded_features(self) -> Array:
+        """For the core: a row each for the indices, kinds and numbers of levels of `features`."""
+        rows = sorted((j, _CELL_MEANINGS[f.kind], len(f.levels)) for j, f in self.features.items())
+        return np.array(rows, np.int32).reshape(-1, 3).T.copy()
 
     def feature(self, index: int) -> Feature:
         return self.features.get(index, NUMBER)

@@ -9,73 +9,55 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core, _pruning
-from fastsplit._arguments import Array, Record, amount
-from fastsplit._classes import Classes, each_target, likeliest, shares_by_target
+from fastsplit._arguments import Array, amount
+from fastsplit._classes import Classes, likeliest, shares_by_target
 from fastsplit._columns import object_array
 from fastsplit._config import thread_count
 from fastsplit._criteria import NEWTON
+from fastsplit._decision_paths import Paths
 from fastsplit._nodes import Nodes
 from fastsplit._rules import condition
+from fastsplit._signature import Signature
 from fastsplit._source import is_frame, is_sparse
 from fastsplit._table import Schema, count_rows
 
 
-class Paths(Record):
-    """The nodes that each row passes, from the root to its leaf: `paths[i]` for row i.
-
-    `indices`, `indptr` and `shape` are those of a CSR matrix of rows by nodes.
-    """
-
-    def __init__(self, indices: Array, indptr: Array, n_nodes: int) -> None:
-        self.indices, self.indptr, self.shape = indices, indptr, (len(indptr) - 1, n_nodes)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, row: int) -> Array:
-        row = range(len(self))[row]
-        return self.indices[self.indptr[row] : self.indptr[row + 1]]
-
-    def toarray(self) -> Array:
-        """A mask of rows by nodes."""
-        mask = np.zeros(self.shape, bool)
-        mask[np.arange(len(self)).repeat(np.diff(self.indptr)), self.indices] = True
-        return mask
-
-    def __repr__(self) -> str:
-        return f"Paths({self.shape[0]} rows through {self.shape[1]} nodes)"
-
-
 class Tree:
-    """A decision tree, from `grow_tree` or `Tree.load`. It never changes.
+    """A decision tree, from `grow_tree` or `Tree.load`. It never changes."""
 
-    Attributes
-    ----------
-    nodes
-        Read-only arrays with an entry per node, in preorder: `left`, `right`, `feature`,
-        `missing_left`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`.
-    classes
-        The labels that the columns of `predict_proba` stand for; None for numeric targets.
-    criterion, n_features, feature_names
-    """
+    def __init__(self, block: _core.NodeBlock, signature: Signature) -> None:
+        self._block, self._signature = block, signature
 
-    def __init__(
-        self,
-        nodes: Nodes,
-        schema: Schema,
-        criterion: str,
-        classes: Classes | None,
-        one_target: bool,
-    ) -> None:
-        for array in nodes if classes is None else (*nodes, *each_target(classes)):
-            array.setflags(write=False)
-        self.nodes, self.criterion, self.classes = nodes, criterion, classes
-        self.n_features, self.feature_names = schema.n_features, schema.names
-        self._schema, self._one_target = schema, one_target
+    @cached_property
+    def nodes(self) -> Nodes:
+        """Read-only arrays with an entry per node, in preorder: `left`, `right`, `feature`,
+        `missing_left`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`."""
+        return Nodes(*self._block.views())
+
+    @property
+    def classes(self) -> Classes | None:
+        """The labels that the columns of `predict_proba` stand for; None for numeric targets."""
+        return self._signature.classes
+
+    @property
+    def criterion(self) -> str:
+        return self._signature.criterion
+
+    @property
+    def n_features(self) -> int:
+        return self._schema.n_features
+
+    @property
+    def feature_names(self) -> tuple[str, ...] | None:
+        return self._schema.names
+
+    @property
+    def _schema(self) -> Schema:
+        return self._signature.schema
 
     @property
     def n_nodes(self) -> int:
-        return len(self.nodes.left)
+        return self._block.n_nodes
 
     @property
     def n_leaves(self) -> int:
@@ -109,7 +91,7 @@ class Tree:
 
     @cached_property
     def _walker(self) -> _core.Walker:
-        return _core.Walker(self.nodes, self.n_features)
+        return _core.Walker(self._block, self.n_features)
 
     @cached_property
     def _used_features(self) -> list[int]:
@@ -119,11 +101,11 @@ class Tree:
     def _predictions(self) -> Array:
         if self.classes is not None:
             return likeliest(self.classes, self.nodes.value)
-        return self.nodes.value[:, 0] if self._one_target else self.nodes.value
+        return self.nodes.value[:, 0] if self._signature.one_target else self.nodes.value
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches. A frame's columns are matched by name."""
-        cells = self._schema.cells(X, self._used_features)
+        cells = self._signature.schema.cells(X, self._used_features)
         return self._walker.leaves(cells, thread_count(n_jobs, count_rows(cells)))
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
@@ -195,7 +177,7 @@ class Tree:
     def prune(self, alpha: float) -> "Tree":
         """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
         nodes = _pruning.prune(self.nodes, self._shares(), amount("alpha", alpha))
-        return Tree(nodes, self._schema, self.criterion, self.classes, self._one_target)
+        return Tree(_core.NodeBlock.of(nodes), self._signature)
 
     def pruning_path(self) -> tuple[Array, Array]:
         """The alphas at which `prune` removes more, and the leaves' total impurity at each."""
@@ -228,7 +210,7 @@ class Tree:
         """Write the tree to a file. An existing file is replaced whole, or not at all."""
         from fastsplit._model_file import write_model
 
-        write_model(path, *self.__getstate__())
+        write_model(path, *self._file_parts())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Tree":
@@ -239,20 +221,25 @@ class Tree:
         tree.__setstate__(read_model(path))
         return tree
 
-    def __getstate__(self) -> tuple[dict[str, Any], list[Array]]:
-        from fastsplit._tree_state import state_of
+    def _file_parts(self) -> tuple[dict[str, Any], list[Array]]:
+        from fastsplit._tree_state import header_of
 
-        return state_of(self)
+        return header_of(self._signature), list(self.nodes)
 
-    def __setstate__(self, state: tuple[dict[str, Any], Any]) -> None:
-        from fastsplit._tree_state import parts_of
+    def __getstate__(self) -> tuple[Signature, list[Array]]:
+        return self._signature, list(self.nodes)
 
-        Tree.__init__(self, *parts_of(*state))
+    def __setstate__(self, state: tuple[Signature | dict[str, Any], list[Array]]) -> None:
+        from fastsplit._tree_state import read_nodes, read_signature
+
+        head, arrays = state
+        self._signature = head if isinstance(head, Signature) else read_signature(head)
+        self._block = read_nodes(arrays, self._signature)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree):
             return NotImplemented
-        (header, arrays), (other_header, other_arrays) = self.__getstate__(), other.__getstate__()
+        (header, arrays), (other_header, other_arrays) = self._file_parts(), other._file_parts()
         return header == other_header and all(
             np.array_equal(*pair, equal_nan=True) for pair in zip(arrays, other_arrays, strict=True)
         )

@@ -18,12 +18,12 @@ class TreeGroup:
     """X is read once for each run of trees with one schema, which is usually once in all."""
 
     def __init__(self, trees: list[Tree]) -> None:
-        self.trees, self._width = trees, trees[0].nodes.value.shape[1]
+        self.trees, self._width = trees, trees[0]._block.n_values
         self._runs = []
         for schema, members in groupby(trees, lambda tree: tree._schema):
             run = list(members)
             used = sorted({feature for tree in run for feature in tree._used_features})
-            forest = _core.Forest(tuple(t._walker for t in run), tuple(t.nodes.value for t in run))
+            forest = _core.Forest(tuple(tree._walker for tree in run))
             self._runs.append((schema, used, run, forest))
 
     def _read(self, X: Any) -> list[Array | _core.Table]:

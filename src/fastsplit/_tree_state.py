@@ -1,4 +1,4 @@
-"""A tree's state, which files and pickles share: a plain header and a list of arrays."""
+"""What files and pickles hold of a tree: a plain header for its signature, and its arrays."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -6,17 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from fastsplit._arguments import Array
+from fastsplit import _core
+from fastsplit._arguments import Array, frozen
 from fastsplit._classes import Classes, count_classes, each_target
 from fastsplit._columns import Kind, object_array
 from fastsplit._criteria import CRITERIA, CUSTOM, NEWTON
 from fastsplit._features import Feature, plain_level
 from fastsplit._limits import MAX_COLUMNS
 from fastsplit._model_file import VERSION, check_version
-from fastsplit._nodes import DTYPES, Nodes, Rule
 from fastsplit._plain_values import from_plain, to_plain
+from fastsplit._signature import Signature
 from fastsplit._table import Schema
-from fastsplit._tree import Tree
+
+_CRITERIA = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}
 
 
 def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:
@@ -31,18 +33,18 @@ def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:
     }
 
 
-def state_of(tree: Tree) -> tuple[dict[str, Any], list[Array]]:
-    header = {
+def header_of(signature: Signature) -> dict[str, Any]:
+    schema, criterion, classes, one_target = signature
+    return {
         "version": VERSION,
         "model": "tree",
-        "criterion": tree.criterion,
-        "classes": None if tree.classes is None else list(map(to_plain, each_target(tree.classes))),
-        "one_target": tree._one_target,
-        "n_features": tree.n_features,
-        "feature_names": tree.feature_names and list(tree.feature_names),
-        "features": [_plain_feature(*item) for item in tree._schema.features.items()],
+        "criterion": criterion,
+        "classes": None if classes is None else list(map(to_plain, each_target(classes))),
+        "one_target": one_target,
+        "n_features": schema.n_features,
+        "feature_names": schema.names and list(schema.names),
+        "features": [_plain_feature(*item) for item in schema.features.items()],
     }
-    return header, list(tree.nodes)
 
 
 def _require(holds: Any, otherwise: str) -> None:
@@ -77,54 +79,11 @@ def _read_schema(header: dict[str, Any]) -> Schema:
     return Schema(n, names and tuple(names), features)
 
 
-def _read_nodes(arrays: list[Array], schema: Schema) -> Nodes:
-    given = Nodes(*arrays)
-    shapes = Nodes.shapes(len(given.left), given.value.shape[-1], len(given.levels))
-    _require(
-        [array.shape for array in given] == shapes and given.value.size,
-        "the arrays do not fit together",
-    )
-    _require(
-        all(a.dtype.str[1:] == dtype.str[1:] for a, dtype in zip(given, DTYPES, strict=True)),
-        "an array has the wrong type",
-    )
-    nodes = Nodes(
-        *(np.array(array, dtype, order="C") for array, dtype in zip(given, DTYPES, strict=True))
-    )
-    if fault := nodes.find_fault(schema.n_features):
-        raise ValueError(fault)
-    _check_rules(nodes, schema)
-    return nodes
-
-
-def _check_rules(nodes: Nodes, schema: Schema) -> None:
-    """Each rule must suit its feature, and name only levels that the feature has."""
-    inner = np.flatnonzero(nodes.left >= 0)
-    used, which = np.unique(nodes.feature[inner], return_inverse=True)
-    features = list(map(schema.feature, used.tolist()))
-    kinds = np.array([str(feature.kind) for feature in features], str)[which]
-    n_levels = np.zeros(len(nodes.left), np.int64)
-    n_levels[inner] = np.array([len(feature.levels) for feature in features], int)[which]
-    rule, threshold = nodes.rule[inner], nodes.threshold[inner]
-    in_levels = (rule == Rule.THRESHOLD) & (threshold >= 0) & (threshold < n_levels[inner])
-    present = (rule == Rule.PRESENT) & (threshold == np.inf)
-    suits = np.select(
-        [kinds == Kind.CATEGORY, kinds == Kind.NUMBER, kinds == Kind.TIME],
-        [rule == Rule.LEVELS, rule != Rule.LEVELS, present | (rule == Rule.INTEGER)],
-        present | in_levels,
-    )
-    _require(suits.all(), "a node's rule does not suit its feature")
-    limits = n_levels.repeat(2).repeat(np.diff(nodes.level_ends, prepend=0))
-    _require(
-        ((nodes.levels >= 0) & (nodes.levels < limits)).all(), "a node's levels are out of range"
-    )
-
-
-def check_classes(classes: Classes, nodes: Nodes) -> None:
+def check_classes(classes: Classes, n_values: int) -> None:
     targets = each_target(classes)
     _require(
         all(labels.ndim == 1 and len(labels) for labels in targets)
-        and count_classes(targets) == nodes.value.shape[1],
+        and count_classes(targets) == n_values,
         "the classes do not fit",
     )
     np.result_type(*{labels.dtype for labels in targets})  # a prediction holds one of each
@@ -147,27 +106,29 @@ def reporting_damage() -> Iterator[None]:
         ) from error
 
 
-def parts_of(
-    header: dict[str, Any], arrays: list[Array]
-) -> tuple[Nodes, Schema, str, Classes | None, bool]:
-    """The arguments of `Tree`, from a state that is not trusted."""
+def read_signature(header: dict[str, Any]) -> Signature:
+    """Pickles name this function. The header is not trusted."""
     if isinstance(version := header.get("version"), int):
         check_version(version)
     if header.get("model") != "tree":
         raise ValueError(f"the model is a {header.get('model')}, not a tree, or else it is damaged")
     with reporting_damage():
         _require(header["version"] == VERSION, "its version is unknown")
-        schema = _read_schema(header)
-        nodes = _read_nodes(arrays, schema)
-        criterion = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}[header["criterion"]]
-        targets = list(map(from_plain, header["classes"])) if criterion.classifies else []
-        classes = targets[0] if len(targets) == 1 else targets or None
+        criterion = _CRITERIA[header["criterion"]]
+        classes: Classes | None = None
         if criterion.classifies:
-            check_classes(targets, nodes)
-    return nodes, schema, criterion.name, classes, bool(header.get("one_target"))
+            targets = [frozen(from_plain(labels)) for labels in header["classes"]]
+            classes = targets[0] if len(targets) == 1 else targets
+        return Signature(
+            _read_schema(header), criterion.name, classes, bool(header.get("one_target"))
+        )
 
 
-def tree_like(other: Tree, arrays: list[Array]) -> Tree:
-    """A tree that shares `other`'s header, from arrays that are not trusted."""
-    nodes = _read_nodes(arrays, other._schema)
-    return Tree(nodes, other._schema, other.criterion, other.classes, other._one_target)
+def read_nodes(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
+    """The arrays are not trusted."""
+    with reporting_damage():
+        block, schema = _core.NodeBlock.of(arrays), signature.schema
+        block.check(schema.n_features, schema.coded_features)
+        if signature.classes is not None:
+            check_classes(signature.classes, block.n_values)
+    return block

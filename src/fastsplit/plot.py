@@ -14,11 +14,11 @@ from fastsplit._arguments import Array, amount
 from fastsplit._canvas import BLUE, GREEN, GREY, LITERAL, ORANGE, PALETTE, add_legend, axes_or_new
 from fastsplit._compare import ComparisonReport
 from fastsplit._core import TIE_TOLERANCE
+from fastsplit._curve import gain_curve
 from fastsplit._impurity import impurity
 from fastsplit._plot_tree import tree
 from fastsplit._report import CRITERIA, Report
 from fastsplit._rules import show
-from fastsplit._search import gain_curve
 from fastsplit._source import Source
 from fastsplit._sweep_costs import VARIANTS
 from fastsplit._timing_report import TimingReport

@@ -2,6 +2,7 @@
 #include "answer.h"
 #include "common.h"
 #include "require.h"
+#include "tree/grow.h"
 #include "tree/walk.h"
 
 enum { MAX_ARRAYS = 24 };

@@ -1,6 +1,5 @@
 """What trees and forests share: their parameters, their checks of X, and saving."""
 
-import copy
 import os
 import types
 from typing import Any, ClassVar, Self
@@ -19,6 +18,11 @@ from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+
+_CRITERION_NAMES = {
+    classifies: [name for name, known in CRITERIA.items() if known.classifies == classifies]
+    for classifies in (False, True)
+}
 
 
 class Classifier(ClassifierMixin):
@@ -51,7 +55,8 @@ class TreeModel(BaseEstimator):
     _classifies: ClassVar[bool]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
-        self.__dict__.update({name: value for name, value in arguments.items() if name != "self"})
+        self.__dict__.update(arguments)
+        del self.__dict__["self"]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -60,7 +65,7 @@ class TreeModel(BaseEstimator):
         return tags
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
-        names = [name for name, known in CRITERIA.items() if known.classifies == self._classifies]
+        names = _CRITERION_NAMES[self._classifies]
         if not isinstance(self.criterion, str) or self.criterion not in names:
             raise ValueError(f"criterion must be one of {names}; got {self.criterion!r}")
         if (share := amount("min_weight_fraction_leaf", self.min_weight_fraction_leaf)) > 0.5:
@@ -108,10 +113,12 @@ class TreeModel(BaseEstimator):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least)
         min_rows = row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        rules = GrowthRules.checked(
-            n_features, self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
-        )
-        return rules._replace(
+        return GrowthRules.checked(
+            n_features,
+            self.max_depth,
+            min_rows,
+            self.max_leaf_nodes,
+            self.max_features,
             min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease),
             random=splitter == "random",
             monotone=self._read_monotone(table, targets),
@@ -120,14 +127,14 @@ class TreeModel(BaseEstimator):
     def _describe(self, tree: Tree, classes: Classes | None) -> None:
         """Sets the attributes that tell what was fitted."""
         self.n_features_in_ = tree.n_features
-        self.n_outputs_ = (
-            tree.nodes.value.shape[1] if classes is None else len(each_target(classes))
-        )
+        self.n_outputs_ = tree._block.n_values if classes is None else len(each_target(classes))
         self.__dict__.pop("feature_names_in_", None)
         if tree.feature_names:
             self.feature_names_in_ = np.array(tree.feature_names, object)
         if classes is not None:
-            self.classes_ = copy.deepcopy(classes)
+            self.classes_ = (
+                [own.copy() for own in classes] if isinstance(classes, list) else classes.copy()
+            )
             self.n_classes_ = (
                 np.array(list(map(len, classes))) if isinstance(classes, list) else len(classes)
             )

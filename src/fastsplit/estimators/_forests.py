@@ -12,7 +12,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._arguments import Array, amount, are_same, is_integer, whole_number
-from fastsplit._classes import Classes, as_indices, count_classes, likeliest, shares_by_target
+from fastsplit._classes import Classes, as_indices, likeliest, shares_by_target
 from fastsplit._grow import draw_seed
 from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
 from fastsplit._table import Table
@@ -99,8 +99,8 @@ class BaseForest(TreeModel):
             )
         if not n_kept:
             return 0
-        first = self.estimators_[0].tree_.tree
-        if table.schema[:2] != first._schema[:2] or (
+        first, schema = self.estimators_[0].tree_.tree, table.schema
+        if (schema.n_features, schema.names) != (first.n_features, first.feature_names) or (
             classes is not None and not are_same(classes, self.classes_)
         ):
             raise ValueError("warm_start needs the columns and classes that were fitted before")
@@ -233,11 +233,6 @@ class BaseForest(TreeModel):
             bootstraps += [Bootstrap(*parts)] * min(n_trees, len(trees) - len(bootstraps))
         classes = extras["classes_"] if self._classifies else None
         self._keep_trees(0, trees, extras["seeds"], bootstraps, classes)
-        if (
-            classes is not None
-            and count_classes(classes) != self._group().trees[0].nodes.value.shape[1]
-        ):
-            raise ValueError("the classes do not fit")
         self.__dict__.update({name: extras[name] for name in _OUT_OF_BAG if name in extras})
 
     def apply(self, X: Any) -> Array:

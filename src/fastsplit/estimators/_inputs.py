@@ -19,7 +19,7 @@ from fastsplit._targets import Targets, is_text_series
 
 def as_table(X: Any, estimator: Any) -> Any:
     """X as something with a 2-D shape that is not empty."""
-    if not is_frame(X) and not is_sparse(X) and not isinstance(X, np.ndarray):
+    if not isinstance(X, np.ndarray) and not is_frame(X) and not is_sparse(X):
         X = as_array("X", X)
     shape = getattr(X, "shape", (1, 1))  # a lazy frame has none, and is refused later
     if len(shape) != 2 or 0 in shape or getattr(getattr(X, "dtype", None), "kind", "") == "c":

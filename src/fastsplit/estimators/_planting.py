@@ -1,7 +1,7 @@
 """Growing a forest's trees, on whatever joblib backend is active."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from joblib.parallel import get_active_backend
 from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._config import thread_count
-from fastsplit._grow import GrowthRules, grow, prepare
+from fastsplit._grow import Grower, GrowthRules
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
@@ -52,13 +52,13 @@ class Planting:
     balance_each: bool
     leaf_share: float
     ccp_alpha: float
-    table: Table | None = field(default=None)
+    grower: Grower | None = None
     stop: Event | None = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"table": None, "stop": None}
+        return self.__dict__ | {"grower": None, "stop": None}
 
-    def _grow(self, table: Table, targets: Targets, seed: int, n_threads: int) -> Tree:
+    def _grow(self, grower: Grower, targets: Targets, seed: int, n_threads: int) -> Tree:
         if self.bootstrap.n_draws is not None:
             targets.weights = counts = self.bootstrap.counts(seed)
             if self.balance_each:
@@ -66,15 +66,15 @@ class Planting:
                     "balanced", targets.encode(), targets.values, counts, counts
                 )
         limit_leaf_weight(targets, self.leaf_share)
-        tree = grow(table, targets, self.rules, seed, n_threads, self.stop)
+        tree = grower.grow(targets, seed, n_threads, self.stop)
         return tree.prune(self.ccp_alpha) if self.ccp_alpha else tree
 
     def grow_batch(self, seeds: list[int], n_threads: int = 1) -> list[Tree]:
-        table, targets = self.table, copy.copy(self.targets)
-        if table is None:
-            table = Table(self.X, self.categorical_features)
-            prepare(table, 1, self.rules)
-        return [self._grow(table, targets, seed, n_threads) for seed in seeds]
+        grower, targets = self.grower, copy.copy(self.targets)
+        if grower is None:
+            grower = Grower(Table(self.X, self.categorical_features), targets, self.rules)
+            grower.prepare(1)
+        return [self._grow(grower, targets, seed, n_threads) for seed in seeds]
 
     def grow_all(
         self, table: Table, seeds: list[int], n_jobs: int | None, verbose: int
@@ -84,8 +84,8 @@ class Planting:
         if getattr(backend, "supports_sharedmem", False):
             cells = table.cells.n_rows * table.cells.n_columns * len(seeds)
             n_jobs = thread_count(n_jobs, cells // 16)
-            prepare(table, n_jobs, self.rules)
-            self.table = table
+            self.grower = Grower(table, self.targets, self.rules)
+            self.grower.prepare(n_jobs)
             if n_jobs == 1 and not verbose:
                 return self.grow_batch(seeds)
             tasks = [([seed], max(n_jobs // len(seeds), 1)) for seed in seeds]

@@ -12,7 +12,13 @@ from fastsplit._model_file import VERSION, read_model, write_model
 from fastsplit._nodes import Nodes
 from fastsplit._plain_values import from_plain, item_from_plain, item_to_plain, to_plain
 from fastsplit._tree import Tree
-from fastsplit._tree_state import check_classes, parts_of, reporting_damage, state_of, tree_like
+from fastsplit._tree_state import (
+    check_classes,
+    header_of,
+    read_nodes,
+    read_signature,
+    reporting_damage,
+)
 
 
 def _pack(value: Any, arrays: list[Array]) -> Any:
@@ -76,11 +82,12 @@ def save(
 ) -> None:
     headers: list[dict[str, Any] | None] = []
     arrays: list[Array] = []
-    last = None
-    for header, own_arrays in map(state_of, trees):
-        headers.append(None if header == last else header)
-        arrays += own_arrays
-        last = header
+    last_signature = last_header = None
+    for tree in trees:
+        header = last_header if tree._signature is last_signature else header_of(tree._signature)
+        headers.append(None if header is last_header or header == last_header else header)
+        arrays += tree.nodes
+        last_signature, last_header = tree._signature, header
     packed = {"parameters": _pack(parameters, arrays), "extras": _pack(extras, arrays)}
     write_model(path, {"version": VERSION, "model": name, "trees": headers, **packed}, arrays)
 
@@ -89,9 +96,9 @@ def _read_trees(headers: list[Any], arrays: list[Array]) -> list[Tree]:
     trees: list[Tree] = []
     size = len(Nodes._fields)
     for i, header in enumerate(headers):
-        own = arrays[i * size : (i + 1) * size]
-        trees.append(Tree(*parts_of(header, own)) if header else tree_like(trees[-1], own))
-    if len({(tree.n_features, tree.nodes.value.shape[1]) for tree in trees}) != 1:
+        signature = read_signature(header) if header else trees[-1]._signature
+        trees.append(Tree(read_nodes(arrays[i * size : (i + 1) * size], signature), signature))
+    if len({(tree.n_features, tree._block.n_values) for tree in trees}) != 1:
         raise ValueError("the trees differ in their features or classes")
     return trees
 
@@ -108,5 +115,5 @@ def load(
         trees, unused = _read_trees(header["trees"], arrays), dict(enumerate(arrays))
         parameters, extras = (_unpack(header[key], unused) for key in ("parameters", "extras"))
         if "classes_" in extras:
-            check_classes(extras["classes_"], trees[0].nodes)
+            check_classes(extras["classes_"], trees[0]._block.n_values)
         yield parameters, trees, extras

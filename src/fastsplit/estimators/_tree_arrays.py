@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from fastsplit._arguments import Array
+from fastsplit._arguments import Array, frozen
 from fastsplit._classes import each_target, shares_by_target
 from fastsplit._nodes import Rule
 from fastsplit._tree import Tree
@@ -40,21 +40,21 @@ class TreeArrays:
 
     @cached_property
     def children_left(self) -> Array:
-        return _frozen(self.tree.nodes.left.astype(np.intp))
+        return frozen(self.tree.nodes.left.astype(np.intp))
 
     @cached_property
     def children_right(self) -> Array:
-        return _frozen(self.tree.nodes.right.astype(np.intp))
+        return frozen(self.tree.nodes.right.astype(np.intp))
 
     @cached_property
     def feature(self) -> Array:
         nodes = self.tree.nodes
-        return _frozen(np.where(nodes.left < 0, UNDEFINED, nodes.feature).astype(np.intp))
+        return frozen(np.where(nodes.left < 0, UNDEFINED, nodes.feature).astype(np.intp))
 
     @cached_property
     def threshold(self) -> Array:
         nodes = self.tree.nodes
-        return _frozen(
+        return frozen(
             np.select(
                 [nodes.left < 0, nodes.rule == Rule.LEVELS], [UNDEFINED, np.nan], nodes.threshold
             )
@@ -77,7 +77,7 @@ class TreeArrays:
         padded = np.zeros((len(value), len(classes), max(map(len, classes))))
         for target, shares in enumerate(shares_by_target(classes, value)):
             padded[:, target, : shares.shape[1]] = shares
-        return _frozen(padded)
+        return frozen(padded)
 
     def apply(self, X: Any) -> Array:
         return self.tree.apply(X)
@@ -97,8 +97,3 @@ class TreeArrays:
 
     def compute_feature_importances(self, normalize: bool = True) -> Array:
         return self.tree.feature_importances if normalize else self.tree._impurity_removed()
-
-
-def _frozen(array: Array) -> Array:
-    array.setflags(write=False)
-    return array

@@ -7,7 +7,7 @@ from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._arguments import Array
-from fastsplit._grow import count_features, grow, prepare
+from fastsplit._grow import count_features, grow_one
 from fastsplit._table import Table
 from fastsplit._tree import Tree
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
@@ -28,7 +28,7 @@ class BaseTree(TreeModel):
         rules = self._read_rules(table, targets, self.splitter)
         is_random = rules.max_features or rules.random
         random_state = or_global(self.random_state) if is_random else self.random_state
-        tree = grow(table, targets, rules, random_state, prepare(table, self.n_jobs, rules))
+        tree = grow_one(table, targets, rules, random_state, self.n_jobs)
         self._keep_tree(tree.prune(self.ccp_alpha) if self.ccp_alpha else tree)
         return self
 
