@@ -123,28 +123,32 @@ void sweep_arrive(worker *w, uint64_t key) {
 /* Judges only the cuts that the running tallies nominate. A scouting walk judges none: it returns
  * the most that a cut might gain, and raises `reached`, so that the real walk passes a long climb
  * to the best cut without judging each step. */
-INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind kind, bool scout) {
+INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind kind,
+                           bool has_missing, bool scout) {
     const statistics *stats = w->query->stats;
-    const channel *classes = stats->channels;
+    const channel classes = *stats->channels;
+    const int64_t one = one_row(stats), rows_slot = stats->rows_slot;
     sweep *s = &w->sweep;
-    tallies t = start_tallies(w, kind, n);
+    int64_t *left = s->left;
+    tallies t = start_tallies(w, kind, has_missing, n);
     double most = -INFINITY;
-    for (int64_t i = 0;; i++) {
-        uint32_t row = items[i].position;
-        int32_t slot = classes->slots[row];
-        int64_t amount = channel_amount(stats, classes, row);
-        move_left(&t, kind, s, slot, amount);
-        s->left[slot] += amount;
-        if (stats->rows_slot >= 0) s->left[stats->rows_slot] += FIXED_ONE;
-        if (i + 1 == n) return most;
-        if (items[i].key == items[i + 1].key) continue;
-        double floor = least_useful_gain(stats, s->reached);
-        estimate e = estimate_gain(&t, kind, s, floor);
+    for (int64_t i = 0;;) {
+        const double floor = least_useful_gain(stats, s->reached);
+        estimate e = {0, -INFINITY};
+        do {
+            uint32_t row = items[i].position;
+            int64_t amount = classes.amounts ? classes.amounts[row] : one;
+            move_left(&t, kind, classes.slots[row], amount);
+            left[classes.slots[row]] += amount;
+            if (rows_slot >= 0) left[rows_slot] += FIXED_ONE;
+            if (++i == n) return most;
+            if (items[i - 1].key != items[i].key) e = estimate_gain(&t, kind, floor);
+        } while (!(e.at_most >= floor));
         if (scout) {
             most = MAX(most, e.at_most);
             s->reached = MAX(s->reached, e.at_least);
-        } else if (e.at_most >= floor && beats(stats, e.at_most, s->best)) {
-            sweep_judge(w, items[i].key, items[i + 1].key);
+        } else if (beats(stats, e.at_most, s->best)) {
+            sweep_judge(w, items[i - 1].key, items[i].key);
         }
     }
 }
@@ -152,14 +156,14 @@ INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind k
 INLINE fs_status pass_tallied(worker *w, const item *items, int64_t n, tally_kind kind) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
-    if (n * stats->n_terms > 2048) {
-        size_t bytes = (size_t)stats->n_slots * sizeof *s->left;
-        memcpy(s->spare, s->left, bytes);
-        if (walk_tallied(w, items, n, kind, true) < least_useful_gain(stats, s->reached))
-            return FS_OK;
+    const size_t bytes = (size_t)stats->n_slots * sizeof *s->left;
+    for (int scout = n * stats->n_terms > 2048; scout >= 0; scout--) {
+        if (scout) memcpy(s->spare, s->left, bytes);
+        double most = s->has_missing ? walk_tallied(w, items, n, kind, true, scout)
+                                     : walk_tallied(w, items, n, kind, false, scout);
+        if (!scout || most < least_useful_gain(stats, s->reached)) break;
         memcpy(s->left, s->spare, bytes);
     }
-    walk_tallied(w, items, n, kind, false);
     return FS_OK;
 }
 

@@ -50,15 +50,20 @@ fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_ro
 static bool is_valid_sparse(const fs_sparse *m, int32_t n_columns, int64_t n_rows) {
     if (!m || !m->row_starts || !m->columns || !is_valid_column(&m->values) || m->values.n_levels)
         return false;
+    /* Columns may fall only where a row starts. One long loop counts all falls, in vectors. */
+    const int64_t first = m->row_starts[0], last = m->row_starts[n_rows];
+    const int32_t *columns = m->columns;
+    int64_t n_falls = 0;
+    if (first < 0 || last > m->n_values) return false;
     for (int64_t row = 0; row < n_rows; row++) {
         int64_t start = m->row_starts[row], end = m->row_starts[row + 1];
-        if (start < 0 || end < start || end > m->n_values) return false;
+        if (end < start || end > last) return false;
         if (start == end) continue;
-        int32_t falls = m->columns[start] < 0 || m->columns[end - 1] >= n_columns;
-        for (int64_t at = start + 1; at < end; at++) falls |= m->columns[at] <= m->columns[at - 1];
-        if (falls) return false;
+        if (columns[start] < 0 || columns[end - 1] >= n_columns) return false;
+        n_falls -= start > first && columns[start] <= columns[start - 1];
     }
-    return true;
+    for (int64_t at = first + 1; at < last; at++) n_falls += columns[at] <= columns[at - 1];
+    return n_falls == 0;
 }
 
 fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,

@@ -29,6 +29,8 @@ typedef struct {
     double parent;          /* the parent's part of every gain */
     double drift;           /* how far rounding can move a sum of f */
     double unit;
+    bool has_missing;
+    const int64_t *total, *left, *missing; /* the node's and the sweep's */
 } tallies;
 
 /* Extends the table of c ln c, where a run of `n` rows is long enough to repay that. */
@@ -45,14 +47,15 @@ INLINE double tally_term(const tallies *t, tally_kind kind, int64_t amount) {
     return (uint64_t)amount < (uint64_t)t->n_logs ? t->logs[amount] : c * log(MAX(c, 1));
 }
 
-INLINE tallies start_tallies(const worker *w, tally_kind kind, int64_t n_steps) {
+INLINE tallies start_tallies(const worker *w, tally_kind kind, bool has_missing, int64_t n_steps) {
     const statistics *stats = w->query->stats;
     const sweep *s = &w->sweep;
-    tallies t = {stats, w->scratch.logs.data, w->n_logs, .unit = 1 / (double)one_row(stats)};
+    tallies t = {stats,       w->scratch.logs.data, w->n_logs, .unit = 1 / (double)one_row(stats),
+                 has_missing, stats->total,         s->left,   s->missing};
     for (int32_t c = 0; c < stats->n_terms; c++) {
         t.weight += stats->total[c];
         t.parent += tally_term(&t, kind, stats->total[c]);
-        for (int way = 0; way <= s->has_missing; way++) {
+        for (int way = 0; way <= has_missing; way++) {
             int64_t left = s->left[c] + way * s->missing[c];
             t.missing_on[way].left_weight += left;
             t.missing_on[way].left += tally_term(&t, kind, left);
@@ -67,12 +70,12 @@ INLINE tallies start_tallies(const worker *w, tally_kind kind, int64_t n_steps) 
 }
 
 /* Call this before the sweep's own statistics change. */
-INLINE void move_left(tallies *t, tally_kind kind, const sweep *s, int32_t slot, int64_t amount) {
+INLINE void move_left(tallies *t, tally_kind kind, int32_t slot, int64_t amount) {
     for (int way = 0; way < 2; way++) {
-        if (way && !s->has_missing) break;
+        if (way && !t->has_missing) break;
         struct tally *sums = &t->missing_on[way];
-        int64_t left = s->left[slot] + way * s->missing[slot];
-        int64_t right = t->stats->total[slot] - left;
+        int64_t left = t->left[slot] + way * t->missing[slot];
+        int64_t right = t->total[slot] - left;
         sums->left_weight += amount;
         sums->left += tally_term(t, kind, left + amount) - tally_term(t, kind, left);
         sums->right += tally_term(t, kind, right - amount) - tally_term(t, kind, right);
@@ -81,17 +84,21 @@ INLINE void move_left(tallies *t, tally_kind kind, const sweep *s, int32_t slot,
 
 /* Brackets the gain of the cut just reached. Only a cut that the limits surely allow sets
  * `at_least`, and only one that may reach `floor` sets anything. */
-INLINE estimate estimate_gain(const tallies *t, tally_kind kind, const sweep *s, double floor) {
+INLINE estimate estimate_gain(const tallies *t, tally_kind kind, double floor) {
     const statistics *stats = t->stats;
     estimate e = {0, -INFINITY};
     for (int way = 0; way < 2; way++) {
-        if (way && !s->has_missing) break;
+        if (way && !t->has_missing) break;
         const struct tally *sums = &t->missing_on[way];
         int64_t left = sums->left_weight, right = t->weight - left;
         double l = (double)left, r = (double)right, gain, error = t->drift;
         if (kind == TALLY_SQUARES) {
+            /* Most cuts lose by far, and that shows without a division. */
+            double squares = sums->left * r + sums->right * l, weight = (double)t->weight;
+            double needed = floor / t->unit + t->parent - 32 * DBL_EPSILON * weight;
+            if (squares + 2 * error * weight < needed * (l * r)) continue;
             double inverse = 1 / (l * r);
-            gain = (sums->left * r + sums->right * l) * inverse - t->parent;
+            gain = squares * inverse - t->parent;
             error = (l + r) * (error * inverse + 4 * DBL_EPSILON);
         } else {
             gain = sums->left + sums->right - tally_term(t, kind, left) -
@@ -103,7 +110,7 @@ INLINE estimate estimate_gain(const tallies *t, tally_kind kind, const sweep *s,
         if (lighter * (1 + TIE_TOLERANCE) < stats->min_weight) continue;
         if (stats->rows_slot >= 0) {
             int32_t slot = stats->rows_slot;
-            int64_t rows = (s->left[slot] + way * s->missing[slot]) / FIXED_ONE;
+            int64_t rows = (t->left[slot] + way * t->missing[slot]) / FIXED_ONE;
             if (MIN(rows, stats->rows.count - rows) < stats->min_rows) continue;
         }
         e.at_most = MAX(e.at_most, at_most);

@@ -23,7 +23,8 @@ typedef struct {
     int64_t *leaves;
     const tree_values *values;
     int64_t chunk_rows; /* go down one tree before the next */
-    bool copies;        /* each chunk is first turned into a matrix of doubles */
+    bool copies;        /* each chunk is first turned into a matrix of `copy_type` */
+    fs_type copy_type;
     _Atomic int64_t next_row;
     _Atomic fs_status status;
 } walk;
@@ -53,31 +54,44 @@ static void finish_block(const walk *job, int64_t tree, const block *b, int64_t 
         add_leaf_values(job, tree, b, first, job->values->width);
 }
 
+INLINE void store_cell(char *address, bool as_float, double x) {
+    if (as_float)
+        *(float *)address = (float)x;
+    else
+        *(double *)address = x;
+}
+
 /* Writes a chunk's stored values into a matrix of zeros, or else turns them back into zeros. */
-static void scatter_chunk(const walk_rows *rows, row_set chunk, double *copy, bool clearing) {
-    const fs_sparse *m = rows->sparse;
-    for (int64_t row = chunk.first; row < chunk.first + chunk.count;
-         row++, copy += rows->n_columns) {
-        const row_set stored = {NULL, m->row_starts[row],
-                                m->row_starts[row + 1] - m->row_starts[row]};
-        const int32_t *columns = m->columns + stored.first;
-        FOR_EACH_CELL(&m->values, stored,
-                      copy[columns[i]] = clearing ? 0 : value_to_double(value, type));
+INLINE void scatter_chunk(const fs_sparse *m, row_set chunk, walk_rows copy, bool as_floats,
+                          bool clearing) {
+    for (int64_t row = 0; row < chunk.count; row++) {
+        const int64_t *starts = m->row_starts + chunk.first + row;
+        const int32_t *columns = m->columns + starts[0];
+        char *cells = (char *)cell_address(&copy.first, row);
+        FOR_EACH_CELL(&m->values, ((row_set){NULL, starts[0], starts[1] - starts[0]}),
+                      store_cell(cells + columns[i] * copy.column_stride, as_floats,
+                                 clearing ? 0 : value_to_double(value, type)));
     }
 }
 
-static walk_rows copy_chunk(const walk_rows *rows, row_set chunk, double *copy) {
-    const int64_t width = rows->n_columns;
-    if (rows->sparse) scatter_chunk(rows, chunk, copy, false);
+INLINE void copy_cells(const walk_rows *rows, row_set chunk, walk_rows copy, bool as_floats) {
+    if (rows->sparse) scatter_chunk(rows->sparse, chunk, copy, as_floats, false);
     for (int64_t done = 0; !rows->sparse && done < chunk.count; done += 64)
-        for (uint32_t j = 0; j < width; j++) {
-            fs_column column = column_of_rows(rows, j);
-            double *out = copy + done * width + j;
-            FOR_EACH_CELL(&column, some_rows(chunk, done, 64),
-                          out[i * width] = value_to_double(value, type));
+        for (int32_t j = 0; j < rows->n_columns; j++) {
+            fs_column column = column_of_rows(rows, (uint32_t)j);
+            char *out = (char *)cell_address(&copy.first, done) + j * copy.column_stride;
+            FOR_EACH_CELL(
+                &column, some_rows(chunk, done, 64),
+                store_cell(out + i * copy.first.stride, as_floats, value_to_double(value, type)));
         }
-    return (walk_rows){.first = {copy, width * (int64_t)sizeof *copy, FS_FLOAT64},
-                       .column_stride = sizeof *copy};
+}
+
+/* A sparse chunk lies column by column, since most of its rows ask for the same few columns. */
+static walk_rows lay_out_copy(const walk *job, void *memory) {
+    const int64_t size = type_size(job->copy_type);
+    return job->rows->sparse
+               ? (walk_rows){.first = {memory, size, job->copy_type}, job->chunk_rows * size}
+               : (walk_rows){.first = {memory, job->rows->n_columns * size, job->copy_type}, size};
 }
 
 /* Reading a tree in order is far quicker than missing the cache on the way down. */
@@ -91,8 +105,12 @@ static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
     }
 }
 
-static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_t *work) {
-    const walk_rows rows = copy ? copy_chunk(job->rows, chunk, copy) : *job->rows;
+static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t *work) {
+    const walk_rows rows = copy ? lay_out_copy(job, copy) : *job->rows;
+    const bool as_floats = job->copy_type == FS_FLOAT32;
+    if (copy)
+        as_floats ? copy_cells(job->rows, chunk, rows, true)
+                  : copy_cells(job->rows, chunk, rows, false);
     for (int64_t tree = 0; tree < job->n_trees; tree++) {
         if (job->n_trees > 1) fetch_tree(job->walkers[tree], chunk.count, reading_for(&rows));
         for (int64_t done = 0; done < chunk.count && job->status == FS_OK; done += BLOCK_ROWS) {
@@ -105,7 +123,9 @@ static fs_status walk_chunk(const walk *job, row_set chunk, double *copy, int64_
                          2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
         }
     }
-    if (copy && job->rows->sparse) scatter_chunk(job->rows, chunk, copy, true);
+    if (copy && job->rows->sparse)
+        as_floats ? scatter_chunk(job->rows->sparse, chunk, rows, true, true)
+                  : scatter_chunk(job->rows->sparse, chunk, rows, false, true);
     return job->status;
 }
 
@@ -113,8 +133,9 @@ static void walk_chunks(void *argument, int32_t index) {
     (void)index;
     walk *job = argument;
     const row_set all = {NULL, job->rows->start, job->rows->n_rows};
-    double *copy =
-        job->copies ? calloc((size_t)(job->chunk_rows * job->rows->n_columns), sizeof *copy) : NULL;
+    void *copy = job->copies ? calloc((size_t)(job->chunk_rows * job->rows->n_columns),
+                                      (size_t)type_size(job->copy_type))
+                             : NULL;
     fs_status status = job->copies && !copy ? FS_NO_MEMORY : FS_OK;
     for (int64_t start, work = 0;
          status == FS_OK &&
@@ -138,11 +159,21 @@ static bool is_worth_copying(const walk *job) {
            rows->n_columns <= MIN(COPIED_COLUMNS_PER_TREE * job->n_trees, MAX_COPIED_COLUMNS);
 }
 
+/* Floats, where they hold every cell and the trees have no rule that needs doubles. */
+static fs_type type_for_copy(const walk *job) {
+    const walk_rows *rows = job->rows;
+    bool wide = false;
+    for (int64_t tree = 0; tree < job->n_trees; tree++) wide |= job->walkers[tree]->sets != NULL;
+    for (int32_t j = 0; j < (rows->sparse || !rows->columns ? 1 : rows->n_columns); j++)
+        wide |= is_wide_type(column_of_rows(rows, (uint32_t)j).type);
+    return wide ? FS_FLOAT64 : FS_FLOAT32;
+}
+
 static int64_t rows_per_chunk(const walk *job) {
     const walk_rows *rows = job->rows;
-    int64_t row_bytes = (int64_t)rows->n_columns * (reading_for(rows) == FLOATS ? 4 : 8);
+    int64_t row_bytes = (int64_t)rows->n_columns * type_size(job->copy_type);
     if (rows->sparse && job->copies)
-        return CLAMP(CHUNK_BYTES / row_bytes, LEAST_CHUNK_ROWS, BLOCK_ROWS);
+        return CLAMP(CHUNK_BYTES / row_bytes, LEAST_CHUNK_ROWS, BLOCK_ROWS) & -LEAST_CHUNK_ROWS;
     if (job->n_trees == 1) return BLOCK_ROWS;
     /* Rows should stay in cache from tree to tree. Short ones stream in well, though, and are then
      * better spent on repaying the fetch of a large tree. */
@@ -156,6 +187,7 @@ static fs_status run_walk(walk *job) {
     const int64_t n_rows = job->rows->n_rows;
     int32_t n_threads = threads_for(job->host, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
     job->copies = is_worth_copying(job);
+    job->copy_type = type_for_copy(job);
     job->chunk_rows = CLAMP(n_rows / (2 * n_threads - 1), LEAST_CHUNK_ROWS, rows_per_chunk(job));
     run_tasks(job->host, walk_chunks, job, n_threads);
     return job->status;

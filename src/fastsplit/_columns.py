@@ -73,6 +73,8 @@ def factorize(values: Array) -> tuple[Array, Array]:
 
 def recode(codes: Array, new_codes: Array) -> Array:
     """`new_codes[codes]`, with -1 staying -1."""
+    if np.array_equal(new_codes, np.arange(len(new_codes))):
+        return codes
     return np.append(new_codes, [-1]).astype(np.int32).take(codes)
 
 

@@ -140,6 +140,12 @@ class Feature(Record):
     def find(self, levels: Array) -> Array:
         """The code of each of `levels`, or -1."""
         known = self.levels
+        if (
+            known.dtype == levels.dtype
+            and known.dtype.kind != "O"
+            and np.array_equal(known, levels)
+        ):
+            return np.arange(len(known))
         if known.dtype.kind in "mM" and levels.dtype.kind == known.dtype.kind:
             common = np.result_type(known, levels)
             code_of, levels = _codes_by_level(known.astype(common)), levels.astype(common)

@@ -38,11 +38,6 @@ def _native_codes(series: nw.Series[Any]) -> tuple[Array, Array]:
         coded = native.dictionary_encode().unify_dictionaries().combine_chunks()
         codes = coded.indices.cast("int32").fill_null(-1)
         return codes.to_numpy(), coded.dictionary.to_numpy(zero_copy_only=False)
-    if hasattr(native.dtype, "categories"):
-        if not native.dtype.ordered and len(native.dtype.categories) > len(native) + MANY_LEVELS:
-            codes, used = native.factorize()
-            return codes, used.to_numpy()
-        return native.cat.codes.to_numpy(), native.cat.categories.to_numpy()
     codes, levels = native.factorize()
     return codes, object_array(levels.tolist())
 
@@ -53,14 +48,30 @@ def _is_ordered(series: nw.Series[Any]) -> bool:
     return series.dtype == nw.Enum
 
 
+def _is_pandas_categorical(native: Any) -> bool:
+    return hasattr(getattr(native, "dtype", None), "ordered")
+
+
+def _read_pandas_categories(array: Any) -> Column:
+    codes, levels = array.codes, array.categories
+    if not array.ordered and len(levels) > len(array) + MANY_LEVELS:
+        codes, levels = array.factorize()
+    column = Column(Kind.ORDERED, codes, levels.to_numpy())
+    return column if array.ordered else as_category(column)
+
+
 def _read_native(native: Any, label: str) -> Column:
     if isinstance(getattr(native, "dtype", None), np.dtype):
         return read_column(native.to_numpy(), label)
+    if _is_pandas_categorical(native):  # sooner than narwhals could open it
+        return _read_pandas_categories(native.array)
     return _read_series(nw.from_native(native, series_only=True), label)
 
 
 def _read_series(series: nw.Series[Any], label: str) -> Column:
     dtype, native = series.dtype, series.to_native()
+    if _is_pandas_categorical(native):
+        return _read_pandas_categories(native.array)
     if series.implementation.is_pyarrow() and str(native.type) == "string_view":
         return _read_native(native.cast("large_string"), label)  # few functions take views
     if dtype.is_nested():
