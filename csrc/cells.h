@@ -18,6 +18,10 @@ static inline int type_size(fs_type type) {
 /* A type with values that float32 cannot hold. */
 static inline bool is_wide_type(fs_type type) { return type_size(type) > 2 && type != FS_FLOAT32; }
 
+static inline bool is_floats(const fs_column *column) {
+    return column->type == FS_FLOAT32 && !column->swapped;
+}
+
 static inline const char *cell_address(const fs_column *column, int64_t row) {
     return (const char *)column->data + row * column->stride;
 }

@@ -104,8 +104,7 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
     if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
     const fs_column *column;
     TRY(find_column(table, split, &column));
-    if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && column->type == FS_FLOAT32 &&
-        !column->swapped) {
+    if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && is_floats(column)) {
         float threshold = float_at_most(split->threshold);
         uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, 2 * (n_rows + MOST_LANES));
         if (!spare) return FS_NO_MEMORY;

@@ -26,19 +26,29 @@ static inline bool suits_strips(const query *q) {
                                 : q->stats->rows.list && n > 128 && n <= 1024;
 }
 
-static inline fs_route choose_route(const query *q) {
+typedef enum {
+    SORT_ROUTE,
+    NETWORK_ROUTE,
+    BUCKET_ROUTE,
+    STRIP_ROUTE,
+    RANDOM_ROUTE,
+    SPARSE_ROUTE
+} route;
+
+static inline route choose_route(const query *q) {
     const statistics *stats = q->stats;
-    int64_t n = stats->rows.count;
-    if (q->route == FS_SORT_ROUTE || q->random || !is_screened(stats) || is_sparse(q->table) ||
-        stats->n_slots > MAX_BUCKET_SLOTS)
-        return FS_SORT_ROUTE;
-    if (suits_strips(q)) return FS_STRIP_ROUTE;
-    if (q->route == FS_BUCKET_ROUTE) return FS_BUCKET_ROUTE;
-    if (n <= MAX_NETWORK_ROWS && q->route == FS_NETWORK_ROUTE) return FS_NETWORK_ROUTE;
-    /* In so small a node, one of the first columns nearly always leaves both children pure. */
-    if (n <= 2 && !q->each) return FS_SORT_ROUTE;
-    if (n <= 192) return FS_NETWORK_ROUTE;
-    return stats->n_slots > 256 && n < 16 * stats->n_slots ? FS_SORT_ROUTE : FS_BUCKET_ROUTE;
+    const int64_t n = stats->rows.count;
+    const bool is_pair = n <= 2 && !q->each && !q->route; /* its first columns will settle it */
+    if (is_sparse(q->table)) return SPARSE_ROUTE;
+    if (q->route == FS_SORT_ROUTE || stats->ranked || stats->n_slots > MAX_BUCKET_SLOTS)
+        return SORT_ROUTE;
+    if (q->random) return is_pair ? SORT_ROUTE : RANDOM_ROUTE;
+    if (!is_screened(stats)) return SORT_ROUTE;
+    if (suits_strips(q)) return STRIP_ROUTE;
+    if (is_pair) return SORT_ROUTE;
+    if (q->route == FS_BUCKET_ROUTE) return BUCKET_ROUTE;
+    if (n <= (q->route == FS_NETWORK_ROUTE ? MAX_NETWORK_ROWS : 192)) return NETWORK_ROUTE;
+    return stats->n_slots > 256 && n < 16 * stats->n_slots ? SORT_ROUTE : BUCKET_ROUTE;
 }
 
 #endif

@@ -104,8 +104,7 @@ static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_thread
         is_sparse(q->table) ? 1 : threads_for(&q->host, cells, MIN_CELLS_PER_THREAD);
     TRY(hire_workers(node, q, n));
     if (n == 1 && !q->n_categorical) return node->kernels->search(node->workers, 0, q->n_features);
-    bool share_rows =
-        q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == FS_BUCKET_ROUTE;
+    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == BUCKET_ROUTE;
     node->workers->n_helpers = share_rows ? n : 1;
     column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
     if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));

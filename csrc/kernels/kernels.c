@@ -9,15 +9,12 @@
 #include "strips.h"
 
 static fs_status search(worker *w, int32_t first, int32_t count) {
-    if (is_sparse(w->query->table)) return search_sparse(w);
-    const query *q = w->query;
-    if (q->random && q->route != FS_SORT_ROUTE && !q->stats->ranked &&
-        q->stats->n_slots <= MAX_BUCKET_SLOTS)
-        return search_randomly(w, first, count);
     switch (choose_route(w->query)) {
-    case FS_NETWORK_ROUTE: return search_network(w, first, count);
-    case FS_BUCKET_ROUTE: return search_buckets(w, first, count);
-    case FS_STRIP_ROUTE: return search_strips(w, first, count);
+    case NETWORK_ROUTE: return search_network(w, first, count);
+    case BUCKET_ROUTE: return search_buckets(w, first, count);
+    case STRIP_ROUTE: return search_strips(w, first, count);
+    case RANDOM_ROUTE: return search_randomly(w, first, count);
+    case SPARSE_ROUTE: return search_sparse(w);
     default:
         for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_column(w, first + i));
         return FS_OK;

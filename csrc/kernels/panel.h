@@ -179,33 +179,46 @@ static bool transpose_lanes(const panel *p, int *lane, row_set rows, tile *t) {
     return true;
 }
 
-/* Picks scattered float columns out of each row, as a forest's nodes need. A vector is built in
- * registers and stored whole, since loading one from separate stores would stall. */
-static bool gather_floats(const panel *p, row_set rows, vf *restrict images) {
-    const char *cells[LANES];
-    const int64_t stride = lane_column(p, 0)->stride;
-    FOR_LANES(lane) {
-        const fs_column *column = lane_column(p, MIN(lane, p->n_lanes - 1));
-        if (column->type != FS_FLOAT32 || column->swapped || column->stride != stride) return false;
-        cells[lane] = column->data;
-    }
+/* Picks scattered columns out of each row, as a forest's nodes need, if all are floats or all are
+ * doubles. A vector is built in registers and stored whole, since loading one from separate stores
+ * would stall. */
+INLINE void gather_lanes(const char *const *cells, int64_t stride, row_set rows, int width,
+                         bool wide, tile *restrict t) {
     const uint32_t *list = rows.list + rows.first;
     const int64_t last = rows.count - 1 + rows.beyond;
-#define GATHER(width)                                                                              \
-    for (int64_t i = 0; i < rows.count; i++) {                                                     \
-        int64_t at = list[i] * stride;                                                             \
-        __builtin_prefetch(cells[0] + list[MIN(i + PREFETCH_ROWS, last)] * stride);                \
-        float c[16] = {0};                                                                         \
-        for (int lane = 0; lane < (width); lane++) memcpy(&c[lane], cells[lane] + at, 4);          \
-        vf x = vector_of(c);                                                                       \
-        images[i] = x;                                                                             \
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t at = list[i] * stride;
+        if (rows.beyond) __builtin_prefetch(cells[0] + list[MIN(i + PREFETCH_ROWS, last)] * stride);
+        float floats[LANES] = {0};
+        double doubles[LANES] = {0};
+        for (int lane = 0; lane < width; lane++)
+            wide ? memcpy(&doubles[lane], cells[lane] + at, 8)
+                 : memcpy(&floats[lane], cells[lane] + at, 4);
+        if (!wide) t->images[i] = vector_of(floats);
+        for (int half = 0; wide && half < 2; half++)
+            ((vd *)t->wide)[2 * i + half] = doubles_of(doubles + half * LANES / 2);
     }
+}
+
+static bool gather_tile(const panel *p, row_set rows, tile *t) {
+    const char *cells[LANES];
+    const fs_type type = p->wide ? FS_FLOAT64 : FS_FLOAT32;
+    const int64_t stride = lane_column(p, 0)->stride;
+    for (int lane = 0; lane < p->n_lanes; lane++) {
+        const fs_column *column = lane_column(p, lane);
+        if (column->type != type || column->swapped || column->stride != stride) return false;
+        cells[lane] = column->data;
+    }
+    for (int lane = p->n_lanes; lane < LANES; lane++) cells[lane] = cells[0];
+#define GATHER(width)                                                                              \
+    p->wide ? gather_lanes(cells, stride, rows, width, true, t)                                    \
+            : gather_lanes(cells, stride, rows, width, false, t)
     if (p->n_lanes <= 4)
-        GATHER(4)
+        GATHER(4);
     else if (p->n_lanes <= 8)
-        GATHER(MIN(8, LANES))
+        GATHER(MIN(8, LANES));
     else
-        GATHER(LANES)
+        GATHER(LANES);
 #undef GATHER
     return true;
 }
@@ -233,7 +246,7 @@ static lines read_tile(panel *p, row_set rows, tile *t) {
         default: break;
         }
     }
-    if (rows.list && gather_floats(p, rows, t->images)) return copy;
+    if (rows.list && gather_tile(p, rows, t)) return copy;
     /* Whatever lay in the unused lanes might be denormal, and slow. */
     if (p->n_lanes < LANES) memset((void *)copy.base, 0, (size_t)(copy.stride * rows.count));
     for (int lane = 0; lane < p->n_lanes; lane++) {

@@ -7,7 +7,7 @@
 #include "panel.h"
 #include "screen.h"
 
-enum { HALF_LANES = LANES / 2 };
+enum { HALF_LANES = LANES / 2, MAX_KEPT_ROWS = 128 * TILE_ROWS };
 
 /* One value per lane of a panel. */
 typedef union {
@@ -22,6 +22,7 @@ typedef struct {
     panel panel;
     tile *tile;
     lines cells;       /* the last tile that was read */
+    vd *kept;          /* room for the cells of all rows, a half at a time; or NULL */
     doubles low, high; /* of all cells; then, the two on either side of the threshold */
     doubles has_missing, threshold, missing_left;
     vbits *left; /* per slot, two halves */
@@ -37,13 +38,19 @@ INLINE vd half_of_line(const char *line, int half, bool wide) {
     return wide ? cells : widen(floats);
 }
 
-INLINE void widen_range(random_panel *rp, int half, bool wide) {
+/* The cells of row `i` in half of the last tile. */
+INLINE vd read_half(lines cells, int64_t i, int half, bool wide) {
+    if (cells.last) __builtin_prefetch(line_ahead(cells, i) + sizeof(vf) - 1);
+    return half_of_line(line_at(cells, i), half, wide);
+}
+
+INLINE void widen_range(random_panel *rp, int half, bool wide, vd *kept) {
     const lines cells = rp->cells;
     vd low = rp->low.halves[half], high = rp->high.halves[half];
     vbits missing = rp->has_missing.masks[half];
     for (int64_t i = 0; i < cells.count; i++) {
-        __builtin_prefetch(line_ahead(cells, i) + sizeof(vf) - 1);
-        vd x = half_of_line(line_at(cells, i), half, wide);
+        vd x = read_half(cells, i, half, wide);
+        if (kept) kept[i] = x;
         low = lesser_doubles(x, low);
         high = greater_doubles(x, high);
         missing |= (vbits)(x != x);
@@ -53,23 +60,23 @@ INLINE void widen_range(random_panel *rp, int half, bool wide) {
     rp->has_missing.masks[half] = missing;
 }
 
-/* Adds the rows of the tile that starts at position `start`. */
-INLINE void add_left_rows(random_panel *rp, int64_t start, int half, bool wide) {
+/* Adds `n` rows from position `start` on: those `kept`, or else the last tile. */
+INLINE void add_left_rows(random_panel *rp, int64_t start, int64_t n, int half, bool wide,
+                          const vd *kept) {
     const statistics *stats = rp->worker->query->stats;
     const lines cells = rp->cells;
     const vd threshold = rp->threshold.halves[half];
     const vbits missing_left = rp->missing_left.masks[half];
     const int64_t one = one_row(stats);
     vd below = rp->low.halves[half], above = rp->high.halves[half];
-    vbits goes_left[TILE_ROWS], *left = rp->left + half;
-    for (int64_t i = 0; i < cells.count; i++) {
-        __builtin_prefetch(line_ahead(cells, i) + sizeof(vf) - 1);
-        vd x = half_of_line(line_at(cells, i), half, wide);
+    vbits goes_left[TILE_ROWS], *left = rp->left + half, minus_count = {0};
+    for (int64_t i = 0; i < n; i++) {
+        vd x = kept ? kept[i] : read_half(cells, i, half, wide);
         vbits at_most = (vbits)(x <= threshold);
         /* All ones are a NaN, which neither extreme takes. */
         below = greater_doubles((vd)((vbits)x | ~at_most), below);
         above = lesser_doubles((vd)((vbits)x | at_most), above);
-        goes_left[i] = at_most | (missing_left & (vbits)(x != x));
+        minus_count += goes_left[i] = at_most | (missing_left & (vbits)(x != x));
     }
     rp->low.halves[half] = below;
     rp->high.halves[half] = above;
@@ -77,14 +84,18 @@ INLINE void add_left_rows(random_panel *rp, int64_t start, int half, bool wide) 
          each++) {
         const channel c = *each;
         if (c.slots && stats->n_terms > 2) {
-            for (int64_t i = 0; i < cells.count; i++)
+            for (int64_t i = 0; i < n; i++)
                 left[2 * (c.base + c.slots[start + i])] +=
                     goes_left[i] & (uint64_t)(c.amounts ? c.amounts[start + i] : one);
             continue;
         }
-        vbits all = {0}, second = {0}; /* two slots at most, so both fit in registers */
-        for (int64_t i = 0; i < cells.count; i++) {
-            vbits amounts = goes_left[i] & (uint64_t)(c.amounts ? c.amounts[start + i] : one);
+        /* Two slots at most, so both fit in registers. */
+        vbits all = c.amounts ? (vbits){0} : -minus_count << (stats->counting ? 0 : 32),
+              second = {0};
+        for (int64_t i = 0; !c.amounts && c.slots && i < n; i++)
+            second += goes_left[i] & (uint64_t)c.slots[start + i];
+        for (int64_t i = 0; c.amounts && i < n; i++) {
+            vbits amounts = goes_left[i] & (uint64_t)c.amounts[start + i];
             all += amounts;
             second += amounts & -(uint64_t)(channel_slot(&c, start + i) - c.base);
         }
@@ -95,16 +106,21 @@ INLINE void add_left_rows(random_panel *rp, int64_t start, int half, bool wide) 
 
 INLINE fs_status pass_over_rows(random_panel *rp, bool adding) {
     const row_set rows = rp->worker->query->stats->rows;
+    const bool keeps = rp->kept && !rp->panel.adjacent; /* gathering them twice would be slow */
     for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
-        if (!adding || rows.count > TILE_ROWS)
-            rp->cells = read_tile(&rp->panel, some_rows(rows, at, TILE_ROWS), rp->tile);
+        const row_set some = some_rows(rows, at, TILE_ROWS);
+        if (!adding || (!keeps && rows.count > TILE_ROWS))
+            rp->cells = read_tile(&rp->panel, some, rp->tile);
         for (int half = 0; half * HALF_LANES < rp->panel.n_lanes; half++) {
+            vd *kept = keeps ? rp->kept + half * rows.count + at : NULL;
             if (rp->panel.wide)
-                adding ? add_left_rows(rp, at, half, true) : widen_range(rp, half, true);
+                adding ? add_left_rows(rp, at, some.count, half, true, kept)
+                       : widen_range(rp, half, true, kept);
             else
-                adding ? add_left_rows(rp, at, half, false) : widen_range(rp, half, false);
+                adding ? add_left_rows(rp, at, some.count, half, false, kept)
+                       : widen_range(rp, half, false, kept);
         }
-        TRY(check_in(rp->worker, LANES * rp->cells.count * rp->worker->query->stats->n_channels));
+        TRY(check_in(rp->worker, LANES * some.count * rp->worker->query->stats->n_channels));
     }
     return FS_OK;
 }
@@ -162,7 +178,9 @@ static fs_status search_randomly(worker *w, int32_t first, int32_t count) {
     rp.worker = w;
     rp.tile = RESERVE(w->scratch.tile, tile, 1);
     rp.left = RESERVE(w->scratch.counts, vbits, 2 * stats->n_slots);
-    if (!rp.tile || !rp.left) return FS_NO_MEMORY;
+    const bool keeps = stats->rows.count <= MAX_KEPT_ROWS;
+    rp.kept = keeps ? RESERVE(w->scratch.strips, vd, 2 * stats->rows.count) : NULL;
+    if (!rp.tile || !rp.left || (keeps && !rp.kept)) return FS_NO_MEMORY;
     screen sc;
     if (screened) TRY(screen_for_sums(&sc, w));
     for (int32_t end = first + count; first < end; first += rp.panel.n_lanes) {

@@ -45,10 +45,6 @@ INLINE vi vector_at(const uint32_t *list) {
     return rows;
 }
 
-INLINE bool is_floats(const fs_column *column) {
-    return column->type == FS_FLOAT32 && !column->swapped;
-}
-
 INLINE bool is_packed_bytes(const fs_column *column) {
     return column->type == FS_UINT8 && column->stride == 1;
 }

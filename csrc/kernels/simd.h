@@ -72,6 +72,18 @@ INLINE vf vector_of(const float *x) {
 #undef LANE
 }
 
+INLINE vd doubles_of(const double *x) {
+#define LANE(i) x[i]
+#if LANES == 4
+    return (vd){x[0], x[1]};
+#elif LANES == 8
+    return (vd){EACH_OF_4(LANE, 0)};
+#else
+    return (vd){EACH_OF_4(LANE, 0), EACH_OF_4(LANE, 4)};
+#endif
+#undef LANE
+}
+
 INLINE vi lane_numbers(void) {
     vi numbers;
     FOR_LANES(lane) numbers[lane] = lane;

@@ -20,15 +20,20 @@ int64_t count_nodes(const grown_tree *tree) {
 
 int64_t count_levels(const grown_tree *tree) {
     int64_t n = 0;
-    FOR_EACH_RECORD(tree, n += r->n_left_levels + r->n_right_levels);
+    for (int32_t i = 0; i < tree->n_lists; i++) n += tree->lists[i].n_levels;
     return n;
+}
+
+bool has_plain_rules(const grown_tree *tree) {
+    for (int32_t i = 0; i < tree->n_lists; i++)
+        if (tree->lists[i].n_levels || tree->lists[i].has_limits) return false;
+    return true;
 }
 
 void free_tree(grown_tree *tree) {
     for (int32_t i = 0; tree && i < tree->n_lists; i++) {
-        const node_record *records = tree->lists[i].records.data;
-        for (int64_t r = 0; r < tree->lists[i].n_records; r++)
-            if (records[r].levels) free(records[r].levels);
+        buffer_free(&tree->lists[i].splits);
+        buffer_free(&tree->lists[i].levels);
         buffer_free(&tree->lists[i].records);
         buffer_free(&tree->lists[i].values);
     }
@@ -53,25 +58,34 @@ static void number_in_preorder(links *nodes) {
     }
 }
 
-static void write_node(const node_record *r, const links *nodes, int32_t at,
-                       const tree_arrays *out) {
-    int32_t i = nodes[at].number;
-    bool split = nodes[at].children[0];
-    out->left[i] = split ? nodes[nodes[at].children[0]].number : -1;
-    out->right[i] = split ? nodes[nodes[at].children[1]].number : -1;
-    out->feature[i] = split ? r->feature : -1;
-    out->rule[i] = split ? r->rule : FS_NO_SPLIT;
-    out->threshold[i] = split ? r->threshold : 0;
-    /* What is rarely needed is left untouched, which takes no memory. */
-    if (split && (has_limit(r->rule) || out->wants_lower)) out->limit[i] = r->limit.integer;
-    out->missing_left[i] = split && r->missing_left;
-    out->exact[i] = !split || r->exact;
-    if (split && r->levels) {
-        out->level_ends[2 * (int64_t)i] = r->n_left_levels; /* counts, for now */
-        out->level_ends[2 * (int64_t)i + 1] = r->n_right_levels;
+/* What a node has in place of a split if it was never expanded. */
+static const split_record NO_SPLIT = {.feature = -1, .exact = true};
+
+static const split_record *split_of(const node_list *list, const node_record *r, links node) {
+    const split_record *const either[2] = {&NO_SPLIT, (split_record *)list->splits.data};
+    const bool is_split = node.children[0];
+    return either[is_split] + (r->split & -is_split);
+}
+
+/* Leaves and splits come in no order that could be foreseen, so nothing here branches on that. */
+static inline void write_node(const node_record *r, const split_record *split, const links *nodes,
+                              int32_t at, const tree_arrays *out) {
+    const int64_t i = nodes[at].number;
+    const int32_t at_leaf = -!nodes[at].children[0];
+    out->left[i] = (int32_t)(i + 1) | at_leaf;
+    out->right[i] = nodes[nodes[at].children[1]].number | at_leaf;
+    out->feature[i] = split->feature;
+    out->rule[i] = split->rule;
+    out->threshold[i] = split->threshold;
+    if (has_limit(split->rule) || out->wants_lower) out->limit[i] = split->limit.integer;
+    out->missing_left[i] = split->missing_left;
+    out->exact[i] = split->exact;
+    if (out->n_levels) {
+        out->level_ends[2 * i] = split->n_left_levels; /* counts, for now */
+        out->level_ends[2 * i + 1] = split->n_right_levels;
     }
-    out->gain[i] = split ? r->gain : 0;
-    out->narrow[i] = split ? r->narrow : 0;
+    out->gain[i] = split->gain;
+    out->narrow[i] = split->narrow;
     out->n_rows[i] = r->n_rows;
     out->weight[i] = r->weight;
     out->impurity[i] = r->impurity;
@@ -89,7 +103,7 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
     number_in_preorder(nodes);
     const node_value *v = NULL;
     FOR_EACH_RECORD(tree, {
-        write_node(r, nodes, at, out);
+        write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, out);
         if (!index) v = tree->lists[list].values.data;
         for (const node_value *end = v + r->n_values; v < end; v++)
             out->values[nodes[at].number * out->n_values + v->index] = v->value;
@@ -97,19 +111,22 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
     if (!out->n_levels) return;
     for (int64_t i = 1, n = 2 * count_nodes(tree); i < n; i++)
         out->level_ends[i] += out->level_ends[i - 1];
-    FOR_EACH_RECORD(
-        tree, if (r->levels && nodes[at].children[0]) {
-            int64_t n = (int64_t)r->n_left_levels + r->n_right_levels;
-            memcpy(out->levels + out->level_ends[2 * (int64_t)nodes[at].number + 1] - n, r->levels,
-                   (size_t)n * sizeof *r->levels);
-        });
+    FOR_EACH_RECORD(tree, {
+        const split_record *split = split_of(&tree->lists[list], r, nodes[at]);
+        const int64_t n = (int64_t)split->n_left_levels + split->n_right_levels;
+        if (n)
+            memcpy(out->levels + out->level_ends[2 * (int64_t)nodes[at].number + 1] - n,
+                   (int32_t *)tree->lists[list].levels.data + split->first_level,
+                   (size_t)n * sizeof(int32_t));
+    });
 }
 
 fs_status export_tree(const grown_tree *tree, const tree_arrays *out) {
     links *nodes = calloc((size_t)count_nodes(tree), sizeof *nodes);
     int32_t *starts = calloc((size_t)tree->n_lists + 1, sizeof *starts);
     fs_status status = nodes && starts ? FS_OK : FS_NO_MEMORY;
-    if (status == FS_OK) write_nodes(tree, nodes, starts, out);
+    const tree_arrays own = *out; /* a copy, which no store can seem to change */
+    if (status == FS_OK) write_nodes(tree, nodes, starts, &own);
     free(nodes);
     free(starts);
     return status;

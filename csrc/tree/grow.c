@@ -1,27 +1,14 @@
-/* A node is *opened* by summarising its rows and finding its split, and *expanded* by dividing its
- * rows and opening both children. Open nodes wait in a heap that all threads share. Without a limit
- * on the leaves, the order does not matter: a thread keeps small nodes on a stack of its own. */
+/* A node is *opened* by finding its split and dividing its rows, while they are in the cache. It is
+ * *expanded* by opening both children. Open nodes wait in a heap that all threads share. Without a
+ * limit on the leaves, the order does not matter: a thread keeps small nodes on a stack of its own.
+ */
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "../cells.h"
-#include "grown.h"
+#include "open_nodes.h"
 
 enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MAX_NODES = INT32_MAX };
-
-typedef struct {
-    node_id id;
-    int64_t start, count, depth;    /* its rows, within the tree's list of them */
-    uint64_t seed;                  /* from its parent's, never from the schedule */
-    double lowest, highest, middle; /* monotone trees: its values' range, and where that divides */
-    double priority;
-    fs_split split;
-} open_node;
-
-typedef struct {
-    buffer nodes;
-    int64_t count;
-} node_pile;
 
 typedef struct {
     const fs_table *table;
@@ -74,15 +61,6 @@ static fs_status search_drawn(grower *g, uint64_t seed, fs_split *split) {
     return status;
 }
 
-static float narrow_threshold(fs_type type, const fs_split *split) {
-    if (split->rule == FS_PRESENT || split->rule == FS_LEVELS)
-        return split->rule == FS_PRESENT ? INFINITY : NAN;
-    float lower = (float)value_to_double(split->lower, type),
-          upper = (float)value_to_double(split->upper, type);
-    float nearest = (float)split->threshold;
-    return lower == upper ? NAN : nearest >= lower && nearest < upper ? nearest : lower;
-}
-
 /* The one number that a monotone tree constrains. */
 static double constrained_value(const fs_summary *summary) {
     int32_t last = summary->n_values - 1;
@@ -113,90 +91,56 @@ static fs_status find_middle(grower *g, open_node *node) {
     return FS_OK;
 }
 
-static fs_status record_node(grower *g, node_id parent, bool is_right, const fs_summary *summary,
-                             open_node *node) {
-    node_list *list = &g->shared->tree->lists[g->list];
-    int64_t n = list->n_records, n_values = list->n_values;
-    node_record *records = EXTEND(list->records, node_record, n + 1, n);
-    node_value *values = EXTEND(list->values, node_value, n_values + summary->n_values, n_values);
-    if (!records || !values || n * g->shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
-    for (int32_t v = 0; v < summary->n_values; v++)
-        values[list->n_values++] =
-            (node_value){summary->labels ? summary->labels[v] : v, summary->values[v]};
-    node_record *record = &records[n];
-    record->parent = parent;
-    record->is_right = is_right;
-    record->levels = NULL;
-    record->n_left_levels = record->n_right_levels = 0;
-    const fs_split *split = &node->split;
-    record->feature = split->feature;
-    record->rule = (uint8_t)split->rule;
-    record->missing_left = split->missing_left;
-    record->threshold = split->rule == FS_LEVELS ? 0 : split->threshold;
-    record->limit = has_limit(split->rule) ? split->limit : split->lower;
-    record->gain = split->gain;
-    if (split->rule != FS_NO_SPLIT)
-        record->narrow = narrow_threshold(
-            g->shared->options->columns[g->shared->options->n_columns > 1 ? split->feature : 0]
-                .type,
-            split);
-    record->exact = split->exact;
-    if (split->rule == FS_LEVELS) {
-        /* The split's own list lasts only until the next search. */
-        size_t n_levels = (size_t)split->n_left_levels + (size_t)split->n_right_levels;
-        if (!(record->levels = malloc(n_levels * sizeof *record->levels))) return FS_NO_MEMORY;
-        node->split.levels =
-            memcpy(record->levels, split->levels, n_levels * sizeof *record->levels);
-        record->n_left_levels = split->n_left_levels;
-        record->n_right_levels = split->n_right_levels;
-    }
-    record->n_rows = (int32_t)summary->n_rows;
-    record->n_values = summary->n_values;
-    record->weight = summary->weight;
-    record->impurity = summary->impurity;
-    list->n_records++;
-    node->id = (node_id){g->list, (int32_t)n};
-    return FS_OK;
-}
-
-/* Leaves the node's split as FS_NO_SPLIT if it is to be a leaf. */
-static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *node) {
-    growth *shared = g->shared;
+/* Leaves the rule as FS_NO_SPLIT if the node is to be a leaf. */
+static fs_status choose_split(grower *g, const fs_summary *summary, open_node *node,
+                              fs_split *split) {
+    const growth *shared = g->shared;
     const growth_options *options = shared->options;
-    fs_summary summary;
-    TRY(fs_node_set(g->node, shared->objective, shared->rows + node->start, node->count, &summary));
-    if (!node->depth) shared->root_weight = summary.weight;
+    if (summary->pure || node->depth >= options->max_depth ||
+        summary->n_rows < options->min_rows_split)
+        return FS_OK;
     g->search.seed = ~node->seed;
     g->search.lowest = node->lowest;
     g->search.highest = node->highest;
-    if (!summary.pure && node->depth < options->max_depth &&
-        summary.n_rows >= options->min_rows_split)
-        TRY(options->max_features
-                ? search_drawn(g, node->seed, &node->split)
-                : fs_node_search(g->node, shared->table, &g->search, &node->split));
+    TRY(options->max_features ? search_drawn(g, node->seed, split)
+                              : fs_node_search(g->node, shared->table, &g->search, split));
     /* A gain that equals a minimum must not miss it by rounding. */
-    double gain = node->split.gain * (1 + TIE_TOLERANCE),
-           share = summary.weight / shared->root_weight;
+    double gain = split->gain * (1 + TIE_TOLERANCE), share = summary->weight / shared->root_weight;
     if (shared->objective->criterion == FS_NEWTON) share = 1; /* its gain is already a total */
     if (gain < options->min_gain || gain * share < options->min_weighted_gain)
-        node->split.rule = FS_NO_SPLIT;
+        split->rule = FS_NO_SPLIT;
     node->priority = options->max_leaves ? gain * share : (double)node->count;
-    if (!options->monotone) return record_node(g, parent, is_right, &summary, node);
-    double values[2];
-    fs_summary held = held_summary(node, &summary, values);
-    TRY(record_node(g, parent, is_right, &held, node));
-    return node->split.rule != FS_NO_SPLIT && options->monotone[node->split.feature]
-               ? find_middle(g, node)
-               : FS_OK;
+    return FS_OK;
+}
+
+static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *node) {
+    growth *shared = g->shared;
+    const growth_options *options = shared->options;
+    node_list *list = &shared->tree->lists[g->list];
+    uint32_t *rows = shared->rows + node->start;
+    fs_summary summary;
+    fs_split split;
+    double held_values[2];
+    if (list->n_records * shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
+    TRY(fs_node_set(g->node, shared->objective, rows, node->count, &summary));
+    if (!node->depth) shared->root_weight = summary.weight;
+    split.rule = FS_NO_SPLIT;
+    TRY(choose_split(g, &summary, node, &split));
+    if (options->monotone) summary = held_summary(node, &summary, held_values);
+    node->id = (node_id){g->list, (int32_t)list->n_records};
+    TRY(record_node(list, parent, is_right, &summary));
+    if (!(node->is_split = split.rule != FS_NO_SPLIT)) return FS_OK;
+    TRY(record_split(list, &split,
+                     options->columns[options->n_columns > 1 ? split.feature : 0].type));
+    node->direction = options->monotone ? options->monotone[split.feature] : 0;
+    if (node->direction) TRY(find_middle(g, node));
+    return fs_partition(g->node, shared->table, &split, rows, node->count, &node->n_left);
 }
 
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
     growth *shared = g->shared;
-    int64_t n_left;
-    TRY(fs_partition(g->node, shared->table, &parent->split, shared->rows + parent->start,
-                     parent->count, &n_left));
-    int direction =
-        shared->options->monotone ? shared->options->monotone[parent->split.feature] : 0;
+    const int64_t n_left = parent->n_left;
+    int direction = parent->direction;
     for (int side = 0; side < 2; side++, direction = -direction) {
         children[side] = (open_node){
             .start = parent->start + (side ? n_left : 0),
@@ -208,41 +152,6 @@ static fs_status expand(grower *g, const open_node *parent, open_node children[2
         TRY(open_rows(g, parent->id, side, &children[side]));
     }
     return ask_host(&shared->options->host, &g->work, (parent->count + 64) * shared->n_features);
-}
-
-static fs_status push(node_pile *pile, const open_node *node) {
-    open_node *nodes = EXTEND(pile->nodes, open_node, pile->count + 1, pile->count);
-    if (!nodes) return FS_NO_MEMORY;
-    nodes[pile->count++] = *node;
-    return FS_OK;
-}
-
-/* Of nodes that gain the same but for rounding, the leftmost comes first. */
-static bool precedes(const open_node *a, const open_node *b) {
-    if (a->priority > b->priority * (1 + TIE_TOLERANCE)) return true;
-    return b->priority <= a->priority * (1 + TIE_TOLERANCE) && a->start < b->start;
-}
-
-static fs_status push_heap(node_pile *heap, const open_node *node) {
-    TRY(push(heap, node));
-    open_node *nodes = heap->nodes.data;
-    int64_t at = heap->count - 1;
-    for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2)
-        nodes[at] = nodes[(at - 1) / 2];
-    nodes[at] = *node;
-    return FS_OK;
-}
-
-static open_node pop_heap(node_pile *heap) {
-    open_node *nodes = heap->nodes.data, top = nodes[0], last = nodes[--heap->count];
-    int64_t at = 0;
-    for (int64_t child; (child = 2 * at + 1) < heap->count; at = child) {
-        child += child + 1 < heap->count && precedes(&nodes[child + 1], &nodes[child]);
-        if (!precedes(&nodes[child], &last)) break;
-        nodes[at] = nodes[child];
-    }
-    nodes[at] = last;
-    return top;
 }
 
 static void lock(growth *shared) {
@@ -261,8 +170,8 @@ static fs_status grow_branch(grower *g, open_node node) {
         TRY(expand(g, &node, children));
         bool larger = children[1].count > children[0].count;
         const open_node *small = &children[!larger], *large = &children[larger];
-        if (large->split.rule != FS_NO_SPLIT) TRY(push(&g->stack, large));
-        if (small->split.rule != FS_NO_SPLIT) {
+        if (large->is_split) TRY(push(&g->stack, large));
+        if (small->is_split) {
             if (shared->tree->n_lists > 1 &&
                 small->count * shared->n_features >= MIN_SHARED_CELLS) {
                 lock(shared);
@@ -323,7 +232,7 @@ static fs_status grow(growth *shared) {
     TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
     for (int64_t n_leaves = 1;; n_leaves++) {
         for (int i = 0; i < 2; i++)
-            if (nodes[i].split.rule != FS_NO_SPLIT) TRY(push_heap(&shared->heap, &nodes[i]));
+            if (nodes[i].is_split) TRY(push_heap(&shared->heap, &nodes[i]));
         if (!shared->heap.count || n_leaves == options->max_leaves) return FS_OK;
         if (!options->max_leaves && shared->heap.count >= shared->tree->n_lists) break;
         open_node parent = pop_heap(&shared->heap);

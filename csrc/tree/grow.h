@@ -2,6 +2,8 @@
 #ifndef FS_GROW_H
 #define FS_GROW_H
 
+#include <stdbool.h>
+
 #include "nodes.h"
 
 typedef struct {
@@ -27,6 +29,9 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
                     const growth_options *options, grown_tree **tree);
 
 int64_t count_nodes(const grown_tree *tree);
+
+/* Whether none is on levels or has a limit. `limit` and `level_ends` are then not written. */
+bool has_plain_rules(const grown_tree *tree);
 
 /* At least as many as `export_tree` writes. */
 int64_t count_levels(const grown_tree *tree);

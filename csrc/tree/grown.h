@@ -3,7 +3,7 @@
 #define FS_GROWN_H
 
 #include "../buffer.h"
-#include "../common.h"
+#include "../cells.h"
 #include "grow.h"
 
 typedef struct {
@@ -12,17 +12,23 @@ typedef struct {
 
 typedef struct {
     node_id parent;
-    int32_t feature, n_rows;
-    bool is_right, missing_left, exact;
-    uint8_t rule;
-    float narrow;
+    int32_t n_rows;
     int32_t n_values; /* they follow those of the node before */
-    double threshold;
-    fs_value limit;
-    int32_t n_left_levels, n_right_levels;
-    int32_t *levels; /* owned */
-    double weight, impurity, gain;
+    double weight, impurity;
+    int32_t split; /* its index in the list's splits, or -1 */
+    bool is_right;
 } node_record;
+
+typedef struct {
+    int32_t feature;
+    float narrow;
+    double threshold, gain;
+    fs_value limit;
+    int64_t first_level; /* in the list's levels */
+    int32_t n_left_levels, n_right_levels;
+    uint8_t rule;
+    bool missing_left, exact;
+} split_record;
 
 typedef struct {
     int64_t index;
@@ -30,13 +36,67 @@ typedef struct {
 } node_value;
 
 typedef struct {
-    buffer records, values;
-    int64_t n_records, n_values;
+    buffer records, splits, values, levels;
+    int64_t n_records, n_splits, n_values, n_levels;
+    bool has_limits;
 } node_list;
 
 struct grown_tree {
     int32_t n_lists;
     node_list lists[];
 };
+
+static inline fs_status record_node(node_list *list, node_id parent, bool is_right,
+                                    const fs_summary *summary) {
+    const int64_t n = list->n_records, n_values = list->n_values;
+    node_record *records = EXTEND(list->records, node_record, n + 1, n);
+    node_value *values = EXTEND(list->values, node_value, n_values + summary->n_values, n_values);
+    if (!records || !values) return FS_NO_MEMORY;
+    for (int32_t v = 0; v < summary->n_values; v++)
+        values[n_values + v] =
+            (node_value){summary->labels ? summary->labels[v] : v, summary->values[v]};
+    records[n] = (node_record){parent,          (int32_t)summary->n_rows, summary->n_values,
+                               summary->weight, summary->impurity,        -1,
+                               is_right};
+    list->n_values += summary->n_values;
+    list->n_records++;
+    return FS_OK;
+}
+
+static inline float narrow_threshold(fs_type type, const fs_split *split) {
+    if (split->rule == FS_PRESENT || split->rule == FS_LEVELS)
+        return split->rule == FS_PRESENT ? INFINITY : NAN;
+    float lower = (float)value_to_double(split->lower, type),
+          upper = (float)value_to_double(split->upper, type);
+    float nearest = (float)split->threshold;
+    return lower == upper ? NAN : nearest >= lower && nearest < upper ? nearest : lower;
+}
+
+/* Gives the last node a split, on a column of `type`. */
+static inline fs_status record_split(node_list *list, const fs_split *split, fs_type type) {
+    const int64_t n = list->n_splits, first = list->n_levels;
+    const int64_t n_levels = (int64_t)split->n_left_levels + split->n_right_levels;
+    split_record *splits = EXTEND(list->splits, split_record, n + 1, n);
+    if (!splits) return FS_NO_MEMORY;
+    splits[n] = (split_record){split->feature,
+                               narrow_threshold(type, split),
+                               split->rule == FS_LEVELS ? 0 : split->threshold,
+                               split->gain,
+                               has_limit(split->rule) ? split->limit : split->lower,
+                               first,
+                               split->n_left_levels,
+                               split->n_right_levels,
+                               (uint8_t)split->rule,
+                               split->missing_left,
+                               split->exact};
+    ((node_record *)list->records.data)[list->n_records - 1].split = (int32_t)list->n_splits++;
+    list->has_limits |= has_limit(split->rule);
+    if (!n_levels) return FS_OK;
+    int32_t *levels = EXTEND(list->levels, int32_t, first + n_levels, first);
+    if (!levels) return FS_NO_MEMORY;
+    memcpy(levels + first, split->levels, (size_t)n_levels * sizeof *levels);
+    list->n_levels += n_levels;
+    return FS_OK;
+}
 
 #endif

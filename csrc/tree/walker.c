@@ -100,7 +100,7 @@ static bool make_sets(walker *w, int64_t n_levels) {
 }
 
 walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
-    size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->level_ends[2 * n - 1] * sizeof(int32_t);
+    size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->n_levels * sizeof(int32_t);
     bool any_special = false;
     for (size_t node = 0; node < n; node++) any_special |= is_special(tree->rule[node]);
     walker *w = malloc(sizeof *w);
@@ -119,7 +119,7 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     }
     if (level_bytes) memcpy(w->levels, tree->levels, level_bytes);
     place_steps(w, tree);
-    if (!any_special || make_sets(w, tree->level_ends[2 * n - 1])) return w;
+    if (!any_special || make_sets(w, tree->n_levels)) return w;
     free_walker(w);
     return NULL;
 }

@@ -20,6 +20,7 @@ cdef extern from "tree/nodes.h" nogil:
 # In the order of tree_arrays, and of the fields of `Nodes`.
 NODE_TYPES = tuple(map(np.dtype, "i4 i4 i4 u1 f8 i8 ? ? i8 f8 f8 f8 f4 f8 i8 i4".split()))
 cdef enum:
+    LIMIT = 5
     VALUES = 13
     LEVEL_ENDS
     LEVELS
@@ -29,24 +30,28 @@ cdef int64_t[N_ARRAYS] ITEM_SIZES = [dtype.itemsize for dtype in NODE_TYPES]
 
 
 cdef class NodeBlock:
-    """Zeros to begin with. Once it is filled, nothing changes it."""
+    """Zeros to begin with. Once it is filled, nothing changes it. If its rules are all plain
+    thresholds, it holds no limits and no ends of levels."""
 
-    cdef object memory
+    cdef bytes memory
     cdef tree_arrays arrays
     cdef readonly int64_t n_nodes, n_values
 
-    def __cinit__(self, int64_t n_nodes, int64_t n_values, int64_t n_levels):
+    def __cinit__(self, int64_t n_nodes, int64_t n_values, int64_t n_levels, bint plain=False):
         self.n_nodes, self.n_values = n_nodes, n_values
         self.arrays.n_values, self.arrays.n_levels = n_values, n_levels
-        cdef int64_t[N_ARRAYS + 1] starts  # in words of 8 bytes
+        cdef int64_t[N_ARRAYS + 1] starts
         cdef int i
         starts[0] = 0
         for i in range(N_ARRAYS):
-            starts[i + 1] = starts[i] + (self.length(i) * ITEM_SIZES[i] + 7) // 8
-        self.memory = zeros(starts[<int>N_ARRAYS], INT64)
-        cdef int64_t *words = <int64_t *>address(self.memory, 8)
+            starts[i + 1] = starts[i]
+            if not (plain and i in (LIMIT, LEVEL_ENDS)):
+                starts[i + 1] += (self.length(i) * ITEM_SIZES[i] + 7) // 8 * 8
+        # Pages that are never written take no memory, which NumPy's huge ones would.
+        self.memory = bytes(starts[<int>N_ARRAYS])
         for i in range(N_ARRAYS):
-            self.arrays.each[i] = words + starts[i]
+            if starts[i + 1] > starts[i]:
+                self.arrays.each[i] = <char *>self.memory + starts[i]
 
     cdef int64_t length(self, int i) noexcept:
         if i == LEVELS:
@@ -74,17 +79,21 @@ cdef class NodeBlock:
             if array.dtype != NODE_TYPES[i] and array.dtype.newbyteorder() != NODE_TYPES[i]:
                 raise ValueError("an array has the wrong type")
             array = np.ascontiguousarray(array, NODE_TYPES[i])
-            memcpy(self.start(i), address(array, ITEM_SIZES[i]), self.length(i) * ITEM_SIZES[i])
+            if self.start(i):
+                memcpy(self.start(i), address(array, ITEM_SIZES[i]), array.nbytes)
         return self
+
+    cdef object view(self, int i):
+        if not self.start(i):
+            return np.frombuffer(bytes(self.length(i) * ITEM_SIZES[i]), NODE_TYPES[i])
+        return np.ndarray(self.shape(i), NODE_TYPES[i], self.memory, self.start(i) - self.start(0))
 
     def views(self):
         """The arrays of `Nodes`, read-only."""
-        self.memory.setflags(write=False)
-        return [np.ndarray(self.shape(i), NODE_TYPES[i], self.memory, self.start(i) - self.start(0))
-                for i in range(N_ARRAYS)]
+        return [self.view(i) for i in range(N_ARRAYS)]
 
     def check(self, int32_t n_features, coded):
-        """`coded` has the three arrays of a coded_features as its rows."""
+        """`coded` has the three arrays of a coded_features as its rows. For a block from `of`."""
         cdef int32_t n = coded.shape[1]
         cdef int32_t *rows = <int32_t *>address(coded, 4)
         cdef coded_features features = coded_features(rows, rows + n, rows + 2 * n, n)

@@ -19,6 +19,7 @@ cdef extern from "tree/grow.h" nogil:
                           const c.fs_objective *objective, const growth_options *options,
                           grown_tree **tree)
     int64_t count_nodes(const grown_tree *tree)
+    bint has_plain_rules(const grown_tree *tree)
     int64_t count_levels(const grown_tree *tree)
     c.fs_status export_tree(const grown_tree *tree, const tree_arrays *out)
     void free_tree(grown_tree *tree)
@@ -49,7 +50,8 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
         if objective.objective.criterion == c.FS_NEWTON:
             n_values = 1
         check_size(rules.n_trees, count_nodes(tree), n_values)
-        nodes = NodeBlock.__new__(NodeBlock, count_nodes(tree), n_values, count_levels(tree))
+        nodes = NodeBlock.__new__(NodeBlock, count_nodes(tree), n_values, count_levels(tree),
+                                  has_plain_rules(tree) and not wants_lower)
         nodes.arrays.wants_lower = wants_lower
         with nogil:
             status = export_tree(tree, &nodes.arrays)

@@ -1,0 +1,58 @@
+/* Nodes that wait to be expanded, in a stack or a heap. */
+#ifndef FS_OPEN_NODES_H
+#define FS_OPEN_NODES_H
+
+#include "grown.h"
+
+typedef struct {
+    node_id id;
+    int64_t start, count, n_left; /* its rows, within the tree's list of them */
+    int64_t depth;
+    uint64_t seed;                  /* from its parent's, never from the schedule */
+    double lowest, highest, middle; /* monotone trees: its values' range, and where that divides */
+    double priority;
+    int8_t direction; /* the constraint on its split's feature */
+    bool is_split;
+} open_node;
+
+typedef struct {
+    buffer nodes;
+    int64_t count;
+} node_pile;
+
+static fs_status push(node_pile *pile, const open_node *node) {
+    open_node *nodes = EXTEND(pile->nodes, open_node, pile->count + 1, pile->count);
+    if (!nodes) return FS_NO_MEMORY;
+    nodes[pile->count++] = *node;
+    return FS_OK;
+}
+
+/* Of nodes that gain the same but for rounding, the leftmost comes first. */
+static bool precedes(const open_node *a, const open_node *b) {
+    if (a->priority > b->priority * (1 + TIE_TOLERANCE)) return true;
+    return b->priority <= a->priority * (1 + TIE_TOLERANCE) && a->start < b->start;
+}
+
+static fs_status push_heap(node_pile *heap, const open_node *node) {
+    TRY(push(heap, node));
+    open_node *nodes = heap->nodes.data;
+    int64_t at = heap->count - 1;
+    for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2)
+        nodes[at] = nodes[(at - 1) / 2];
+    nodes[at] = *node;
+    return FS_OK;
+}
+
+static open_node pop_heap(node_pile *heap) {
+    open_node *nodes = heap->nodes.data, top = nodes[0], last = nodes[--heap->count];
+    int64_t at = 0;
+    for (int64_t child; (child = 2 * at + 1) < heap->count; at = child) {
+        child += child + 1 < heap->count && precedes(&nodes[child + 1], &nodes[child]);
+        if (!precedes(&nodes[child], &last)) break;
+        nodes[at] = nodes[child];
+    }
+    nodes[at] = last;
+    return top;
+}
+
+#endif
