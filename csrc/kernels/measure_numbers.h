@@ -47,7 +47,7 @@ static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread 
     if (r.low == r.high) return r.low;
     double offset = sum_distances(y, n, w, s, out, false) / weight;
     for (bool centred = false;;) {
-        double mean = CLAMP(out->centre + offset * per_z / s.halve, r.low, r.high);
+        double mean = CLAMP(out->centre + offset * per_z * (s.halve == 1 ? 1 : 2), r.low, r.high);
         if (centred) return mean;
         bool moved = mean != out->centre;
         out->centre = mean;

@@ -9,7 +9,7 @@
 #include "network_sort.h"
 #include "panel.h"
 
-enum { PANELS_AT_ONCE = 4, MISSING_TAG = 0x7ffff000 };
+enum { PANELS_AT_ONCE = 4, MISSING_TAG = 0x7ffff000, MAX_COMPARED_ROWS = 12 };
 
 typedef struct {
     const screen *screen;
@@ -244,6 +244,34 @@ static fs_status judge_nominees(worker *w, const numbering *nb, const sorted_pan
     return sweep_end(w);
 }
 
+/* Per lane, how its only nominee divides the rows: a bit for each that goes the other way than the
+ * first. 0 if it has several. */
+static vi sole_divisions(const numbering *nb, const sorted_panel *sp, vf cutoffs) {
+    vi passed = {0}, found = {0}, n_nominees = {0};
+    for (int32_t i = 0; i + 1 < nb->n_rows; i++) {
+        vi nominated = ~(sp->gains[i] < cutoffs);
+        passed |= splat_int(1) << (sp->tags[i] & nb->number_mask);
+        found |= passed & nominated;
+        n_nominees -= nominated;
+    }
+    return (found ^ (-(found & 1) & ((1 << nb->n_rows) - 1))) & (n_nominees == 1);
+}
+
+/* In a tiny node many columns divide the rows alike, and only the first of those can win. `judged`
+ * is the last such division, or NULL if they must not be compared. */
+INLINE fs_status judge_panel(worker *w, const numbering *nb, const sorted_panel *sp, vf cutoffs, int32_t *judged) {
+    unsigned waiting = lane_bits(sp->top >= cutoffs);
+    const vi divisions = judged && waiting ? sole_divisions(nb, sp, cutoffs) : (vi){0};
+    while (waiting && !is_settled(w)) {
+        if (judged && !(waiting &= ~lane_bits(divisions == *judged))) break;
+        int lane = __builtin_ctz(waiting);
+        TRY(judge_nominees(w, nb, sp, lane, cutoffs[lane]));
+        waiting &= waiting - 1;
+        if (divisions[lane]) *judged = divisions[lane];
+    }
+    return FS_OK;
+}
+
 static fs_status search_network(worker *w, int32_t first, int32_t count) {
     const statistics *stats = w->query->stats;
     const int32_t n = (int32_t)stats->rows.count, n_slots = stats->limb_size,
@@ -273,6 +301,9 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
                                stats->min_weight <= (stats->whole ? 1 : 0x1p-1022) &&
                                stats->criterion != FS_NEWTON
                          : stats->min_weight <= 1 && (stats->logs || !is_rough(sc.formula));
+    unlimited &= !sc.monotone && sc.formula != POISSON;
+    int32_t judged = -1;
+    const bool compares = unlimited && n <= MAX_COMPARED_ROWS && !w->query->each;
 
     for (int32_t end = first + count; first < end;) {
         sorted_panel panels[PANELS_AT_ONCE], *last = panels;
@@ -287,7 +318,7 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
             if (!make_tags(&nb, sp, t, &doubtful)) continue;
             network_sort(sp->tags, (n + NETWORK_BLOCK - 1) / NETWORK_BLOCK);
             TRY(mark_cuts(w, &nb, sp, doubtful));
-            if (!unlimited || sc.monotone || sc.formula == POISSON || any(sp->has_missing)) {
+            if (!unlimited || any(sp->has_missing)) {
                 WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, false, stats->weighted));
             } else if (stats->weighted) {
                 WITH_FORMULA(sc.formula, screen_tags(&nb, f, sp, true, true));
@@ -300,10 +331,8 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
         vf cutoffs = raise_cutoffs(w, &sc, best);
         for (const sorted_panel *sp = panels; sp < last; sp++) {
             if (w->query->each) cutoffs = raise_cutoffs(w, &sc, sp->best);
-            FOR_SET_LANES(lane, lane_bits(sp->top >= cutoffs)) {
-                TRY(judge_nominees(w, &nb, sp, (int)lane, cutoffs[lane]));
-                if (is_settled(w)) return FS_OK;
-            }
+            TRY(judge_panel(w, &nb, sp, cutoffs, compares && !any(sp->has_missing) ? &judged : NULL));
+            if (is_settled(w)) return FS_OK;
         }
         TRY(check_in(w, (int64_t)PANELS_AT_ONCE * LANES * n * n_slots));
     }
