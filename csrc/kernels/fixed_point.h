@@ -3,6 +3,7 @@
 #define FS_FIXED_POINT_H
 
 #include "../node.h"
+#include "simd.h"
 
 /* The most that quantising may move a gain, as a share of the parent's cost. */
 #define QUANTISING_ALLOWANCE (0.4 * TIE_TOLERANCE)
@@ -48,34 +49,33 @@ typedef struct {
 } range;
 
 INLINE range range_of(const cell *values, int64_t n) {
-    /* As keys, the extremes are an integer reduction, which the compiler can vectorise. */
-    int64_t low = INT64_MAX, high = INT64_MIN;
-    for (int64_t i = 0; i < n; i++) {
-        int64_t key =
-            (int64_t)(value_to_key((fs_value){.real = values[i].real}, FS_FLOAT64) ^ KEY_SIGN);
-        low = MIN(low, key);
-        high = MAX(high, key);
+    enum { WIDTH = LANES / 2 };
+    double low = INFINITY, high = -INFINITY, zero = 0; /* x - x is 0 unless x is not finite */
+    int64_t i = 0;
+    if (n > 16) {
+        vd lows = low - (vd){0}, highs = -lows, zeros = {0};
+        for (vd x; i + WIDTH <= n; i += WIDTH) {
+            memcpy(&x, values + i, sizeof x);
+            lows = lesser_doubles(x, lows);
+            highs = greater_doubles(x, highs);
+            zeros += x - x;
+        }
+        for (int lane = 0; lane < WIDTH; lane++) {
+            low = MIN(lows[lane], low);
+            high = MAX(highs[lane], high);
+            zero += zeros[lane];
+        }
     }
-    range r = {key_to_value((uint64_t)low ^ KEY_SIGN, FS_FLOAT64).real,
-               key_to_value((uint64_t)high ^ KEY_SIGN, FS_FLOAT64).real, false};
-    r.finite = isfinite(r.low) && isfinite(r.high);
-    return r;
+    for (; i < n; i++) {
+        low = MIN(values[i].real, low);
+        high = MAX(values[i].real, high);
+        zero += values[i].real - values[i].real;
+    }
+    return (range){low + 0.0, high + 0.0, zero == 0};
 }
 
 /* Reads a column into doubles. */
 static inline range read_numbers(const fs_column *column, row_set rows, cell *out) {
-    if (rows.count <= 16 && column->type == FS_FLOAT64 && !column->swapped) {
-        /* One plain loop ends sooner than two vector loops can start. */
-        double low = INFINITY, high = -INFINITY, zero = 0;
-        for (int64_t i = 0; i < rows.count; i++) {
-            double x = out[i].real =
-                load_value(cell_address(column, row_at(rows, i)), FS_FLOAT64, false).real;
-            low = MIN(x, low);
-            high = MAX(x, high);
-            zero += x - x;
-        }
-        return (range){low + 0.0, high + 0.0, zero == 0};
-    }
     FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
     return range_of(out, rows.count);
 }
