@@ -90,6 +90,14 @@ static inline int32_t channel_slot(const channel *c, int64_t i) {
     return c->base + (c->slots ? c->slots[i] : c->amounts && c->amounts[i] < 0);
 }
 
+/* For rows that come in no order, from a node that is too large for the cache. */
+INLINE void prefetch_row(const statistics *stats, int64_t i) {
+    for (const channel *c = stats->channels, *end = c + stats->n_channels; c < end; c++) {
+        if (c->slots) __builtin_prefetch(c->slots + i);
+        if (c->amounts) __builtin_prefetch(c->amounts + i);
+    }
+}
+
 /* Adds `sign` times the row at position `i` of the node. */
 INLINE void add_row(const statistics *stats, int64_t *group, int64_t i, int sign) {
     for (const channel *c = stats->channels, *end = c + stats->n_channels; c < end; c++)

@@ -1,6 +1,7 @@
 """Random forests."""
 
 import pickle
+import threading
 
 import joblib
 import numpy as np
@@ -13,6 +14,8 @@ from engines import on_every_engine
 from test_model_file import FIXTURES, mixed_table
 
 import fastsplit as fs
+from fastsplit import _config
+from fastsplit._grow import Grower
 from fastsplit._sample_data import make_sample
 from fastsplit.estimators import (
     DecisionTreeClassifier,
@@ -227,3 +230,24 @@ def test_a_seed_keeps_its_draws():
     start = mix(forest[0].random_state)
     draws = [mix(start + i * 0x9E3779B97F4A7C15) * 50 >> 64 for i in range(50)]
     assert forest.estimators_samples_[0].tolist() == sorted(draws)
+
+
+@pytest.mark.parametrize(
+    ("config", "n_jobs", "n_rows", "threaded"),
+    [
+        ({}, None, 3000, True),
+        ({}, 1, 3000, False),
+        ({}, 2, 100, False),
+        ({"n_jobs": 1}, None, 3000, False),
+        ({"backend": "sequential"}, 2, 3000, False),
+    ],
+    ids=str,
+)
+def test_when_trees_grow_on_other_threads(config, n_jobs, n_rows, threaded, monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setattr(_config, "usable_cores", lambda: 2)
+    threads, grow = set(), Grower.grow
+    monkeypatch.setattr(Grower, "grow", lambda *a: threads.add(threading.get_ident()) or grow(*a))
+    with joblib.parallel_config(**config):
+        RandomForestClassifier(20, n_jobs=n_jobs).fit(*make_sample(n_rows, 4))
+    assert (threads != {threading.get_ident()}) == threaded

@@ -259,7 +259,8 @@ static vi sole_divisions(const numbering *nb, const sorted_panel *sp, vf cutoffs
 
 /* In a tiny node many columns divide the rows alike, and only the first of those can win. `judged`
  * is the last such division, or NULL if they must not be compared. */
-INLINE fs_status judge_panel(worker *w, const numbering *nb, const sorted_panel *sp, vf cutoffs, int32_t *judged) {
+INLINE fs_status judge_panel(worker *w, const numbering *nb, const sorted_panel *sp, vf cutoffs,
+                             int32_t *judged) {
     unsigned waiting = lane_bits(sp->top >= cutoffs);
     const vi divisions = judged && waiting ? sole_divisions(nb, sp, cutoffs) : (vi){0};
     while (waiting && !is_settled(w)) {
@@ -331,7 +332,8 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
         vf cutoffs = raise_cutoffs(w, &sc, best);
         for (const sorted_panel *sp = panels; sp < last; sp++) {
             if (w->query->each) cutoffs = raise_cutoffs(w, &sc, sp->best);
-            TRY(judge_panel(w, &nb, sp, cutoffs, compares && !any(sp->has_missing) ? &judged : NULL));
+            TRY(judge_panel(w, &nb, sp, cutoffs,
+                            compares && !any(sp->has_missing) ? &judged : NULL));
             if (is_settled(w)) return FS_OK;
         }
         TRY(check_in(w, (int64_t)PANELS_AT_ONCE * LANES * n * n_slots));

@@ -4,7 +4,7 @@
 
 #include "screen.h"
 
-enum { MAX_SCREENED_SLOTS = 12, SCREENED_CUTS = 64 };
+enum { MAX_SCREENED_SLOTS = 12, SCREENED_CUTS = 64, CACHED_ROWS = 1 << 17 };
 
 /* The next cuts of a run of items. */
 typedef struct {
@@ -22,7 +22,9 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
     vi lefts[MAX_SCREENED_SLOTS * STRIDE], missing[MAX_SCREENED_SLOTS * STRIDE];
     int32_t n_cuts = 0, n_slots = is_binary(f) && stats->counting ? 2 : sc->n_slots;
     int64_t i = cuts->n_passed;
+    const int64_t prefetch_end = stats->rows.count > CACHED_ROWS ? n - SCREENED_CUTS : 0;
     for (; i + 1 < n && n_cuts < SCREENED_CUTS; i++) {
+        if (i < prefetch_end) prefetch_row(stats, items[i + SCREENED_CUTS].position);
         add_row(stats, cuts->after, items[i].position, 1);
         if (items[i].key == items[i + 1].key) continue;
         for (int32_t s = 0; s < n_slots; s++)

@@ -12,7 +12,7 @@ enum {
     MAX_COPIED_COLUMNS = 2048,
     MAX_SCATTERED_COLUMNS = 1 << 18,
     LEAST_CHUNK_ROWS = 16,
-    MIN_ROWS_PER_THREAD = 1 << 14
+    MIN_ROWS_PER_THREAD = 3 << 14
 };
 
 typedef struct {
@@ -188,7 +188,8 @@ static fs_status run_walk(walk *job) {
     int32_t n_threads = threads_for(job->host, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
     job->copies = is_worth_copying(job);
     job->copy_type = type_for_copy(job);
-    job->chunk_rows = CLAMP(n_rows / (2 * n_threads - 1), LEAST_CHUNK_ROWS, rows_per_chunk(job));
+    const int64_t most = rows_per_chunk(job), n_rounds = (n_rows - 1) / (n_threads * most) + 1;
+    job->chunk_rows = CLAMP((n_rows - 1) / (n_threads * n_rounds) + 1, LEAST_CHUNK_ROWS, most);
     run_tasks(job->host, walk_chunks, job, n_threads);
     return job->status;
 }

@@ -1,9 +1,14 @@
 """Growing a forest's trees, on whatever joblib backend is active."""
 
 import copy
+from collections.abc import Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from threading import Event
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
@@ -19,6 +24,12 @@ from fastsplit._tree import Tree
 from fastsplit.estimators._inputs import limit_leaf_weight, weigh_classes
 
 MOST_EVEN_DRAWS = 8  # per row; the chance that one is then drawn 256 times is below 1e-250
+# The first two count a row once for each tree. Smaller trees than the third are mostly Python.
+ROWS_PER_BATCH = 1 << 13
+MIN_ROWS_PER_THREAD = 1 << 14
+MIN_THREADED_ROWS = 200
+
+Batches: TypeAlias = Generator[list[Tree], None, None]
 
 
 class Bootstrap(NamedTuple):
@@ -76,35 +87,47 @@ class Planting:
             grower.prepare(1)
         return [self._grow(grower, targets, seed, n_threads) for seed in seeds]
 
+    def _in_threads(self, table: Table, seeds: list[int], n_threads: int) -> Batches:
+        """joblib's own threads are not used, as it looks for their results only every 10 ms."""
+        n_rows = table.cells.n_rows
+        self.grower = Grower(table, self.targets, self.rules)
+        self.grower.prepare(n_threads)
+        size = -(-ROWS_PER_BATCH // n_rows)
+        batches = [seeds[at : at + size] for at in range(0, len(seeds), size)]
+        grow = partial(self.grow_batch, n_threads=max(n_threads // len(batches), 1))
+        n_workers = min(n_threads, len(batches), n_rows * len(seeds) // MIN_ROWS_PER_THREAD)
+        if n_workers < 2 or n_rows < MIN_THREADED_ROWS:
+            yield from map(grow, batches)
+            return
+        self.stop, pool = Event(), ThreadPoolExecutor(n_workers, "fastsplit")
+        try:
+            yield from pool.map(grow, batches)
+        finally:
+            self.stop.set()  # after Ctrl-C or an error, the other threads are still at work
+            pool.shutdown(cancel_futures=True)
+
+    def _in_workers(self, seeds: list[int], n_jobs: int, verbose: int) -> Batches:
+        """A batch carries the data, so there is one for each worker."""
+        batches = np.array_split(seeds, min(effective_n_jobs(n_jobs), len(seeds)))
+        parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if verbose else "list")
+        yield from parallel(delayed(Planting.grow_batch)(self, batch.tolist()) for batch in batches)
+
     def grow_all(
         self, table: Table, seeds: list[int], n_jobs: int | None, verbose: int
     ) -> list[Tree]:
-        backend, context_jobs = get_active_backend(prefer="threads")
-        n_jobs = context_jobs if n_jobs is None else n_jobs
+        # Asking with a preference would turn an unset number of jobs into 1.
+        n_jobs = get_active_backend()[1] if n_jobs is None else n_jobs
+        backend, _ = get_active_backend(prefer="threads")
         if getattr(backend, "supports_sharedmem", False):
             cells = table.cells.n_rows * table.cells.n_columns * len(seeds)
-            n_jobs = thread_count(n_jobs, cells // 16)
-            self.grower = Grower(table, self.targets, self.rules)
-            self.grower.prepare(n_jobs)
-            if n_jobs == 1 and not verbose:
-                return self.grow_batch(seeds)
-            tasks = [([seed], max(n_jobs // len(seeds), 1)) for seed in seeds]
+            n_threads = backend.effective_n_jobs(thread_count(n_jobs, cells))
+            batches = self._in_threads(table, seeds, n_threads)
         else:
-            # A batch carries the data, so there is one for each worker.
-            n_jobs = -1 if n_jobs is None else n_jobs
-            n_batches = min(effective_n_jobs(n_jobs), len(seeds))
-            tasks = [(part.tolist(), 1) for part in np.array_split(seeds, n_batches)]
-        parallel = Parallel(
-            n_jobs, prefer="threads", batch_size=1, return_as="generator" if verbose else "list"
-        )
-        self.stop = stop = Event()
-        try:
-            batches = parallel(delayed(Planting.grow_batch)(self, *task) for task in tasks)
-            trees = (tree for batch in batches for tree in batch)
+            batches = self._in_workers(seeds, -1 if n_jobs is None else n_jobs, verbose)
+        with closing(batches):
+            trees = chain.from_iterable(batches)
             if not verbose:
                 return list(trees)
             from tqdm.auto import tqdm
 
             return list(tqdm(trees, total=len(seeds), unit="tree"))
-        finally:
-            stop.set()  # after Ctrl-C or an error, joblib leaves its threads at work
