@@ -77,6 +77,14 @@ INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
 #undef LOAD
 }
 
+/* Into an aligned cell of type FS_FLOAT32 or FS_FLOAT64. */
+INLINE void store_number(char *address, fs_type type, double x) {
+    if (type == FS_FLOAT32)
+        *(float *)address = (float)x;
+    else
+        *(double *)address = x;
+}
+
 INLINE bool value_is_missing(fs_value value, fs_type type) {
     return is_float_type(type) ? isnan(value.real) : type == FS_TIME && value.integer == INT64_MIN;
 }

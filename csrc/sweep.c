@@ -142,7 +142,9 @@ INLINE double walk_tallied(worker *w, const item *items, int64_t n, tally_kind k
             left[classes.slots[row]] += amount;
             if (rows_slot >= 0) left[rows_slot] += FIXED_ONE;
             if (++i == n) return most;
-            if (items[i - 1].key != items[i].key) e = estimate_gain(&t, kind, floor);
+            if (items[i - 1].key != items[i].key &&
+                (kind != TALLY_SQUARES || squares_may_reach(&t, floor)))
+                e = estimate_gain(&t, kind, floor);
         } while (!(e.at_most >= floor));
         if (scout) {
             most = MAX(most, e.at_most);

@@ -28,7 +28,7 @@ struct fs_table {
     /* If it is also prepared: its places column by column, and where each column's start. Owned. */
     stored_place *places;
     int64_t *column_starts;
-    float *copy; /* owned, or NULL */
+    char *copy; /* owned, or NULL */
     table_column columns[];
 };
 

@@ -82,6 +82,19 @@ INLINE void move_left(tallies *t, tally_kind kind, int32_t slot, int64_t amount)
     }
 }
 
+/* Under Gini most cuts lose by far, and that shows without a division. */
+INLINE bool squares_may_reach(const tallies *t, double floor) {
+    const double weight = (double)t->weight;
+    const double needed = floor / t->unit + t->parent - 32 * DBL_EPSILON * weight;
+    for (int way = 0; way <= t->has_missing; way++) {
+        const struct tally *sums = &t->missing_on[way];
+        double l = (double)sums->left_weight, r = (double)(t->weight - sums->left_weight);
+        if (sums->left * r + sums->right * l + 2 * t->drift * weight >= needed * (l * r))
+            return true;
+    }
+    return false;
+}
+
 /* Brackets the gain of the cut just reached. Only a cut that the limits surely allow sets
  * `at_least`, and only one that may reach `floor` sets anything. */
 INLINE estimate estimate_gain(const tallies *t, tally_kind kind, double floor) {
@@ -93,12 +106,8 @@ INLINE estimate estimate_gain(const tallies *t, tally_kind kind, double floor) {
         int64_t left = sums->left_weight, right = t->weight - left;
         double l = (double)left, r = (double)right, gain, error = t->drift;
         if (kind == TALLY_SQUARES) {
-            /* Most cuts lose by far, and that shows without a division. */
-            double squares = sums->left * r + sums->right * l, weight = (double)t->weight;
-            double needed = floor / t->unit + t->parent - 32 * DBL_EPSILON * weight;
-            if (squares + 2 * error * weight < needed * (l * r)) continue;
             double inverse = 1 / (l * r);
-            gain = squares * inverse - t->parent;
+            gain = (sums->left * r + sums->right * l) * inverse - t->parent;
             error = (l + r) * (error * inverse + 4 * DBL_EPSILON);
         } else {
             gain = sums->left + sums->right - tally_term(t, kind, left) -

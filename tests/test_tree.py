@@ -302,3 +302,20 @@ def test_threads_share_a_splitter(sample):
 def test_bad_rows_and_features(options, error, message):
     with pytest.raises(error, match=message):
         fs.Splitter([1, 2, 3, 4]).best_split(list("aabb"), **options)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("max_depth", [3, 5, None])
+def test_each_way_to_prepare_a_table_gives_the_same_tree(order, max_depth):
+    """Few passes get no copy or one in float64. A splitter always gets one in float32."""
+    rng = np.random.default_rng(0)
+    a, b, c, d, e = rng.normal(size=(5, 600))
+    X = np.array(np.c_[a, b + 1e9, c * 1e-60, (d * 3).round() / 7, e.round()], order=order)
+    y = (a + b + c + d + e > 0) ^ (rng.random(600) < 0.1)
+    tree, splitter = fs.grow_tree(X, y, max_depth=max_depth), fs.Splitter(X)
+    passes = tree.decision_path(X).toarray()
+    inner = np.flatnonzero(tree.nodes.left >= 0)
+    splits = [splitter.best_split(y, rows=passes[:, node]) for node in inner]
+    assert [(s.feature, s.threshold, s.gain) for s in splits] == [
+        (tree.nodes.feature[node], tree.threshold(node), tree.nodes.gain[node]) for node in inner
+    ]

@@ -146,6 +146,11 @@ FS_API fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns,
  * data of `source`, but `source` itself may be freed. `host` may be NULL. */
 FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
 
+/* The same, but it takes only the trouble that about `n_passes` readings of each cell would repay.
+ * A tree makes one pass per level. */
+FS_API fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
+                                      fs_table **table);
+
 /* Frees a table, but not its columns' data. Accepts NULL. */
 FS_API void fs_table_free(fs_table *table);
 

@@ -7,7 +7,7 @@
 #include "fixed_point.h"
 #include "row_vectors.h"
 
-enum { MAX_WHOLE_ROWS = 1 << 22 }; /* so that their byte weights total under 2^30 */
+enum { MAX_WHOLE_WEIGHT = 1 << 30 }; /* of a node whose weights are used as they are */
 
 /* The weights of the rows that have any, scaled to a total in [2^61, 2^62). */
 typedef struct {
@@ -38,11 +38,13 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
 
 /* Class weights such as a bootstrap's need no scaling. */
 static bool are_whole(const fs_node *node, const cell *w, int64_t n, range r) {
-    if (!node->stats.classes || r.low == r.high || r.high > UINT8_MAX || n > MAX_WHOLE_ROWS)
-        return false;
-    for (int64_t i = 0; i < n; i++)
+    if (!node->stats.classes || r.low == r.high || r.high > UINT8_MAX) return false;
+    int64_t total = 0;
+    for (int64_t i = 0; i < n; i++) {
         if (w[i].real != (int32_t)w[i].real) return false;
-    return true;
+        total += (int32_t)w[i].real;
+    }
+    return total < MAX_WHOLE_WEIGHT;
 }
 
 static weights count_weights(fs_node *node, cell *w, int64_t n) {

@@ -201,7 +201,7 @@ INLINE void gather_lanes(const char *const *cells, int64_t stride, row_set rows,
 }
 
 static bool gather_tile(const panel *p, row_set rows, tile *t) {
-    const char *cells[LANES];
+    const char *cells[LANES] = {0};
     const fs_type type = p->wide ? FS_FLOAT64 : FS_FLOAT32;
     const int64_t stride = lane_column(p, 0)->stride;
     for (int lane = 0; lane < p->n_lanes; lane++) {

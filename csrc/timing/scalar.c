@@ -23,22 +23,22 @@ INLINE int32_t walk(trial *t, variant v) {
     const bool running = v == RUNNING_GINI || v == RUNNING_TABLE;
     const tally_kind kind = v == RUNNING_TABLE ? TALLY_LOGS : TALLY_SQUARES;
     const item *items = t->sorted;
-    const sweep s = {.left = t->worker.sweep.left, .missing = t->worker.sweep.missing};
-    memset(s.left, 0, (size_t)t->n_classes * sizeof *s.left);
-    tallies sums = running ? start_tallies(&t->worker, kind, t->n_rows) : (tallies){0};
+    int64_t *left = t->worker.sweep.left;
+    memset(left, 0, (size_t)t->n_classes * sizeof *left);
+    tallies sums = running ? start_tallies(&t->worker, kind, false, t->n_rows) : (tallies){0};
     double best = -INFINITY;
     int32_t best_n_left = 0;
     for (int32_t i = 0, last = t->n_rows - 1; i < last; i++) {
         int32_t label = t->labels[items[i].position];
-        if (running) move_left(&sums, kind, &s, label, 1);
-        s.left[label]++;
+        if (running) move_left(&sums, kind, label, 1);
+        left[label]++;
         if (items[i].key == items[i + 1].key) continue;
         if (v == SCALAR_COUNTING) {
-            KEEP_COUNTS(s.left);
+            KEEP_COUNTS(left);
             continue;
         }
-        double score = running ? estimate_gain(&sums, kind, &s, best).at_most
-                               : textbook_score(t, v, s.left, i + 1);
+        double score =
+            running ? estimate_gain(&sums, kind, best).at_most : textbook_score(t, v, left, i + 1);
         if (score > best) {
             best = score;
             best_n_left = i + 1;

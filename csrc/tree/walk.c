@@ -54,35 +54,28 @@ static void finish_block(const walk *job, int64_t tree, const block *b, int64_t 
         add_leaf_values(job, tree, b, first, job->values->width);
 }
 
-INLINE void store_cell(char *address, bool as_float, double x) {
-    if (as_float)
-        *(float *)address = (float)x;
-    else
-        *(double *)address = x;
-}
-
 /* Writes a chunk's stored values into a matrix of zeros, or else turns them back into zeros. */
-INLINE void scatter_chunk(const fs_sparse *m, row_set chunk, walk_rows copy, bool as_floats,
+INLINE void scatter_chunk(const fs_sparse *m, row_set chunk, walk_rows copy, fs_type copy_type,
                           bool clearing) {
     for (int64_t row = 0; row < chunk.count; row++) {
         const int64_t *starts = m->row_starts + chunk.first + row;
         const int32_t *columns = m->columns + starts[0];
         char *cells = (char *)cell_address(&copy.first, row);
         FOR_EACH_CELL(&m->values, ((row_set){NULL, starts[0], starts[1] - starts[0]}),
-                      store_cell(cells + columns[i] * copy.column_stride, as_floats,
-                                 clearing ? 0 : value_to_double(value, type)));
+                      store_number(cells + columns[i] * copy.column_stride, copy_type,
+                                   clearing ? 0 : value_to_double(value, type)));
     }
 }
 
-INLINE void copy_cells(const walk_rows *rows, row_set chunk, walk_rows copy, bool as_floats) {
-    if (rows->sparse) scatter_chunk(rows->sparse, chunk, copy, as_floats, false);
+INLINE void copy_cells(const walk_rows *rows, row_set chunk, walk_rows copy, fs_type copy_type) {
+    if (rows->sparse) scatter_chunk(rows->sparse, chunk, copy, copy_type, false);
     for (int64_t done = 0; !rows->sparse && done < chunk.count; done += 64)
         for (int32_t j = 0; j < rows->n_columns; j++) {
             fs_column column = column_of_rows(rows, (uint32_t)j);
             char *out = (char *)cell_address(&copy.first, done) + j * copy.column_stride;
             FOR_EACH_CELL(
                 &column, some_rows(chunk, done, 64),
-                store_cell(out + i * copy.first.stride, as_floats, value_to_double(value, type)));
+                store_number(out + i * copy.first.stride, copy_type, value_to_double(value, type)));
         }
 }
 
@@ -107,10 +100,10 @@ static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
 
 static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t *work) {
     const walk_rows rows = copy ? lay_out_copy(job, copy) : *job->rows;
-    const bool as_floats = job->copy_type == FS_FLOAT32;
+    const bool narrow = job->copy_type == FS_FLOAT32;
     if (copy)
-        as_floats ? copy_cells(job->rows, chunk, rows, true)
-                  : copy_cells(job->rows, chunk, rows, false);
+        narrow ? copy_cells(job->rows, chunk, rows, FS_FLOAT32)
+               : copy_cells(job->rows, chunk, rows, FS_FLOAT64);
     for (int64_t tree = 0; tree < job->n_trees; tree++) {
         if (job->n_trees > 1) fetch_tree(job->walkers[tree], chunk.count, reading_for(&rows));
         for (int64_t done = 0; done < chunk.count && job->status == FS_OK; done += BLOCK_ROWS) {
@@ -124,8 +117,8 @@ static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t 
         }
     }
     if (copy && job->rows->sparse)
-        as_floats ? scatter_chunk(job->rows->sparse, chunk, rows, true, true)
-                  : scatter_chunk(job->rows->sparse, chunk, rows, false, true);
+        narrow ? scatter_chunk(job->rows->sparse, chunk, rows, FS_FLOAT32, true)
+               : scatter_chunk(job->rows->sparse, chunk, rows, FS_FLOAT64, true);
     return job->status;
 }
 

@@ -111,14 +111,14 @@ cdef class Table:
     def __dealloc__(self):
         c.fs_table_free(self.table)
 
-    def prepare(self, int32_t n_threads):
+    def prepare(self, int32_t n_threads, int64_t n_passes=INT64_MAX):
         """Lay the table out for many searches. Nothing else may be using it."""
         cdef Host host = new_host(n_threads)
         cdef c.fs_host lent = host.lend()
         cdef c.fs_table *prepared = NULL
         cdef c.fs_status status
         with nogil:
-            status = c.fs_table_prepare(self.table, &lent, &prepared)
+            status = c.fs_table_prepare_for(self.table, n_passes, &lent, &prepared)
         if prepared:
             c.fs_table_free(self.table)
             self.table = prepared

@@ -22,6 +22,7 @@ from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 
 UNLIMITED = 2**62
+SCATTERED_READ_COST = 4  # of a drawn feature's cell, beside one that is read with its neighbours
 
 
 class GrowthRules(NamedTuple):
@@ -123,9 +124,15 @@ class Grower:
         self._signature = Signature(schema, targets.criterion.name, classes, targets.has_one_value)
 
     def prepare(self, n_threads: int) -> None:
-        """Lays the table out, if the trees may be deep enough to repay that."""
-        if self._rules.max_depth > 3 and (self._cells.is_sparse or not self._rules.random):
-            self._cells.prepare(n_threads)
+        """Lays the table out, as far as the trees are likely to repay that."""
+        cells, rules = self._cells, self._rules
+        if not (rules.max_features if cells.is_sparse else not rules.random):
+            return
+        levels = min(rules.max_depth, (rules.max_leaf_nodes or cells.n_rows).bit_length() + 2)
+        passes = rules.n_trees * levels
+        if rules.max_features:
+            passes = SCATTERED_READ_COST * passes * rules.max_features // cells.n_columns
+        cells.prepare(n_threads, passes)
 
     def grow(self, targets: Targets, seed: int, n_threads: int, stop: Event | None = None) -> Tree:
         """Another thread may set `stop` to call the work off."""

@@ -121,6 +121,8 @@ cdef fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, i
                                    fs_table **table) noexcept nogil
 cdef fs_status fs_table_prepare(const fs_table *source, const fs_host *host,
                                 fs_table **table) noexcept nogil
+cdef fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
+                                    fs_table **table) noexcept nogil
 cdef void fs_table_free(fs_table *table) noexcept nogil
 cdef fs_node *fs_node_new(fs_isa cap) noexcept nogil
 cdef void fs_node_free(fs_node *node) noexcept nogil

@@ -10,6 +10,8 @@ cdef extern from "fastsplit.h" nogil:
     fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
                                   fs_table **table)
     fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table)
+    fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
+                                   fs_table **table)
     void fs_table_free(fs_table *table)
     fs_node *fs_node_new(fs_isa cap)
     void fs_node_free(fs_node *node)

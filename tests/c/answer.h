@@ -6,7 +6,7 @@
 
 enum { N_ROUTES = FS_STRIP_ROUTE + 1 };
 
-typedef enum { PLAIN, LAID_OUT, PREPARED } table_form;
+typedef enum { PLAIN, LAID_OUT, PREPARED, BRIEFLY_PREPARED } table_form;
 
 /* All that must not change an answer. */
 typedef struct {

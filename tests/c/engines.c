@@ -15,7 +15,7 @@ uint64_t compare_engines(const problem *p, choices *c) {
     for (fs_isa isa = FS_PORTABLE; isa <= FS_AVX512; isa++, turn++) {
         for (int32_t route = 0; route < N_ROUTES && fs_usable_isa(isa) == isa; route++) {
             if (!is_worth_forcing(p, (fs_route)route)) continue;
-            engine e = {isa, (fs_route)route, (turn + route) % 3 ? LAID_OUT : PREPARED,
+            engine e = {isa, (fs_route)route, LAID_OUT + (turn + route) % 3,
                         serial_host(1 + (turn + route) % 4)};
             require_same(p, &e, &expected, solve(p, &e));
         }
