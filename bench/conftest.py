@@ -2,6 +2,7 @@ import os
 import time
 from pathlib import Path
 
+import c_example
 import pytest
 from cases import short_name
 from report import Results, summary
@@ -102,3 +103,8 @@ def pytest_terminal_summary(terminalreporter):
         from publish import publish
 
         publish(RESULTS)
+
+
+@pytest.fixture(scope="session")
+def c_program(tmp_path_factory):
+    return c_example.build(tmp_path_factory.mktemp("c"))

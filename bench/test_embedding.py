@@ -2,39 +2,27 @@
 
 import json
 import runpy
-import subprocess
 import time
-from pathlib import Path
 
+import c_example
 import numpy as np
 import pytest
+from c_example import EXAMPLES
 from cases import load
 from sklearn.tree import DecisionTreeClassifier
-from test_overheads import best_times
+from timing import best_times
 
 import fastsplit as fs
-from fastsplit._config import ISA
-
-EXAMPLES = Path(__file__).parent.parent / "examples"
 
 
-def test_c_tree(results, tmp_path):
-    options = (
-        "-GNinja",
-        f"-DCMAKE_C_FLAGS=-O2 -DWIDEST_ISA=FS_{ISA.upper()}",
-        f"-Dfastsplit_DIR={fs.get_cmake_dir()}",
-    )
-    subprocess.run(["cmake", EXAMPLES / "c", *options], cwd=tmp_path, check=True)
-    subprocess.run(["cmake", "--build", tmp_path], check=True)
+def test_c_tree(results, c_program):
     X, y, _ = load("1e5")
-    command, data = [tmp_path / "tree", *map(str, X.shape)], X.tobytes() + y.astype("i4").tobytes()
     theirs = ours = np.inf
     for _ in range(9):
-        done = subprocess.run(command, input=data, capture_output=True, check=True)
-        theirs = min(theirs, float(done.stderr.split()[0]))
+        seconds, printed = c_example.run(c_program, X, y)
+        theirs = min(theirs, seconds)
         ours = min(ours, *best_times(lambda: fs.grow_tree(X, y, n_jobs=1), rounds=1))
     nodes = fs.grow_tree(X, y).nodes
-    printed = np.loadtxt(done.stdout.splitlines())
     assert np.array_equal(printed, np.c_[nodes.feature, nodes.threshold, nodes.n_samples])
     name = f"the C example's tree ({1e3 * theirs:.0f} ms) over grow_tree, 1e5 by 20"
     results.figures.append((name, theirs / ours, "at most", 1.2))

@@ -2,7 +2,10 @@
 
 import pickle
 from functools import partial
+from operator import itemgetter
 
+import c_example
+import numba
 import numpy as np
 import pytest
 import sklearn.ensemble
@@ -14,6 +17,7 @@ from survey_inputs import INPUTS, Maker
 from timing import best_time
 
 import fastsplit as fs
+import fastsplit.numba
 from fastsplit import estimators
 
 pytestmark = pytest.mark.large
@@ -72,27 +76,34 @@ def options_of(data):
     return {"sample_weight": data.weights, "min_samples_leaf": data.min_samples_leaf, "n_jobs": 1}
 
 
+@numba.njit
+def compiled_split(splitter, y, criterion, weights, min_samples_leaf):
+    return splitter.best_split(
+        y, criterion, sample_weight=weights, min_samples_leaf=min_samples_leaf
+    )
+
+
 def test_split(compare, given):
     data = given[1]
-    question, options, splitter = (
-        (data.y, criterion_of(data)),
-        options_of(data),
-        fs.Splitter(data.X),
-    )
+    question, options = (data.y, criterion_of(data)), options_of(data)
+    splitter = fs.Splitter(data.X)
+    compiled = partial(compiled_split, splitter, *question, data.weights, data.min_samples_leaf)
+    compiled_gain = compiled().gain
     stump = partial(fit, data, sklearn.tree, "DecisionTree", max_depth=1)
     ours = {
         "feature_splits": lambda: fs.feature_splits(data.X, *question, **options),
         "Splitter": lambda: splitter.best_split(*question, **options),
+        "Numba": compiled,
         "best_split": lambda: fs.best_split(data.X, *question, **options),
     }
     split, model = compare(ours, stump, other_peers(data, 1))
     theirs = model.tree_
     costs = theirs.impurity * theirs.weighted_n_node_samples / theirs.weighted_n_node_samples[0]
-    assert split.gain >= (costs[0] - costs[1:].sum()) * (1 - 1e-6)
+    assert compiled_gain == split.gain >= (costs[0] - costs[1:].sum()) * (1 - 1e-6)
 
 
 @pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest", "ExtraTrees"])
-def test_model(compare, given, kind, tmp_path):
+def test_model(compare, given, kind, tmp_path, results, c_program):
     data, is_tree = given[1], kind == "DecisionTree"
     module, options = (
         (sklearn.tree, {}) if is_tree else (sklearn.ensemble, {"n_estimators": N_TREES})
@@ -105,6 +116,12 @@ def test_model(compare, given, kind, tmp_path):
         ours = {"grow_tree": lambda: grow(**options_of(data)), **ours}
     others = None if kind == "ExtraTrees" else other_peers(data, data.max_depth, not is_tree)
     model, theirs = compare(ours, partial(fit, data, module, kind, **options), others)
+    if is_tree and data.is_plain and data.X.dtype == np.float32 and not data.max_depth:
+        seconds, nodes = min(
+            (c_example.run(c_program, data.X, data.y) for _ in range(3)), key=itemgetter(0)
+        )
+        assert len(nodes) == model.tree_.node_count
+        results.survey.append(("C", given[0], seconds, results.survey[-1][-1]))
     encoded = table_for(data, module)
     if kind == "ExtraTrees":
         assert model.score(data.X, data.y) > theirs.score(encoded, data.y) - 0.1
