@@ -32,6 +32,7 @@ typedef enum {
     BUCKET_ROUTE,
     STRIP_ROUTE,
     RANDOM_ROUTE,
+    RANDOM_STRIP_ROUTE,
     SPARSE_ROUTE
 } route;
 
@@ -42,7 +43,8 @@ static inline route choose_route(const query *q) {
     if (is_sparse(q->table)) return SPARSE_ROUTE;
     if (q->route == FS_SORT_ROUTE || stats->ranked || stats->n_slots > MAX_BUCKET_SLOTS)
         return SORT_ROUTE;
-    if (q->random) return is_pair ? SORT_ROUTE : RANDOM_ROUTE;
+    if (q->random && is_pair) return SORT_ROUTE;
+    if (q->random) return suits_strips(q) ? RANDOM_STRIP_ROUTE : RANDOM_ROUTE;
     if (!is_screened(stats)) return SORT_ROUTE;
     if (suits_strips(q)) return STRIP_ROUTE;
     if (is_pair) return SORT_ROUTE;

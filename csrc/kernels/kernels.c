@@ -5,6 +5,7 @@
 #include "measure.h"
 #include "network.h"
 #include "random_cuts.h"
+#include "random_strips.h"
 #include "sparse.h"
 #include "strips.h"
 
@@ -14,6 +15,7 @@ static fs_status search(worker *w, int32_t first, int32_t count) {
     case BUCKET_ROUTE: return search_buckets(w, first, count);
     case STRIP_ROUTE: return search_strips(w, first, count);
     case RANDOM_ROUTE: return search_randomly(w, first, count);
+    case RANDOM_STRIP_ROUTE: return search_random_strips(w, first, count);
     case SPARSE_ROUTE: return search_sparse(w);
     default:
         for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_column(w, first + i));
