@@ -10,6 +10,9 @@ import numpy as np
 
 from fastsplit._arguments import Array, is_missing
 
+CORE_TYPES = "?bBhHiIlLqQefd"  # as NumPy's characters
+FEW_CELLS = 200  # Python goes through this many sooner than NumPy can start a few passes
+
 
 class Kind(StrEnum):
     NUMBER = "number"  # a type that the core reads
@@ -47,7 +50,10 @@ def factorize(values: Array) -> tuple[Array, Array]:
     kind = values.dtype.kind
     if kind in "OT":
         return _factorize_objects(values.astype(object, copy=False))
-    if kind in "biu" and len(values):
+    if kind in "biu" and len(values) <= FEW_CELLS:
+        levels = np.array(sorted(set(values.tolist())), values.dtype)
+        return levels, levels.searchsorted(values)
+    if kind in "biu":
         low, high = int(values.min()), int(values.max())
         if high - low <= len(values) and abs(low) < 2**62:
             if high - low < 32:
@@ -180,7 +186,7 @@ def _read_objects(values: Array, label: str) -> Column:
 
 
 def is_core_type(dtype: np.dtype[Any]) -> bool:
-    return dtype.kind in "biuf" and dtype.char != "g"
+    return dtype.char in CORE_TYPES
 
 
 def read_column(values: Array, label: str) -> Column:

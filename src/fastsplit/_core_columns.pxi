@@ -111,6 +111,9 @@ cdef class Table:
     def __dealloc__(self):
         c.fs_table_free(self.table)
 
+    def __len__(self):
+        return self.n_rows
+
     def prepare(self, int32_t n_threads, int64_t n_passes=INT64_MAX):
         """Lay the table out for many searches. Nothing else may be using it."""
         cdef Host host = new_host(n_threads)

@@ -3,18 +3,18 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._columns import (
+    CORE_TYPES,
     Column,
     Kind,
     as_category,
     family_of,
-    is_core_type,
     read_column,
     with_gaps,
 )
@@ -57,9 +57,9 @@ class Schema:
 
     def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
         """X in the form that was fitted. Only the `used` features are read."""
-        plain = type(X) is np.ndarray and not self.features and is_core_type(X.dtype)
-        if plain and X.shape[1:] == (self.n_features,) and len(X) <= MAX_ROWS:
-            return cast(Array, X)
+        is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in CORE_TYPES
+        if is_matrix and not self.features and X.shape[1] == self.n_features and len(X) <= MAX_ROWS:
+            return X  # type: ignore[no-any-return]
         source = Source(X)
         places = self._locate(source)
         if not source.n_rows:
@@ -78,10 +78,6 @@ class Schema:
             encoded.append(self.feature(index).encode(source.column(place), source.label(place)))
         encoded.append((unused[:, end:], 0))
         return _core.dense_table(*zip(*encoded, strict=True))
-
-
-def count_rows(cells: Array | _core.Table) -> int:
-    return cells.n_rows if type(cells) is _core.Table else len(cast(Array, cells))
 
 
 def find_columns(source: Source, names: Iterable[str]) -> list[int]:

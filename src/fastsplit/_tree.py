@@ -19,7 +19,7 @@ from fastsplit._nodes import Nodes
 from fastsplit._rules import condition
 from fastsplit._signature import Signature
 from fastsplit._source import is_frame, is_sparse
-from fastsplit._table import Schema, count_rows
+from fastsplit._table import Schema
 
 
 class Tree:
@@ -106,7 +106,7 @@ class Tree:
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches. A frame's columns are matched by name."""
         cells = self._signature.schema.cells(X, self._used_features)
-        return self._walker.leaves(cells, thread_count(n_jobs, count_rows(cells)))
+        return self._walker.leaves(cells, thread_count(n_jobs, len(cells)))
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's label (the lowest, in a tie), or its fitted targets."""

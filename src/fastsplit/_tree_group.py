@@ -10,7 +10,6 @@ from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._classes import BLOCK_VALUES, Classes, likeliest
 from fastsplit._config import thread_count
-from fastsplit._table import count_rows
 from fastsplit._tree import Tree
 
 
@@ -41,12 +40,12 @@ class TreeGroup:
     def mean_values(self, X: Any, n_jobs: int | None) -> Array:
         """The mean of the leaves' values. Each row adds them in the trees' order, on any thread."""
         tables = self._read(X)
-        return self._means(tables, 0, count_rows(tables[0]), n_jobs)
+        return self._means(tables, 0, len(tables[0]), n_jobs)
 
     def labels(self, X: Any, classes: Classes, n_jobs: int | None) -> Array:
         """Each row's likeliest label, without holding every row's class shares at once."""
         tables = self._read(X)
-        n_rows, step = count_rows(tables[0]), BLOCK_VALUES // self._width
+        n_rows, step = len(tables[0]), BLOCK_VALUES // self._width
         blocks = [
             likeliest(classes, self._means(tables, start, min(step, n_rows - start), n_jobs))
             for start in range(0, n_rows or 1, step)
@@ -57,5 +56,5 @@ class TreeGroup:
         """Each tree's leaves in turn."""
         for schema, used, run, _ in self._runs:
             cells = schema.cells(X, used)
-            n_threads = thread_count(n_jobs, count_rows(cells))
+            n_threads = thread_count(n_jobs, len(cells))
             yield from (tree._walker.leaves(cells, n_threads) for tree in run)

@@ -140,7 +140,7 @@ class TreeModel(BaseEstimator):
             )
 
     def _checked(self, X: Any) -> Any:
-        if type(X) is np.ndarray and X.shape[1:] == (self.n_features_in_,) and len(X):
+        if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == self.n_features_in_ and len(X):
             return X
         X = as_table(X, self)
         by_name = is_frame(X) and hasattr(self, "feature_names_in_")

@@ -155,15 +155,17 @@ class BaseForest(TreeModel):
         bootstraps: list[Bootstrap],
         classes: Classes | None,
     ) -> None:
-        names = vars(self._tree_type()).keys() - {"class_weight", "random_state", "splitter"}
-        parameters = {name: getattr(self, name) for name in names}
-        self.estimator_, first = self._tree_type(**parameters), self._tree_type(**parameters)
+        self.estimator_ = self._tree_type()
+        names = vars(self.estimator_).keys() - {"class_weight", "random_state", "splitter"}
+        vars(self.estimator_).update({name: getattr(self, name) for name in names})
+        first = object.__new__(self._tree_type)
+        vars(first).update(vars(self.estimator_))
         added = [object.__new__(self._tree_type) for _ in trees]
         if trees:
             first._keep_tree(trees[0])
         for member, tree, seed in zip(added, trees, seeds, strict=True):
             # They share the first one's names and classes, which may be many.
-            member.__dict__.update(vars(first), random_state=seed, tree_=TreeArrays(tree))
+            member.__dict__ = vars(first) | {"random_state": seed, "tree_": TreeArrays(tree)}
         self.estimators_ = self.estimators_ + added if n_kept else added
         self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
