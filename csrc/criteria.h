@@ -17,7 +17,7 @@ typedef struct criterion {
     target_kind targets;
     double (*gain)(const statistics *stats, side left, side right);
     double (*cost)(int32_t n_classes, side group); /* for classes: weight times impurity */
-    bool screened;      /* kernels/screen.h has a formula for it; else every column is sorted */
+    bool screened;      /* kernels/estimate.h has a formula for it; else columns are sorted */
     bool takes_several; /* for classes: several targets may stand as copies of the rows */
 } criterion;
 

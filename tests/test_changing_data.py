@@ -14,7 +14,7 @@ import pytest
 import scipy.sparse
 
 import fastsplit as fs
-from fastsplit._arguments import are_same
+from fastsplit._record import are_same
 from fastsplit.estimators import RandomForestClassifier
 
 N_ROWS = 3000

@@ -5,7 +5,7 @@
 #ifndef FS_BOUND_H
 #define FS_BOUND_H
 
-#include "screen.h"
+#include "estimate.h"
 
 /* Two classes: the corners are "all of one class, none of the other", and the two ends. */
 INLINE vf bound_two_classes(const screen *sc, formula f, const vi *before, const vi *through,

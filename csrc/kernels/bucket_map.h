@@ -6,7 +6,7 @@
 #ifndef FS_BUCKET_MAP_H
 #define FS_BUCKET_MAP_H
 
-#include "panel.h"
+#include "tiles.h"
 
 enum { MAX_BUCKETS = 4000, MAX_WANTED_BUCKETS = 2048, MAX_SAMPLE = 64 };
 

@@ -11,7 +11,6 @@
 
 enum {
     MAX_BATCH_COLUMNS = 128,
-    SCOUTING_STEP = 12 * LANES,
     MAX_BATCH_BYTES = 1 << 19, /* of tables, which should stay in the second-level cache */
     MAX_CODE_BYTES = 1 << 19,
 };
@@ -195,19 +194,6 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
     return FS_OK;
 }
 
-/* Counts a few panels spread over the columns to come, only to find a gain to beat. In a wide
- * table that spares fetching cells from each column that merely leads so far. */
-static fs_status scout_ahead(worker *w, const screen *sc, int32_t first, int32_t end,
-                             row_set sample) {
-    for (first += SCOUTING_STEP / 2; first + LANES <= end; first += SCOUTING_STEP) {
-        batch b = {.worker = w, .screen = sc};
-        TRY(plan_batch(&b, first, LANES, sample));
-        TRY(count_batch(&b));
-        TRY(prune_batch(&b));
-    }
-    return FS_OK;
-}
-
 static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
     const statistics *stats = w->query->stats;
     screen sc;
@@ -216,7 +202,6 @@ static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
     int64_t n = stats->rows.count;
     row_set sample = sample_rows(stats->rows, n < 1024 ? 16 : n < 16384 ? 32 : MAX_SAMPLE, list);
 
-    bool scouted = w->query->each || count < 2 * SCOUTING_STEP;
     for (int32_t end = first + count; first < end && !is_settled(w);) {
         batch b = {.worker = w, .screen = &sc};
         TRY(plan_batch(&b, first, end - first, sample));
@@ -224,12 +209,6 @@ static fs_status search_buckets(worker *w, int32_t first, int32_t count) {
         exchange_reached(w);
         TRY(prune_batch(&b));
         exchange_reached(w);
-        if (!scouted && b.needs_cells && w->sweep.reached < stats->cost / 2 &&
-            end - first >= 2 * SCOUTING_STEP) {
-            scouted = true;
-            TRY(scout_ahead(w, &sc, first, end, sample));
-            continue;
-        }
         for (const histogram *h = b.histograms; h < b.histograms + b.n_histograms; h++) {
             if (h->n_bounds && !is_settled(w)) TRY(finish_panel(&b, h));
             first += h->panel.n_lanes;

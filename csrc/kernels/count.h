@@ -27,7 +27,6 @@ typedef struct {
     histogram *histograms;
     int32_t n_histograms;
     int64_t n_entries; /* of all tables */
-    bool needs_cells;  /* it seems that some surviving bucket holds several values */
 } batch;
 
 INLINE size_t entry_size(const statistics *stats) { return stats->counting ? 4 : 8; }

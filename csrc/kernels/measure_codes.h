@@ -70,32 +70,23 @@ INLINE void count_many_codes(vi *codes, int64_t n, const int64_t *amounts, uint3
     FOR_SET_LANES(code, present) *totals++ = sums[0][code] + sums[1][code];
 }
 
-/* The same by comparing, for a constant 2 or 3 classes. `totals[0]` starts as that of all. */
-INLINE void count_few_codes(vi *codes, int64_t n, const int64_t *amounts, int n_classes,
-                            const int64_t *labels, int64_t *totals) {
-    vi rows[2] = {{0}}, weight[2] = {{0}}; /* of the classes after the first, and the second */
-    const int32_t own[2] = {(int32_t)labels[0], (int32_t)labels[1]};
+/* The same by comparing, for two classes. `totals[0]` starts as that of both. */
+INLINE void count_two_codes(vi *codes, int64_t n, const int64_t *amounts, int32_t first_code,
+                            int64_t *totals) {
+    vi rows = {0}, weight = {0}; /* of the second class */
     for (int64_t v = 0; v * LANES < n; v++) {
-        vi units = amounts ? upper_halves(amounts + v * LANES) : (vi){0}, slot = {0};
-        for (int c = 0; c + 1 < n_classes; c++) {
-            vi after = codes[v] > own[c];
-            slot -= after;
-            rows[c] -= after;
-            weight[c] += after & units;
-        }
-        codes[v] = slot;
+        vi is_second = codes[v] > first_code;
+        rows -= is_second;
+        if (amounts) weight += is_second & upper_halves(amounts + v * LANES);
+        codes[v] = -is_second;
     }
-    for (int c = 0; c + 1 < n_classes; c++)
-        totals[c] -= totals[c + 1] = sum_of_lanes(weight[c]) * FIXED_ONE + sum_of_lanes(rows[c]);
+    totals[0] -= totals[1] = sum_of_lanes(weight) * FIXED_ONE + sum_of_lanes(rows);
 }
 
 INLINE void count_codes(vi *codes, int64_t n, const int64_t *amounts, uint32_t present,
-                        const int64_t *labels, int64_t *totals) {
-    int n_classes = __builtin_popcount(present);
-    if (n_classes == 2)
-        count_few_codes(codes, n, amounts, 2, labels, totals);
-    else if (n_classes == 3)
-        count_few_codes(codes, n, amounts, 3, labels, totals);
+                        int64_t *totals) {
+    if (__builtin_popcount(present) == 2)
+        count_two_codes(codes, n, amounts, __builtin_ctz(present), totals);
     else
         count_many_codes(codes, n, amounts, present, totals);
 }
@@ -126,9 +117,9 @@ INLINE fs_status measure_codes(fs_node *node, detail wanted, bool *done) {
     int64_t *total = stats->total;
     total[0] = (stats->weighted ? (int64_t)node->summary.weight * FIXED_ONE : 0) + n;
     if (stats->weighted)
-        count_codes(codes, n, amounts, present, labels, total);
+        count_codes(codes, n, amounts, present, total);
     else
-        count_codes(codes, n, NULL, present, labels, total);
+        count_codes(codes, n, NULL, present, total);
     for (int32_t c = 0; c < n_classes; c++) {
         sizes[c] = (int32_t)(total[c] & (FIXED_ONE - 1));
         total[c] -= stats->weighted ? sizes[c] : 0;

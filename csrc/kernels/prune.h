@@ -42,15 +42,14 @@ INLINE vi may_reach(const screen *sc, formula f, const histogram *h, int32_t fro
 }
 
 /* Bounds the buckets of the runs that reach the cutoffs, and writes those that do too. */
-INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *edges, vf cutoffs,
-                             bucket_bound *out) {
-    const screen local = screen_on(owner->screen, h->panel.first, h->panel.n_lanes), *sc = &local;
+INLINE int64_t bound_buckets(const screen *given, formula f, histogram *h, const vf *edges,
+                             vf cutoffs, bucket_bound *out) {
+    const screen local = screen_on(given, h->panel.first, h->panel.n_lanes), *sc = &local;
     const vi *units = h->units, *missing = h->missing;
     const int64_t stride = h->stride;
     /* Truncated weights can hide a row. Counts cannot, and show where a bucket has just one. */
     const vi counted = splat_int(-sc->stats->whole);
     vf best = h->best;
-    vi needs_cells = {0};
     int64_t n = 0;
     for (int32_t run = 0, n_runs = count_runs(h); run < n_runs; run++) {
         int32_t start = run * RUN_BUCKETS, end = MIN(start + RUN_BUCKETS, h->map.n_buckets);
@@ -87,11 +86,9 @@ INLINE int64_t bound_buckets(batch *owner, formula f, histogram *h, const vf *ed
                     may_allow_between(sc, f, units + b - 1, units + b, missing, stride);
             out[n] = (bucket_bound){choose(live, bound, splat(-1)), b};
             n += any(live);
-            needs_cells |= live & mixed;
         }
     }
     h->best = best;
-    owner->needs_cells |= any(needs_cells);
     return n;
 }
 
@@ -115,7 +112,7 @@ static fs_status prune_batch(batch *b) {
             EXTEND(w->scratch.bounds, bucket_bound, n_bounds + h->map.n_buckets, n_bounds);
         if (!bounds) return FS_NO_MEMORY;
         WITH_FORMULA(sc->formula,
-                     h->n_bounds = bound_buckets(b, f, h, own, cutoffs, bounds + n_bounds));
+                     h->n_bounds = bound_buckets(sc, f, h, own, cutoffs, bounds + n_bounds));
         h->first_bound = n_bounds;
         n_bounds += h->n_bounds;
         best = greater(h->best, best);

@@ -4,8 +4,8 @@
 #define FS_RANDOM_CUTS_H
 
 #include "../draw.h"
-#include "panel.h"
-#include "screen.h"
+#include "estimate.h"
+#include "tiles.h"
 
 enum { HALF_LANES = LANES / 2, MAX_KEPT_ROWS = 128 * TILE_ROWS };
 

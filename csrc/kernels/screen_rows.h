@@ -2,7 +2,7 @@
 #ifndef FS_SCREEN_ROWS_H
 #define FS_SCREEN_ROWS_H
 
-#include "screen.h"
+#include "estimate.h"
 
 enum { MAX_SCREENED_SLOTS = 12, SCREENED_CUTS = 64, CACHED_ROWS = 1 << 17 };
 

@@ -3,8 +3,8 @@
 #ifndef FS_STRIP_H
 #define FS_STRIP_H
 
+#include "estimate.h"
 #include "row_vectors.h"
-#include "screen.h"
 
 enum {
     WEIGHT_BITS = 8,

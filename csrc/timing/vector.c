@@ -1,6 +1,6 @@
 /* The sweep with a lane per cut, scored by the product's float formulas. The build compiles this
  * file once per instruction set, with VECTOR_SWEEP as the name of its function. */
-#include "../kernels/screen.h"
+#include "../kernels/estimate.h"
 #include "sweeps.h"
 
 _Static_assert(LANES <= OVERHANG, "a block may read LANES items past the last cut");

@@ -2,7 +2,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "walk_block.h"
+#include "walk_copy.h"
 
 enum {
     CHUNK_BYTES = 3 << 17,
@@ -54,31 +54,6 @@ static void finish_block(const walk *job, int64_t tree, const block *b, int64_t 
         add_leaf_values(job, tree, b, first, job->values->width);
 }
 
-/* Writes a chunk's stored values into a matrix of zeros, or else turns them back into zeros. */
-INLINE void scatter_chunk(const fs_sparse *m, row_set chunk, walk_rows copy, fs_type copy_type,
-                          bool clearing) {
-    for (int64_t row = 0; row < chunk.count; row++) {
-        const int64_t *starts = m->row_starts + chunk.first + row;
-        const int32_t *columns = m->columns + starts[0];
-        char *cells = (char *)cell_address(&copy.first, row);
-        FOR_EACH_CELL(&m->values, ((row_set){NULL, starts[0], starts[1] - starts[0]}),
-                      store_number(cells + columns[i] * copy.column_stride, copy_type,
-                                   clearing ? 0 : value_to_double(value, type)));
-    }
-}
-
-INLINE void copy_cells(const walk_rows *rows, row_set chunk, walk_rows copy, fs_type copy_type) {
-    if (rows->sparse) scatter_chunk(rows->sparse, chunk, copy, copy_type, false);
-    for (int64_t done = 0; !rows->sparse && done < chunk.count; done += 64)
-        for (int32_t j = 0; j < rows->n_columns; j++) {
-            fs_column column = column_of_rows(rows, (uint32_t)j);
-            char *out = (char *)cell_address(&copy.first, done) + j * copy.column_stride;
-            FOR_EACH_CELL(
-                &column, some_rows(chunk, done, 64),
-                store_number(out + i * copy.first.stride, copy_type, value_to_double(value, type)));
-        }
-}
-
 /* A sparse chunk lies column by column, since most of its rows ask for the same few columns. */
 static walk_rows lay_out_copy(const walk *job, void *memory) {
     const int64_t size = type_size(job->copy_type);
@@ -100,10 +75,7 @@ static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
 
 static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t *work) {
     const walk_rows rows = copy ? lay_out_copy(job, copy) : *job->rows;
-    const bool narrow = job->copy_type == FS_FLOAT32;
-    if (copy)
-        narrow ? copy_cells(job->rows, chunk, rows, FS_FLOAT32)
-               : copy_cells(job->rows, chunk, rows, FS_FLOAT64);
+    if (copy) fill_copy(job->rows, chunk, rows);
     for (int64_t tree = 0; tree < job->n_trees; tree++) {
         if (job->n_trees > 1) fetch_tree(job->walkers[tree], chunk.count, reading_for(&rows));
         for (int64_t done = 0; done < chunk.count && job->status == FS_OK; done += BLOCK_ROWS) {
@@ -116,9 +88,7 @@ static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t 
                          2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
         }
     }
-    if (copy && job->rows->sparse)
-        narrow ? scatter_chunk(job->rows->sparse, chunk, rows, FS_FLOAT32, true)
-               : scatter_chunk(job->rows->sparse, chunk, rows, FS_FLOAT64, true);
+    if (copy && job->rows->sparse) clear_copy(job->rows->sparse, chunk, rows);
     return job->status;
 }
 

@@ -81,34 +81,3 @@ def as_numbers(name: str, data: Any) -> Array:
 def frozen(array: Array) -> Array:
     array.setflags(write=False)
     return array
-
-
-def are_same(a: Any, b: Any) -> bool:
-    """Equality that reaches into arrays, and into lists of them."""
-    if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(are_same, a, b))
-    return bool(np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b)
-
-
-class Record:
-    """For frozen dataclasses that hold arrays: equal if their public fields are."""
-
-    def __eq__(self, other: object) -> bool:
-        if type(other) is not type(self):
-            return NotImplemented
-        return all(
-            are_same(x, vars(other)[name]) for name, x in vars(self).items() if name[0] != "_"
-        )
-
-    def __hash__(self) -> int:
-        return hash(
-            tuple(
-                x for name, x in vars(self).items() if name[0] != "_" and isinstance(x, int | float)
-            )
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        for value in state.values():
-            if isinstance(value, np.ndarray):
-                value.setflags(write=False)
-        vars(self).update(state)

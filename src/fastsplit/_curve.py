@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from fastsplit._arguments import Array, Record
+from fastsplit._arguments import Array
 from fastsplit._columns import Kind, object_array
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import NUMBER, Feature
 from fastsplit._limits import check_unique_labels
 from fastsplit._nodes import Rule
+from fastsplit._record import Record
 from fastsplit._search import open_node
 from fastsplit._source import is_sparse
 from fastsplit._table import Table

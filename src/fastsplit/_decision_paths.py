@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fastsplit._arguments import Array, Record
+from fastsplit._arguments import Array
+from fastsplit._record import Record
 
 
 class Paths(Record):

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array, Record
+from fastsplit._arguments import Array
 from fastsplit._columns import (
     Column,
     Kind,
@@ -20,6 +20,7 @@ from fastsplit._columns import (
     read_column,
     recode,
 )
+from fastsplit._record import Record
 
 # Where to cut, among a feature's cells: a threshold, or the codes on the left and on the right.
 Cut: TypeAlias = float | int | tuple[tuple[int, ...], tuple[int, ...]]

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array, Record
+from fastsplit._arguments import Array
 from fastsplit._classes import Classes
 from fastsplit._features import Cut, Feature
+from fastsplit._record import Record
 from fastsplit._rules import condition
 from fastsplit._source import Source
 from fastsplit._table import find_columns

@@ -8,17 +8,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import scipy.sparse
 from sklearn.base import RegressorMixin
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array, amount, are_same, is_integer, whole_number
-from fastsplit._classes import Classes, as_indices, likeliest, shares_by_target
+from fastsplit._arguments import Array, amount, is_integer, whole_number
+from fastsplit._classes import Classes, as_indices, shares_by_target
 from fastsplit._grow import draw_seed
 from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
+from fastsplit._record import are_same
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit._tree_group import TreeGroup
+from fastsplit.estimators import _out_of_bag
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, or_global, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
@@ -30,8 +31,6 @@ from fastsplit.estimators._trees import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
-
-_OUT_OF_BAG = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 
 
 class _Cache:
@@ -157,9 +156,9 @@ class BaseForest(TreeModel):
     ) -> None:
         self.estimator_ = self._tree_type()
         names = vars(self.estimator_).keys() - {"class_weight", "random_state", "splitter"}
-        vars(self.estimator_).update({name: getattr(self, name) for name in names})
+        self.estimator_.__dict__.update({name: getattr(self, name) for name in names})
         first = object.__new__(self._tree_type)
-        vars(first).update(vars(self.estimator_))
+        first.__dict__.update(vars(self.estimator_))
         added = [object.__new__(self._tree_type) for _ in trees]
         if trees:
             first._keep_tree(trees[0])
@@ -169,7 +168,7 @@ class BaseForest(TreeModel):
         self.estimators_ = self.estimators_ + added if n_kept else added
         self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
-        for name in _OUT_OF_BAG:
+        for name in _out_of_bag.ATTRIBUTES:
             self.__dict__.pop(name, None)
         self._describe(self.estimators_[0].tree_.tree, classes)
 
@@ -177,32 +176,8 @@ class BaseForest(TreeModel):
         group, n_rows = self._group(), len(targets.values)
         if any(bootstrap.n_rows != n_rows for bootstrap in self._bootstraps):
             raise ValueError("oob_score needs the rows on which every tree was fitted")
-        sums, n_trees = np.zeros((n_rows, group.trees[0].nodes.value.shape[1])), np.zeros(n_rows)
-        for tree, leaves, counts in zip(
-            group.trees, group.leaves(X, self.n_jobs), self._counts(), strict=True
-        ):
-            unseen = np.flatnonzero(counts == 0)
-            sums[unseen] += tree.nodes.value[leaves[unseen]]
-            n_trees[unseen] += 1
-        scored = n_trees > 0
-        if not scored.all():
-            warnings.warn(
-                f"{(~scored).sum()} rows have no out-of-bag prediction; grow more trees",
-                stacklevel=3,
-            )
-        means = sums / np.maximum(n_trees, 1)[:, None]
-        actual = targets.values
-        if (indices := targets.classes) is not None:
-            self.oob_decision_function_, metric = means, accuracy_score
-            predicted = likeliest(indices, means).astype(int)
-            if isinstance(indices, list):
-                self.oob_decision_function_ = np.stack(shares_by_target(indices, means), axis=-1)
-                actual = actual - 2 * np.arange(len(indices))
-        else:
-            self.oob_prediction_ = predicted = means.reshape(targets.values.shape)
-            metric = r2_score
-        metric = self.oob_score if callable(self.oob_score) else metric
-        self.oob_score_ = metric(actual[scored], predicted[scored]) if scored.any() else np.nan
+        means, scored = _out_of_bag.mean_values(group, X, n_rows, self._counts(), self.n_jobs)
+        self.__dict__.update(_out_of_bag.attributes(means, scored, targets, self.oob_score))
 
     def _counts(self) -> Iterator[Array]:
         return (
@@ -223,7 +198,9 @@ class BaseForest(TreeModel):
         trees = [estimator.tree_.tree for estimator in self.estimators_]
         runs = [list(run) for _, run in groupby(self._bootstraps, id)]
         extras = {
-            name: getattr(self, name) for name in (*_OUT_OF_BAG, "classes_") if hasattr(self, name)
+            name: getattr(self, name)
+            for name in (*_out_of_bag.ATTRIBUTES, "classes_")
+            if hasattr(self, name)
         }
         extras["seeds"] = [estimator.random_state for estimator in self.estimators_]
         extras["bootstraps"] = [[len(run), *run[0]] for run in runs]
@@ -235,7 +212,9 @@ class BaseForest(TreeModel):
             bootstraps += [Bootstrap(*parts)] * min(n_trees, len(trees) - len(bootstraps))
         classes = extras["classes_"] if self._classifies else None
         self._keep_trees(0, trees, extras["seeds"], bootstraps, classes)
-        self.__dict__.update({name: extras[name] for name in _OUT_OF_BAG if name in extras})
+        self.__dict__.update(
+            {name: extras[name] for name in _out_of_bag.ATTRIBUTES if name in extras}
+        )
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches, with a column per tree."""
