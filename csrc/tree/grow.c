@@ -262,7 +262,8 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list) {
 fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objective *objective,
                     const growth_options *options, grown_tree **tree) {
     int64_t n_rows = objective->n_rows;
-    int32_t n = threads_for(&options->host, n_rows * n_features, MIN_CELLS_PER_THREAD);
+    int32_t n_searched = options->max_features ? options->max_features : n_features;
+    int32_t n = threads_for(&options->host, n_rows * n_searched, MIN_CELLS_PER_THREAD);
     *tree = calloc(1, sizeof **tree + (size_t)n * sizeof(node_list));
     growth shared = {table,
                      objective,

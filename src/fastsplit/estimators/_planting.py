@@ -94,7 +94,7 @@ class Planting:
         self.grower.prepare(n_threads)
         size = -(-ROWS_PER_BATCH // n_rows)
         batches = [seeds[at : at + size] for at in range(0, len(seeds), size)]
-        grow = partial(self.grow_batch, n_threads=max(n_threads // len(batches), 1))
+        grow = partial(self.grow_batch, n_threads=max(n_threads // len(seeds), 1))
         n_workers = min(n_threads, len(batches), n_rows * len(seeds) // MIN_ROWS_PER_THREAD)
         if n_workers < 2 or n_rows < MIN_THREADED_ROWS:
             yield from map(grow, batches)
