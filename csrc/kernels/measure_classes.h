@@ -1,6 +1,6 @@
 /* Class labels as statistics. Part of measure.h. */
 
-enum { FEW_CODES = 12, MAX_TABLED_UNITS = 256 };
+enum { FEW_LABELS = 8, FEW_CODES = 12, MAX_TABLED_UNITS = 256 };
 
 /* Several class targets become one: each row stands once per target, with that target's label. If
  * the targets' codes are apart, the gain of the copies is then in proportion to the mean gain. */
@@ -63,6 +63,22 @@ static fs_status read_labels(fs_node *node, int32_t *slots, int64_t *least, int6
     return FS_OK;
 }
 
+static void count_labels(const int32_t *slots, int64_t n, int32_t *census, int64_t span) {
+    if (span > FEW_LABELS || n < 8 * span) {
+        memset(census, 0, (size_t)span * sizeof *census);
+        for (int64_t i = 0; i < n; i++) census[slots[i]]++;
+        return;
+    }
+    /* Vector compares beat a chain of increments to the same few counters. */
+    census[0] = (int32_t)n;
+    for (int32_t label = 1; label < span; label++) {
+        int32_t count = 0;
+        for (int64_t i = 0; i < n; i++) count += slots[i] == label;
+        census[label] = count;
+        census[0] -= count;
+    }
+}
+
 /* Numbers the classes present from 0. */
 static fs_status number_classes(fs_node *node, int32_t *slots) {
     int64_t n = node->stats.rows.count, least, span;
@@ -72,8 +88,7 @@ static fs_status number_classes(fs_node *node, int32_t *slots) {
     int64_t *labels = RESERVE(node->scratch.labels, int64_t, most);
     if (!census || !labels || !RESERVE(node->scratch.values, double, most)) return FS_NO_MEMORY;
     int32_t *sizes = census + span;
-    memset(census, 0, (size_t)span * sizeof *census);
-    for (int64_t i = 0; i < n; i++) census[slots[i]]++;
+    count_labels(slots, n, census, span);
     for (int64_t label = 0; label < span; label++) {
         int32_t size = sizes[n_classes] = census[label];
         labels[n_classes] = least + label;
