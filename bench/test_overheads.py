@@ -58,6 +58,7 @@ from fastsplit._sample_data import make_sample
 from fastsplit.estimators import RandomForestClassifier as Forest
 X, y = make_sample(1_000_000)
 real, w, wide = X[:, 0] + y, X[:, 1] ** 2, X * np.float64(1.1)
+fortran = np.asfortranarray(wide)
 text = lambda: open("/proc/self/status").read()
 status = lambda name: 1024 * int(re.search(name + r":\\s*(\\d+)", text())[1])
 import ctypes; ctypes.CDLL(None).malloc_trim(0)
@@ -77,7 +78,9 @@ print((status("VmHWM") - before) / X.nbytes)
         ("fs.best_split(X, y, sample_weight=w)", 0.25),
         ("fs.grow_tree(X, y)", 3),
         ("fs.grow_tree(wide, y)", 3),
+        ("fs.grow_tree(fortran, y)", 3),
         ("Forest(4, max_depth=12).fit(X, y)", 3),
+        ("Forest(8, max_depth=12).fit(wide, y)", 3),
     ],
 )
 def test_memory(results, call, limit):

@@ -38,8 +38,9 @@ static inline row_set helper_rows(const worker *first, int32_t index, int64_t *s
     return some_rows(rows, *start, share_start(rows.count, index + 1, first->n_helpers) - *start);
 }
 
-/* What one pass over a tile adds for each row. */
-typedef enum { COUNT, ONE_CHANNEL, TWO_CHANNELS } pass;
+/* What one pass over a tile adds for each row. The last is the two channels of one target without
+ * weights. */
+typedef enum { COUNT, ONE_CHANNEL, TWO_CHANNELS, SUM_AND_ROWS } pass;
 
 /* Adds the row at position `i` to the buckets that `codes` names. */
 INLINE void add_codes(const channel *c, int64_t i, const vcode *codes, void *table, int64_t plane,
@@ -51,12 +52,16 @@ INLINE void add_codes(const channel *c, int64_t i, const vcode *codes, void *tab
         return;
     }
     int64_t *sums[2], amounts[2];
-    for (int k = 0; k <= (kind == TWO_CHANNELS); k++) {
+    if (kind == SUM_AND_ROWS) {
+        amounts[0] = c->amounts[i], amounts[1] = FIXED_ONE;
+        sums[0] = (int64_t *)table + (c->base + (amounts[0] < 0)) * plane, sums[1] = table;
+    }
+    for (int k = 0; kind != SUM_AND_ROWS && k <= (kind == TWO_CHANNELS); k++) {
         sums[k] = (int64_t *)table + channel_slot(&c[k], i) * plane;
         amounts[k] = c[k].amounts ? c[k].amounts[i] : FIXED_ONE;
     }
     _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes;
-                                  lane++) for (int k = 0; k <= (kind == TWO_CHANNELS); k++)
+                                  lane++) for (int k = 0; k <= (kind >= TWO_CHANNELS); k++)
         sums[k][code[lane]] += amounts[k];
 }
 
@@ -135,7 +140,7 @@ static void fill_centres(const statistics *stats, const histogram *h) {
 INLINE void count_lanes(const statistics *stats, histogram *h, void *table, lines images,
                         vcode *codes, int64_t start, int n_lanes, pass kind) {
     const encoder e = encoder_for(&h->map);
-    const channel first[2] = {stats->channels[0], stats->channels[kind == TWO_CHANNELS]};
+    const channel first[2] = {stats->channels[0], stats->channels[kind >= TWO_CHANNELS]};
     const int64_t plane = h->stride * LANES, n = images.count, lag = MIN(n, 8);
     vi fractions = {0};
     for (int64_t i = 0; i < lag; i++) encode_line(&e, images, i, codes, &fractions);
@@ -159,6 +164,8 @@ INLINE void count_width(const statistics *stats, histogram *h, void *table, line
         count_lanes(stats, h, table, images, codes, start, n_lanes, COUNT);
     else if (stats->n_channels == 1)
         count_lanes(stats, h, table, images, codes, start, n_lanes, ONE_CHANNEL);
+    else if (stats->n_channels == 2 && !stats->weighted)
+        count_lanes(stats, h, table, images, codes, start, n_lanes, SUM_AND_ROWS);
     else
         count_lanes(stats, h, table, images, codes, start, n_lanes, TWO_CHANNELS);
 }
