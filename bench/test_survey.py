@@ -30,10 +30,11 @@ def given(request):
 
 def fit(data, module, kind, **options):
     name = kind + ("Regressor" if data.y.dtype.kind == "f" else "Classifier")
-    options = {"max_depth": data.max_depth, "min_samples_leaf": data.min_samples_leaf} | options
+    limits = {"max_depth": data.max_depth, "min_samples_leaf": data.min_samples_leaf}
+    options = {"random_state": 0} | limits | options
     if module is estimators:
         options["n_jobs"] = 1
-    model = getattr(module, name)(random_state=0, **options)
+    model = getattr(module, name)(**options)
     return model.fit(table_for(data, module), data.y, data.weights)
 
 
@@ -102,6 +103,18 @@ def test_split(compare, given):
     assert compiled_gain == split.gain >= (costs[0] - costs[1:].sum()) * (1 - 1e-6)
 
 
+def random_score(data, module, model):
+    """Extra trees of depth 2 score from 0.5 to 0.9 by their seed alone, so those get a mean."""
+    if data.max_depth != 2:
+        return model.score(table_for(data, module), data.y)
+    part = data._replace(X=data.X[:50_000], y=data.y[:50_000])
+    forests = (
+        fit(part, module, "ExtraTrees", n_estimators=N_TREES, random_state=seed)
+        for seed in range(60)
+    )
+    return np.mean([forest.score(part.X, part.y) for forest in forests])
+
+
 @pytest.mark.parametrize("kind", ["DecisionTree", "RandomForest", "ExtraTrees"])
 def test_model(compare, given, kind, tmp_path, results, c_program):
     data, is_tree = given[1], kind == "DecisionTree"
@@ -124,7 +137,7 @@ def test_model(compare, given, kind, tmp_path, results, c_program):
         results.survey.append(("C", given[0], seconds, results.survey[-1][-1]))
     encoded = table_for(data, module)
     if kind == "ExtraTrees":
-        assert model.score(data.X, data.y) > theirs.score(encoded, data.y) - 0.1
+        assert random_score(data, estimators, model) > random_score(data, module, theirs) - 0.1
         return
     predicted, _ = compare(
         {f"{kind}, predict": lambda: model.predict(data.X)}, lambda: theirs.predict(encoded)
