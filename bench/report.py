@@ -56,7 +56,7 @@ class Results:
 def table(rows: list[list[str]]) -> Iterator[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in [rows[0], ["-" * width for width in widths], *rows[1:]]:
-        yield "| " + " | ".join(map(str.ljust, row, widths)) + " |"
+        yield "| " + " | ".join(map(str.ljust, row, widths, strict=True)) + " |"
 
 
 def against(ratio: float, must: float | None, goal: float | None = None) -> str:

@@ -119,7 +119,7 @@ def test_inputs_are_not_modified(criterion):
     arrays = rng.normal(size=(500, 3)), rng.integers(3, size=500).astype(float), rng.random(500)
     copies = [array.copy() for array in arrays]
     fs.feature_splits(*arrays[:2], criterion, sample_weight=arrays[2])
-    assert all(map(np.array_equal, arrays, copies))
+    assert all(map(np.array_equal, arrays, copies, strict=True))
 
 
 def test_a_limit_past_any_size_gives_no_split():

@@ -7,6 +7,7 @@ import sys
 from functools import partial
 
 import pytest
+from processes import without
 
 from fastsplit import __main__ as cli
 from fastsplit import _timing_report
@@ -47,13 +48,9 @@ def test_tables_and_progress_on_a_terminal(monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("a.txt", "must end in"), ("absent/a.png", "no folder"), ("a.png", "pip install")],
+    [("a.txt", "must end in"), ("absent/a.png", "no folder")],
 )
-def test_a_picture_that_cannot_be_made_is_refused_first(
-    name, message, tmp_path, monkeypatch, capsys
-):
-    if message == "pip install":
-        monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+def test_a_picture_that_cannot_be_made_is_refused_first(name, message, tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         cli.main(["timing", "--plot", str(tmp_path / name)])
     out, err = capsys.readouterr()
@@ -68,3 +65,10 @@ def test_help_needs_no_optional_package():
     imported = {line.split()[-1] for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert imported.isdisjoint({"matplotlib", "tqdm", "sklearn"})
+
+
+def test_a_picture_without_matplotlib_is_refused_first():
+    code = "from fastsplit.__main__ import main; main(['timing', '--plot', 'a.png'])"
+    done = without("matplotlib", code)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "pip install" in done.stderr

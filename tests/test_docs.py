@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pkgutil
 import re
 import runpy
@@ -31,11 +32,16 @@ def test_page(page, tmp_path, monkeypatch):
     assert doctest.DocTestRunner(optionflags=FLAGS).run(test).failed == 0
 
 
-def test_docstrings():
-    names = [module.name for module in pkgutil.walk_packages(fastsplit.__path__, "fastsplit.")]
-    results = [doctest.testmod(importlib.import_module(name), optionflags=FLAGS) for name in names]
-    assert sum(result.attempted for result in results) > 0
-    assert sum(result.failed for result in results) == 0
+MODULES = [module.name for module in pkgutil.walk_packages(fastsplit.__path__, "fastsplit.")]
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_docstrings(name):
+    assert doctest.testmod(importlib.import_module(name), optionflags=FLAGS).failed == 0
+
+
+def test_docstrings_have_examples():
+    assert doctest.testmod(inspect.getmodule(fastsplit.grow_tree)).attempted > 0
 
 
 def test_the_reference_is_up_to_date():

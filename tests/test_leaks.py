@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from test_process import output_of
+from processes import output_of
 
 import fastsplit as fs
 from fastsplit.estimators import RandomForestRegressor

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse
 import sklearn.tree
 from engines import on_every_engine
-from test_process import output_of
+from processes import output_of
 
 import fastsplit as fs
 from fastsplit import _classes, _limits, estimators

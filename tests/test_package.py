@@ -9,7 +9,7 @@ import fastsplit as fs
 
 
 def test_it_is_built_for_the_stable_abi():
-    assert "\nTag: cp311-abi3-" in distribution("fastsplit").read_text("WHEEL")
+    assert "\nTag: cp315-abi3-" in distribution("fastsplit").read_text("WHEEL")
 
 
 @pytest.mark.parametrize("name", ["py.typed", "_core.pyi", "_timing.pyi", "capi.pxd"])

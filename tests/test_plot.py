@@ -1,7 +1,6 @@
 """What the pictures show. Each is really drawn, since that is when bad text fails."""
 
 import runpy
-import sys
 from itertools import combinations
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from processes import without
 
 import fastsplit as fs
 from fastsplit import plot
@@ -122,7 +122,6 @@ def test_bad_arguments(call, name):
         call()
 
 
-def test_without_matplotlib(monkeypatch):
-    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
-    with pytest.raises(ImportError, match=r'pip install "\.\[plot\]"'):
-        plot.impurity_curves()
+def test_without_matplotlib():
+    done = without("matplotlib", "import fastsplit.plot; fastsplit.plot.impurity_curves()")
+    assert 'ImportError: plots need matplotlib: run pip install ".[plot]"' in done.stderr

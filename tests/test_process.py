@@ -1,32 +1,14 @@
 """The package within a process: imports, environment, threads, signals and forks."""
 
-import os
-import subprocess
 import sys
-import textwrap
 import threading
 
 import numpy as np
 import pytest
+from processes import output_of, run_python
 
 import fastsplit as fs
 from fastsplit import _config
-
-
-def run_python(*arguments, **environment):
-    return subprocess.run(
-        [sys.executable, *arguments],
-        env=os.environ | environment,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-
-
-def output_of(code, **environment):
-    done = run_python("-c", textwrap.dedent(code), **environment)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 def test_numpy_is_the_only_import():

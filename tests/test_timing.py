@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from processes import without
 
 import fastsplit as fs
 from fastsplit import _stopwatch, _sweep_costs
@@ -70,7 +71,8 @@ def test_all_variants_find_the_planted_cut(isa):
 
 
 def test_a_variant_that_finds_another_split_is_an_error(monkeypatch):
-    monkeypatch.setitem(VARIANTS, "scalar_gini", VARIANTS["scalar_gini"]._replace(code=1))
+    swapped = VARIANTS | {"scalar_gini": VARIANTS["scalar_gini"]._replace(code=1)}
+    monkeypatch.setattr("fastsplit._sweep_costs.VARIANTS", swapped)
     with pytest.raises(RuntimeError, match="put 0 rows on the left"):
         measure_sweeps(2, range(6))
 
@@ -152,9 +154,9 @@ def test_other_tables(X, note):
     assert len(whole["times"]) == (2 if note else 4)
 
 
-def test_without_sklearn(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn.tree", None)
-    assert "scikit-learn is left out" in str(time_criteria([1, 2], [0, 1], rounds=6))
+def test_without_sklearn():
+    code = "import fastsplit; print(fastsplit.time_criteria([1, 2], [0, 1], rounds=6))"
+    assert "scikit-learn is left out" in without("sklearn", code).stdout
     assert "scikit" not in str(time_criteria([1, 2], [0, 1], rounds=6, with_sklearn=False))
 
 

@@ -13,7 +13,6 @@ from fastsplit._sample_data import make_sample
 X, Y = make_sample(600, 4, n_classes=3)
 X = X * np.float64(1.1)
 GAPS = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
-HAS_CATEGORIES = "categorical_features" in sklearn.tree.DecisionTreeClassifier().get_params()
 
 
 @pytest.mark.parametrize("several", [False, True])
@@ -68,11 +67,11 @@ def test_what_cannot_be_held_is_refused(column):
 
 @pytest.mark.parametrize("name", ["DecisionTreeRegressor", "RandomForestRegressor"])
 @pytest.mark.parametrize("n_levels", [40, 300])
-def test_categories_where_the_version_has_them(name, n_levels):
+def test_categories_up_to_the_most_that_it_holds(name, n_levels):
     codes = np.arange(600) % n_levels
     frame = pd.DataFrame({"x": X[:, 0], "shop": pd.Series([f"s{c}" for c in codes]).mask(Y == 2)})
     model = getattr(estimators, name)(max_depth=4, random_state=0).fit(frame, X[:, 0] + codes % 7)
-    if HAS_CATEGORIES and n_levels < 256:
+    if n_levels < 256:
         np.testing.assert_allclose(model.to_sklearn().predict(frame), model.predict(frame))
     else:
         with pytest.raises(ValueError, match="cannot hold the split on shop"):

@@ -15,9 +15,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
-          python-version: |
-            3.12
-            3.11
+          python-version-file: .python-version
       - run: sudo -E env "PATH=$PATH" .ci/run  # it installs Debian packages
 
   sdist:
@@ -43,7 +41,7 @@ jobs:
           name: sdist
       - uses: actions/setup-python@v6
         with:
-          python-version: "3.13"
+          python-version: "3.15"
       - run: pipx run --spec 'cibuildwheel==4.*' cibuildwheel fastsplit-*.tar.gz
         shell: bash
       - uses: actions/upload-artifact@v4

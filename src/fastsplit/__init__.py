@@ -1,7 +1,7 @@
 """The exact best split for decision trees, found fast."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from types import ModuleType
 
 from fastsplit._config import __version__, show_config
 from fastsplit._criteria import CustomCriterion, Newton
@@ -14,25 +14,14 @@ from fastsplit._search import best_split, feature_splits
 from fastsplit._split import NodeSummary, Split
 from fastsplit._splitter import Splitter
 from fastsplit._tree import Tree
-
-if TYPE_CHECKING:
-    from fastsplit._compare import ComparisonReport, compare_criteria
-    from fastsplit._timing_report import TimingReport, time_criteria
-
-# These are imported when first used, which keeps `import fastsplit` quick.
-_MODULE_OF = {
-    "ComparisonReport": "_compare",
-    "TimingReport": "_timing_report",
-    "compare_criteria": "_compare",
-    "time_criteria": "_timing_report",
-}
+lazy from fastsplit._compare import ComparisonReport, compare_criteria
+lazy from fastsplit._timing_report import TimingReport, time_criteria
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> ModuleType:
+    """These need extras. As lazy imports, they would fail any tool that lists the package."""
     if name in ("dask", "estimators", "numba", "plot"):
         return import_module(f"fastsplit.{name}")
-    if name in _MODULE_OF:
-        return getattr(import_module(f"fastsplit.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module 'fastsplit' has no attribute {name!r}")
 
 

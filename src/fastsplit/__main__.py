@@ -14,10 +14,12 @@ from fastsplit._report import Report
 from fastsplit._sample_data import make_sample
 from fastsplit._timing_report import time_criteria
 
-COMMANDS = {
-    "timing": "measure what entropy costs beside Gini: per threshold, per search and per tree",
-    "compare": "compare the splits and trees of Gini and entropy on generated data",
-}
+COMMANDS = frozendict(
+    {
+        "timing": "measure what entropy costs beside Gini: per threshold, per search and per tree",
+        "compare": "compare the splits and trees of Gini and entropy on generated data",
+    }
+)
 
 
 def demo() -> None:

@@ -2,12 +2,12 @@
 
 import math
 import sys
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 
 
 def is_integer(value: object) -> bool:
@@ -73,7 +73,7 @@ def as_numbers(name: str, data: Any) -> Array:
             if isinstance(value, str | bytes | complex | np.complexfloating):
                 raise TypeError
             numbers.flat[index] = math.nan if is_missing(value) else value
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise TypeError(f"{name} must hold numbers; found {value!r}") from None
     return numbers
 

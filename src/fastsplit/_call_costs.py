@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
+lazy from sklearn.tree import DecisionTreeClassifier
+
 from fastsplit._arguments import Array
 from fastsplit._grow import grow_tree
 from fastsplit._report import CRITERIA
@@ -24,8 +26,6 @@ def own_calls(X: Any, codes: Array, categorical_features: Any) -> Calls:
 
 def sklearn_calls(X: Any, codes: Array) -> Calls:
     """Raises ImportError without scikit-learn, and ValueError or TypeError if it refuses X."""
-    from sklearn.tree import DecisionTreeClassifier
-
     matrix = Source(X).matrix
 
     def fit(max_depth: int | None, criterion: str) -> None:

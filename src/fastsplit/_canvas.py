@@ -1,34 +1,31 @@
-"""The one place where matplotlib is imported, and the look that all pictures share."""
+"""Opening and saving figures, and the look that all pictures share."""
 
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy import matplotlib.pyplot as plt
+lazy from matplotlib.axes import Axes
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442", "#777777")
 BLUE, ORANGE, GREEN, GREY = *PALETTE[:3], PALETTE[-1]
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text that is the user's
+LITERAL = frozendict[str, Any](parse_math=False, usetex=False)  # for text that is the user's
 
 
 def pyplot() -> ModuleType:
     try:
-        import matplotlib.pyplot
+        return plt
     except ImportError as error:
         raise ImportError(
             'plots need matplotlib: run pip install ".[plot]" in your clone of fastsplit'
         ) from error
-    return matplotlib.pyplot
 
 
-def axes_or_new(ax: "Axes | None", width: float = 7, height: float = 4.2) -> "Axes":
-    plt = pyplot()
-    from matplotlib.axes import Axes
-
+def axes_or_new(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
+    subplots = pyplot().subplots
     if ax is None:
-        new: Axes = plt.subplots(figsize=(width, height), layout="constrained")[1]
+        new: Axes = subplots(figsize=(width, height), layout="constrained")[1]
         new.spines[["top", "right"]].set_visible(False)
         return new
     if not isinstance(ax, Axes):
@@ -36,7 +33,7 @@ def axes_or_new(ax: "Axes | None", width: float = 7, height: float = 4.2) -> "Ax
     return ax
 
 
-def add_legend(ax: "Axes", entries: list[tuple[Any, str]], **options: Any) -> None:
+def add_legend(ax: Axes, entries: list[tuple[Any, str]], **options: Any) -> None:
     """A legend of artists and labels, which shows each label as it is."""
     handles = [handle for handle, _ in entries]
     legend = ax.legend(handles, ["-"] * len(entries), frameon=False, **options)
@@ -53,7 +50,7 @@ def check_picture_path(path: Path) -> None:
         raise ValueError(f"there is no folder {str(path.parent)!r}")
 
 
-def save_picture(ax: "Axes", path: Path) -> None:
+def save_picture(ax: Axes, path: Path) -> None:
     """Writes the figure that `ax` is in, and closes it."""
     figure: Any = ax.figure
     try:

@@ -1,13 +1,13 @@
 """The labels of one class target, or of several side by side."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from fastsplit._arguments import Array
 
 # With several targets, codes and class shares run on from one target's labels to the next's.
-Classes: TypeAlias = Array | list[Array]
+type Classes = Array | list[Array]
 
 BLOCK_VALUES = 1 << 22  # the most class shares that are held just to find the greatest
 
@@ -39,7 +39,9 @@ def likeliest(classes: Classes, shares: Array) -> Array:
     """The label with the greatest share (the lowest, in a tie); with several targets, of each."""
     if not isinstance(classes, list):
         return np.asarray(classes[_greatest(shares)])
-    return np.stack(list(map(likeliest, classes, shares_by_target(classes, shares))), axis=-1)
+    return np.stack(
+        list(map(likeliest, classes, shares_by_target(classes, shares), strict=True)), axis=-1
+    )
 
 
 def as_indices(classes: Classes) -> Classes:

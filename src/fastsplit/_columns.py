@@ -4,7 +4,7 @@ import datetime
 import numbers
 from collections.abc import Callable
 from enum import StrEnum
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Column(NamedTuple):
 
 
 # Reads the column at an index, and names it in errors by a label.
-ColumnReader: TypeAlias = Callable[[int, str], Column]
+type ColumnReader = Callable[[int, str], Column]
 
 
 def object_array(items: Any) -> Array:

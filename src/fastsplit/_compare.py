@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from fastsplit._agreement import band_name, choices, summarise_choices
 from fastsplit._arguments import amount, whole_number
@@ -23,18 +24,18 @@ from fastsplit._report import (
 )
 from fastsplit._splitter import Splitter
 from fastsplit._stopwatch import FEWEST_ROUNDS, show_estimate, times_as_long
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from fastsplit.plot import agreement
 
 # Each measure's label, scale and decimals
-MEASURES = {
-    "depth": ("depth", 1, 1),
-    "mean_depth": ("mean depth of a row", 1, 2),
-    "leaves": ("leaves", 1, 1),
-    "balance": ("balance (0.5 is even)", 1, 3),
-    "accuracy": ("held-out accuracy, %", 100, 2),
-}
+MEASURES = frozendict(
+    {
+        "depth": ("depth", 1, 1),
+        "mean_depth": ("mean depth of a row", 1, 2),
+        "leaves": ("leaves", 1, 1),
+        "balance": ("balance (0.5 is even)", 1, 3),
+        "accuracy": ("held-out accuracy, %", 100, 2),
+    }
+)
 
 
 def _percent(share: float | None) -> str:
@@ -68,10 +69,8 @@ class ComparisonReport(Report):
             f"and take {times_as_long(self._figures['fit']['entropy_over_gini'])} to fit."
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The agreement by node size."""
-        from fastsplit.plot import agreement
-
         return agreement(self, ax=ax)
 
     def _sections(self) -> Iterator[Section]:

@@ -27,9 +27,7 @@ ISA = _choose_isa()
 
 def usable_cores() -> int:
     """The cores that this process may run on."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def thread_count(n_jobs: int | None, cells: int = SMALL_WORK_CELLS) -> int:

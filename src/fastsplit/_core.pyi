@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from threading import Event
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -8,12 +8,11 @@ from fastsplit._arguments import Array
 from fastsplit._criteria import Criterion
 from fastsplit._features import Cut
 from fastsplit._grow import GrowthRules
+from fastsplit._search import ValueReader
 from fastsplit._split import NodeSummary
 
-_Record = TypeVar("_Record")
-ValueReader: TypeAlias = Callable[[bytes], Any] | None
 # feature, cut, a float column's greatest value on the left, missing left, gain, exact, children
-RawSplit: TypeAlias = tuple[int, Cut, float, bool, float, bool, NodeSummary, NodeSummary]
+type RawSplit = tuple[int, Cut, float, bool, float, bool, NodeSummary, NodeSummary]
 
 MAX_ROWS: int
 TIE_TOLERANCE: float
@@ -66,7 +65,7 @@ class Node:
     ) -> RawSplit | None: ...
     def curve(self) -> Array: ...
 
-def new_record(kind: type[_Record], fields: dict[str, Any]) -> _Record: ...
+def new_record[Record](kind: type[Record], fields: dict[str, Any]) -> Record: ...
 def partition(
     table: Table, feature: int, cut: Cut, missing_left: bool, rows: Array
 ) -> tuple[Array, Array]: ...

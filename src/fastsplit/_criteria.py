@@ -2,7 +2,7 @@
 
 import ctypes
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from fastsplit._arguments import amount, whole_number
 
@@ -46,7 +46,7 @@ class CustomCriterion:
         object.__setattr__(self, "address", ctypes.cast(function, ctypes.c_void_p).value or 0)
 
 
-CriterionLike: TypeAlias = str | Newton | CustomCriterion
+type CriterionLike = str | Newton | CustomCriterion
 
 
 class Criterion(NamedTuple):
@@ -66,7 +66,7 @@ _NAMED = (
     Criterion("poisson", 6),
     Criterion("absolute_error", 7),
 )
-CRITERIA = {criterion.name: criterion for criterion in _NAMED}
+CRITERIA = frozendict({criterion.name: criterion for criterion in _NAMED})
 NEWTON, CUSTOM = Criterion("newton", 4, n_targets=2), Criterion("custom", 5)
 
 

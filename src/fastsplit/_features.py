@@ -5,7 +5,8 @@ import math
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
+lazy import zoneinfo
 
 import numpy as np
 
@@ -23,10 +24,10 @@ from fastsplit._columns import (
 from fastsplit._record import Record
 
 # Where to cut, among a feature's cells: a threshold, or the codes on the left and on the right.
-Cut: TypeAlias = float | int | tuple[tuple[int, ...], tuple[int, ...]]
+type Cut = float | int | tuple[tuple[int, ...], tuple[int, ...]]
 
 NAT = -(2**63)
-_ATTOSECONDS = {"W": 604_800 * 10**18, "D": 86_400 * 10**18, "h": 3600 * 10**18, "m": 60 * 10**18}
+_ATTOSECONDS = frozendict(W=604_800 * 10**18, D=86_400 * 10**18, h=3600 * 10**18, m=60 * 10**18)
 _ATTOSECONDS |= {unit: 1000**i for i, unit in enumerate(["as", "fs", "ps", "ns", "us", "ms", "s"])}
 
 
@@ -84,7 +85,7 @@ class Feature(Record):
     time_zone: str | None = None
 
     @staticmethod
-    def learn(column: Column) -> tuple["Feature", Array, int]:
+    def learn(column: Column) -> tuple[Feature, Array, int]:
         """A column's feature, its cells, and their number of levels as the core wants it."""
         kind, values, levels, time_zone = column
         if kind is Kind.NUMBER:
@@ -162,7 +163,7 @@ class Feature(Record):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_code_of"}
 
-    def cut_at(self, cut: Cut, lower: float) -> tuple["Feature", Cut]:
+    def cut_at(self, cut: Cut, lower: float) -> tuple[Feature, Cut]:
         """For exact numbers: a feature whose one level is the threshold, and the cut there."""
         if self.kind is not Kind.EXACT or not isinstance(cut, float) or cut == math.inf:
             return self, cut
@@ -188,8 +189,6 @@ class Feature(Record):
         moment = time.astype("M8[us]").item() if self.time_zone else None
         if not isinstance(moment, datetime.datetime) or np.datetime64(moment) != time:
             return time
-        import zoneinfo
-
         moment = moment.replace(tzinfo=datetime.UTC)
         with suppress(KeyError, ValueError, OverflowError, OSError):  # an offset has no name
             moment = moment.astimezone(zoneinfo.ZoneInfo(str(self.time_zone)))

@@ -4,6 +4,8 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+lazy import pandas
+lazy import pyarrow
 
 from fastsplit._arguments import Array
 from fastsplit._columns import (
@@ -108,16 +110,10 @@ def _pandas_matrix(frame: Any) -> Array | None:
 def open_frame(X: Any, name: str) -> tuple[int, list[Any], Array | ColumnReader]:
     """A frame's rows and column names, and either its matrix or a reader of its columns."""
     if type(X).__module__.startswith("pyarrow") and not hasattr(X, "column"):
-        import pyarrow
-
         X = pyarrow.chunked_array(getattr(X, "chunks", [X]), X.type)
     elif hasattr(X, "isna") and not hasattr(X, "iloc"):  # an Index, or an extension array
-        import pandas
-
         X = pandas.Series(X)
     elif type(X).__name__ == "RecordBatch":
-        import pyarrow
-
         X = pyarrow.table(X)
     if nw.dependencies.is_pandas_dataframe(X):
         names, matrix = X.columns.tolist(), _pandas_matrix(X)

@@ -46,7 +46,7 @@ class GrowthRules(NamedTuple):
         max_leaf_nodes: Any,
         max_features: Any,
         **others: Any,
-    ) -> "GrowthRules":
+    ) -> GrowthRules:
         return GrowthRules(
             UNLIMITED if max_depth is None else whole_number("max_depth", max_depth, 0),
             whole_number("min_samples_split", min_samples_split, 2),

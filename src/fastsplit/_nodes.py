@@ -74,7 +74,7 @@ class Nodes(NamedTuple):
             last = further
         return last
 
-    def without_branches(self, collapsed: Array) -> "Nodes":
+    def without_branches(self, collapsed: Array) -> Nodes:
         """The tree in which the nodes of a mask are leaves."""
         n, tops = len(self.left), np.flatnonzero(collapsed)
         edges = np.bincount(tops + 1, minlength=n + 1) - np.bincount(
@@ -91,18 +91,20 @@ class Nodes(NamedTuple):
         arrays = [array[kept] for array in list(whole.values())[:-2]]
         arrays.append((level_counts * with_levels)[kept.repeat(2)].cumsum())
         arrays.append(self.levels[with_levels.repeat(level_counts)])
-        return Nodes(*map(np.ascontiguousarray, arrays, _core.NODE_TYPES))
+        return Nodes(*map(np.ascontiguousarray, arrays, _core.NODE_TYPES, strict=True))
 
 
-AT_LEAF = {
-    "left": -1,
-    "right": -1,
-    "feature": -1,
-    "rule": Rule.LEAF,
-    "threshold": 0,
-    "limit": 0,
-    "missing_left": False,
-    "exact": True,
-    "gain": 0,
-    "narrow": 0,
-}
+AT_LEAF = frozendict(
+    {
+        "left": -1,
+        "right": -1,
+        "feature": -1,
+        "rule": Rule.LEAF,
+        "threshold": 0,
+        "limit": 0,
+        "missing_left": False,
+        "exact": True,
+        "gain": 0,
+        "narrow": 0,
+    }
+)

@@ -162,7 +162,7 @@ def call_core(typing: Any, name: Any, inputs: Any, outputs: Any) -> Any:
 
         given, blanks = (cgutils.unpack_tuple(builder, value) for value in values[1:])
         places = [cgutils.alloca_once_value(builder, blank) for blank in blanks]
-        arguments = [*map(lower, inputs, given), *places]
+        arguments = [*map(lower, inputs, given, strict=True), *places]
         prototype = ir.FunctionType(INT64, [argument.type for argument in arguments])
         function = cgutils.get_or_insert_function(builder.module, prototype, name.literal_value)
         status = builder.call(function, arguments)

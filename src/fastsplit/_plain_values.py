@@ -13,7 +13,7 @@ from fastsplit._arguments import Array
 from fastsplit._columns import object_array
 
 _DTYPE = re.compile(r"[biuf][1248]|[Mm]8\[\w{1,3}\]|[OSU]")
-_ITEM_TYPES = {"b": bool, "f": float, "S": bytes, "U": str}  # by a dtype's kind; otherwise int
+_ITEM_TYPES = frozendict(b=bool, f=float, S=bytes, U=str)  # by a dtype's kind; otherwise int
 MAX_PADDING = 64  # how many times its content an array of fixed-width text may take
 
 
@@ -28,33 +28,35 @@ def _time_from(parts: list[Any]) -> Any:
 
 
 # tag: the type, how to write it, and how to read it
-_OBJECTS: dict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "float": (float, float.hex, float.fromhex),
-    "bytes": (bytes, bytes.hex, bytes.fromhex),
-    "decimal": (Decimal, str, _decimal_from),
-    "fraction": (
-        Fraction,
-        lambda x: list(x.as_integer_ratio()),
-        lambda pair: Fraction(*map(int, pair)),
-    ),
-    "time64": (
-        np.datetime64 | np.timedelta64,
-        lambda x: [x.dtype.str[1:], int(x.view(np.int64))],
-        _time_from,
-    ),
-    "datetime": (datetime.datetime, lambda x: x.isoformat(), datetime.datetime.fromisoformat),
-    "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
-    "timedelta": (
-        datetime.timedelta,
-        lambda x: [x.days, x.seconds, x.microseconds],
-        lambda parts: datetime.timedelta(*parts),
-    ),
-    "tuple": (
-        tuple,
-        lambda x: list(map(item_to_plain, x)),
-        lambda items: tuple(map(item_from_plain, items)),
-    ),
-}
+_OBJECTS: frozendict[str, tuple[Any, Callable[[Any], Any], Callable[[Any], Any]]] = frozendict(
+    {
+        "float": (float, float.hex, float.fromhex),
+        "bytes": (bytes, bytes.hex, bytes.fromhex),
+        "decimal": (Decimal, str, _decimal_from),
+        "fraction": (
+            Fraction,
+            lambda x: list(x.as_integer_ratio()),
+            lambda pair: Fraction(*map(int, pair)),
+        ),
+        "time64": (
+            np.datetime64 | np.timedelta64,
+            lambda x: [x.dtype.str[1:], int(x.view(np.int64))],
+            _time_from,
+        ),
+        "datetime": (datetime.datetime, lambda x: x.isoformat(), datetime.datetime.fromisoformat),
+        "date": (datetime.date, datetime.date.isoformat, datetime.date.fromisoformat),
+        "timedelta": (
+            datetime.timedelta,
+            lambda x: [x.days, x.seconds, x.microseconds],
+            lambda parts: datetime.timedelta(*parts),
+        ),
+        "tuple": (
+            tuple,
+            lambda x: list(map(item_to_plain, x)),
+            lambda items: tuple(map(item_from_plain, items)),
+        ),
+    }
+)
 
 
 def item_to_plain(item: Any) -> Any:

@@ -1,16 +1,14 @@
 """A tree as a picture. It grows to the right, so that each leaf has a line of its own."""
 
 from textwrap import wrap
-from typing import TYPE_CHECKING
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from matplotlib.colors import to_rgb
 
 from fastsplit._canvas import GREY, LITERAL, PALETTE, axes_or_new
 from fastsplit._tree import Tree
 from fastsplit._tree_views import one_line, outcome, shown_nodes
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 FONT_POINTS = 9.0
 LEAST_READABLE_POINTS = 7.0
@@ -61,8 +59,6 @@ class Layout:
 
 def _colour(tree: Tree, node: int) -> tuple[float, ...]:
     """A hue for the commonest class, deeper as it is purer; for numbers, as they are higher."""
-    from matplotlib.colors import to_rgb
-
     values = tree.nodes.value
     if tree.classes is None:
         hue, depth = (
@@ -74,7 +70,7 @@ def _colour(tree: Tree, node: int) -> tuple[float, ...]:
     return tuple(1 - (0.05 + 0.35 * depth) * (1 - part) for part in to_rgb(hue))
 
 
-def tree(tree: Tree, *, max_depth: int | None = None, ax: "Axes | None" = None) -> "Axes":
+def tree(tree: Tree, *, max_depth: int | None = None, ax: Axes | None = None) -> Axes:
     """A tree's rules and outcomes. Where a branch is cut short, it says how many nodes follow.
 
     By default it shows four levels of splits, or fewer if they would be too small to read in `ax`.

@@ -8,7 +8,7 @@ import numpy as np
 def are_same(a: Any, b: Any) -> bool:
     """Equality that reaches into arrays, and into lists of them."""
     if isinstance(a, list) and isinstance(b, list):
-        return len(a) == len(b) and all(map(are_same, a, b))
+        return len(a) == len(b) and all(map(are_same, a, b, strict=True))
     return bool(np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b)
 
 

@@ -9,16 +9,15 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+lazy from matplotlib.axes import Axes
+lazy from tqdm import tqdm
 
 from fastsplit._arguments import Array
 from fastsplit._config import ISA, __version__
 from fastsplit._targets import Targets
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 CRITERIA = ("gini", "entropy")
 TEXT_WIDTH = 96
@@ -34,7 +33,9 @@ class Section(NamedTuple):
     def as_text(self) -> str:
         widths = [max(map(len, column)) for column in zip(*self.rows, strict=True)]
         lines = [
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+            "  ".join(
+                [name.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)]
+            ).rstrip()
             for name, *cells in [self.rows[0], ["-" * width for width in widths], *self.rows[1:]]
         ]
         return "\n".join(filter(None, [self.title, *lines, fill(self.note, TEXT_WIDTH)]))
@@ -59,7 +60,7 @@ class Report(ABC):
     def conclusion(self) -> str: ...
 
     @abstractmethod
-    def plot(self, ax: "Axes | None" = None) -> "Axes": ...
+    def plot(self, ax: Axes | None = None) -> Axes: ...
 
     @abstractmethod
     def _sections(self) -> Iterator[Section]: ...
@@ -105,8 +106,6 @@ def describe_machine() -> dict[str, Any]:
 
 def with_progress(steps: Iterable[Any] | None, label: str, wanted: bool, **options: Any) -> Any:
     """A bar over `steps`, which shows only if it is wanted and standard error is a terminal."""
-    from tqdm import tqdm
-
     return tqdm(steps, label, leave=False, disable=None if wanted else True, **options)
 
 

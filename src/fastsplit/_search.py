@@ -1,6 +1,7 @@
 """Split search in one call."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,7 @@ from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 
-if TYPE_CHECKING:
-    from fastsplit._core import ValueReader
+type ValueReader = Callable[[bytes], Any] | None
 
 
 def open_node(
@@ -39,7 +39,7 @@ def open_node(
     return node
 
 
-def read_classes(node: _core.Node, targets: Targets) -> tuple[Classes | None, "ValueReader"]:
+def read_classes(node: _core.Node, targets: Targets) -> tuple[Classes | None, ValueReader]:
     """The classes that a node has, and how to read the values of its summaries."""
     if not node.n_classes:
         return None, None if targets.has_one_value else np.frombuffer

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 from fastsplit._classes import Classes
 from fastsplit._table import Schema
+lazy from fastsplit._tree_state import header_of, read_signature
 
 
 class Signature(NamedTuple):
@@ -15,6 +16,4 @@ class Signature(NamedTuple):
     one_target: bool  # a prediction is a number rather than a row
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from fastsplit._tree_state import header_of, read_signature
-
         return read_signature, (header_of(self),)

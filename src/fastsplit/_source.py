@@ -10,6 +10,7 @@ from fastsplit import _core
 from fastsplit._arguments import Array, as_array
 from fastsplit._columns import Column, ColumnReader, is_core_type, read_column
 from fastsplit._limits import MAX_COLUMNS, MAX_ROWS, check_count
+lazy from fastsplit._frames import open_frame
 
 _FRAME_LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 
@@ -76,8 +77,6 @@ class Source:
             self._read = lambda index, label: read_column(array[:, index], label)
 
     def _take_frame(self, X: Any) -> None:
-        from fastsplit._frames import open_frame
-
         n_rows, names, cells = open_frame(X, self.argument)
         self._take_shape((n_rows, len(names)))
         if all(isinstance(name, str) for name in names):

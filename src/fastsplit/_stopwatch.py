@@ -3,14 +3,13 @@
 import math
 import timeit
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeAlias, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import numpy as np
 
 from fastsplit._arguments import Array
 
-Key = TypeVar("Key", bound=Hashable)
-Timer: TypeAlias = Callable[[int], float]  # from a number of repeats to the seconds that they take
+type Timer = Callable[[int], float]  # from a number of repeats to the seconds that they take
 
 SAMPLE_SECONDS = 0.003  # long beside the clock's tick, and short beside the scheduler's
 FEWEST_ROUNDS = 6  # fewer samples cannot bracket their median with 95% confidence
@@ -42,7 +41,9 @@ def timer_of(call: Callable[[], Any]) -> Timer:
     return timeit.Timer(call).timeit
 
 
-def time_in_turn(timers: Mapping[Key, Timer], rounds: Iterable[Any]) -> dict[Key, Array]:
+def time_in_turn[Key: Hashable](
+    timers: Mapping[Key, Timer], rounds: Iterable[Any]
+) -> dict[Key, Array]:
     """Seconds per repeat, with one sample of each timer per round.
 
     Each round has a new order, so a slow spell or a cold cache favours none of them.

@@ -22,18 +22,22 @@ class Variant(NamedTuple):
     rival: str | None = None  # the Gini variant that differs from this only in its score
 
 
-VARIANTS = {
-    "ordering": Variant(0, "ordering (radix sort)"),
-    "scalar_counting": Variant(1, "scalar counting alone"),
-    "scalar_gini": Variant(2, "scalar Gini, per class", "gini"),
-    "scalar_log2": Variant(3, "scalar entropy, log2 per class", "entropy", "scalar_gini"),
-    "running_gini": Variant(4, "scalar Gini, running sums", "gini"),
-    "running_table": Variant(5, "scalar entropy, n log n table", "entropy", "running_gini"),
-    "vector_counting": Variant(6, "vector counting alone"),
-    "vector_gini": Variant(7, "vector Gini", "gini"),
-    "vector_log": Variant(8, "vector entropy, polynomial log", "entropy", "vector_gini"),
-    "vector_rough_log": Variant(9, "vector entropy, rough polynomial", "entropy", "vector_gini"),
-}
+VARIANTS = frozendict(
+    {
+        "ordering": Variant(0, "ordering (radix sort)"),
+        "scalar_counting": Variant(1, "scalar counting alone"),
+        "scalar_gini": Variant(2, "scalar Gini, per class", "gini"),
+        "scalar_log2": Variant(3, "scalar entropy, log2 per class", "entropy", "scalar_gini"),
+        "running_gini": Variant(4, "scalar Gini, running sums", "gini"),
+        "running_table": Variant(5, "scalar entropy, n log n table", "entropy", "running_gini"),
+        "vector_counting": Variant(6, "vector counting alone"),
+        "vector_gini": Variant(7, "vector Gini", "gini"),
+        "vector_log": Variant(8, "vector entropy, polynomial log", "entropy", "vector_gini"),
+        "vector_rough_log": Variant(
+            9, "vector entropy, rough polynomial", "entropy", "vector_gini"
+        ),
+    }
+)
 
 
 def planted_column(n_classes: int, n_rows: int) -> tuple[Array, Array]:

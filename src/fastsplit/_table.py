@@ -23,7 +23,9 @@ from fastsplit._limits import MAX_ROWS
 from fastsplit._source import Source
 
 # As cell_meaning in csrc/tree/nodes.h.
-_CELL_MEANINGS = {Kind.NUMBER: 0, Kind.TIME: 1, Kind.CATEGORY: 2, Kind.ORDERED: 3, Kind.EXACT: 3}
+_CELL_MEANINGS = frozendict(
+    {Kind.NUMBER: 0, Kind.TIME: 1, Kind.CATEGORY: 2, Kind.ORDERED: 3, Kind.EXACT: 3}
+)
 
 
 @dataclass

@@ -200,7 +200,9 @@ class Targets:
         """The caller's labels for those that the core reports."""
         if isinstance(self.classes, list):
             present = np.isin(np.arange(count_classes(self.classes)), codes)
-            return list(map(np.extract, shares_by_target(self.classes, present), self.classes))
+            return list(
+                map(np.extract, shares_by_target(self.classes, present), self.classes, strict=True)
+            )
         labels = np.array(codes, self.label_type) if self.classes is None else self.classes[codes]
         labels.setflags(write=False)
         return labels

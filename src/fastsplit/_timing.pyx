@@ -3,6 +3,8 @@
 from libc.math cimport isnan
 from libc.stdint cimport INT32_MAX, int32_t, int64_t
 
+from fastsplit._config import ISA, ISAS
+
 
 cdef extern from "trial.h":
     ctypedef enum fs_isa:
@@ -23,8 +25,6 @@ cdef class Trial:
     cdef trial *handle
 
     def __cinit__(self, const double[::1] values, const int32_t[::1] labels, int32_t n_classes):
-        from fastsplit._config import ISA, ISAS
-
         cdef Py_ssize_t i, n_rows = values.shape[0]
         cdef int isa = ISAS.index(ISA)
         if labels.shape[0] != n_rows or not 2 <= n_rows <= INT32_MAX // 2:

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from matplotlib.axes import Axes
 
 from fastsplit._arguments import whole_number
 from fastsplit._call_costs import measure_calls, own_calls, sklearn_calls
@@ -21,9 +23,7 @@ from fastsplit._sample_data import make_sample
 from fastsplit._stopwatch import FEWEST_ROUNDS, show_estimate, times_as_long
 from fastsplit._sweep_costs import CLASS_COUNTS, VARIANTS, measure_sweeps
 from fastsplit._table import Table
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+lazy from fastsplit.plot import threshold_costs
 
 
 class TimingReport(Report):
@@ -44,10 +44,8 @@ class TimingReport(Report):
             f"takes {call['best_split']} and a whole tree {call['grow_tree']}."
         )
 
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
+    def plot(self, ax: Axes | None = None) -> Axes:
         """The cost per threshold of each variant."""
-        from fastsplit.plot import threshold_costs
-
         return threshold_costs(self, ax=ax)
 
     def _sweep_rows(self, figure: str, scale: float = 1) -> list[list[str]]:

@@ -20,6 +20,9 @@ from fastsplit._rules import condition
 from fastsplit._signature import Signature
 from fastsplit._source import is_frame, is_sparse
 from fastsplit._table import Schema
+lazy from fastsplit._model_file import read_model, write_model
+lazy from fastsplit._tree_state import header_of, read_nodes, read_signature
+lazy from fastsplit._tree_views import as_dot, as_html, as_text
 
 
 class Tree:
@@ -174,7 +177,7 @@ class Tree:
         path = paths[0].tolist()
         return [self.condition(node, child == node + 1) for node, child in pairwise(path)]
 
-    def prune(self, alpha: float) -> "Tree":
+    def prune(self, alpha: float) -> Tree:
         """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
         nodes = _pruning.prune(self.nodes, self._shares(), amount("alpha", alpha))
         return Tree(_core.NodeBlock.of(nodes), self._signature)
@@ -185,19 +188,13 @@ class Tree:
 
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented rules, which is what `print` shows."""
-        from fastsplit._tree_views import as_text
-
         return as_text(self, max_depth)
 
     def to_dot(self, max_depth: int | None = None) -> str:
         """The tree in Graphviz's DOT language."""
-        from fastsplit._tree_views import as_dot
-
         return as_dot(self, max_depth)
 
     def _repr_html_(self) -> str:
-        from fastsplit._tree_views import as_html
-
         return as_html(self)
 
     def __str__(self) -> str:
@@ -208,30 +205,22 @@ class Tree:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree to a file. An existing file is replaced whole, or not at all."""
-        from fastsplit._model_file import write_model
-
         write_model(path, *self._file_parts())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Tree":
+    def load(cls, path: str | os.PathLike[str]) -> Tree:
         """Read a saved tree. No code from the file is run."""
-        from fastsplit._model_file import read_model
-
         tree = cls.__new__(cls)
         tree.__setstate__(read_model(path))
         return tree
 
     def _file_parts(self) -> tuple[dict[str, Any], list[Array]]:
-        from fastsplit._tree_state import header_of
-
         return header_of(self._signature), list(self.nodes)
 
     def __getstate__(self) -> tuple[Signature, list[Array]]:
         return self._signature, list(self.nodes)
 
     def __setstate__(self, state: tuple[Signature | dict[str, Any], list[Array]]) -> None:
-        from fastsplit._tree_state import read_nodes, read_signature
-
         head, arrays = state
         self._signature = head if isinstance(head, Signature) else read_signature(head)
         self._block = read_nodes(arrays, self._signature)

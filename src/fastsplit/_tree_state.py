@@ -18,7 +18,7 @@ from fastsplit._plain_values import from_plain, to_plain
 from fastsplit._signature import Signature
 from fastsplit._table import Schema
 
-_CRITERIA = {**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM}
+_CRITERIA = frozendict({**CRITERIA, NEWTON.name: NEWTON, CUSTOM.name: CUSTOM})
 
 
 def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:

@@ -18,6 +18,7 @@ if not find_spec("dask"):
 import numpy as np
 from dask.base import compute, is_dask_collection
 from dask.delayed import delayed
+lazy from dask.dataframe.dispatch import concat
 
 from fastsplit import _search
 from fastsplit._core import TIE_TOLERANCE
@@ -50,8 +51,6 @@ def _column_groups(X: Any) -> tuple[list[tuple[range, Any]], tuple[str, ...] | N
 
 
 def _join_frames(partitions: list[Any]) -> Any:
-    from dask.dataframe.dispatch import concat
-
     return concat(partitions, uniform=True)  # type: ignore[no-untyped-call]
 
 

@@ -5,9 +5,10 @@ Each function draws on `ax`, or else on a new figure, and returns the Axes.
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy from matplotlib.axes import Axes
 
 from fastsplit._agreement import band_name
 from fastsplit._arguments import Array, amount
@@ -23,15 +24,12 @@ from fastsplit._source import Source
 from fastsplit._sweep_costs import VARIANTS
 from fastsplit._timing_report import TimingReport
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 __all__ = ["agreement", "gain_curves", "impurity_curves", "speed_ratios", "threshold_costs", "tree"]
 
 MAX_TICKS = 12
 
 
-def impurity_curves(*, ax: "Axes | None" = None) -> "Axes":
+def impurity_curves(*, ax: Axes | None = None) -> Axes:
     """Entropy, Gini, twice Gini and misclassification, against the share of one of two classes."""
     ax = axes_or_new(ax)
     share = np.linspace(0, 1, 401)
@@ -45,7 +43,7 @@ def impurity_curves(*, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _place_thresholds(ax: "Axes", thresholds: Array) -> Array:
+def _place_thresholds(ax: Axes, thresholds: Array) -> Array:
     """Where each threshold lies along the axis: NaN if it is infinite."""
     if thresholds.dtype.kind == "M":
         return thresholds
@@ -62,8 +60,8 @@ def _place_thresholds(ax: "Axes", thresholds: Array) -> Array:
 
 
 def gain_curves(
-    x: Any, y: Any, criteria: Sequence[str] = CRITERIA, *, ax: "Axes | None" = None, **options: Any
-) -> "Axes":
+    x: Any, y: Any, criteria: Sequence[str] = CRITERIA, *, ax: Axes | None = None, **options: Any
+) -> Axes:
     """The gain at every threshold of the column `x`, on one scale, with each best one marked.
 
     `options` are those of `gain_curve`. A best split with no place on the axis, such as present
@@ -105,8 +103,8 @@ def _figures_of(report: Any, kind: type[Report], maker: str) -> dict[str, Any]:
 
 
 def _dot_chart(
-    ax: "Axes | None", rows: Mapping[str, Mapping[str, tuple[float, float, float]]], unit: str
-) -> "Axes":
+    ax: Axes | None, rows: Mapping[str, Mapping[str, tuple[float, float, float]]], unit: str
+) -> Axes:
     """A row per key, with a dot and its interval per series. Bars would mislead on a log scale."""
     series = list(dict.fromkeys(name for row in rows.values() for name in row))
     ax = axes_or_new(ax, 8, 1.3 + len(rows) * (0.14 + 0.12 * len(series)))
@@ -135,7 +133,7 @@ def _dot_chart(
     return ax
 
 
-def threshold_costs(report: TimingReport, *, ax: "Axes | None" = None) -> "Axes":
+def threshold_costs(report: TimingReport, *, ax: Axes | None = None) -> Axes:
     """The nanoseconds per threshold in a `time_criteria` report, with their intervals."""
     figures = _figures_of(report, TimingReport, "time_criteria")
     rows: dict[str, dict[str, Any]] = {variant.label: {} for variant in VARIANTS.values()}
@@ -150,8 +148,8 @@ def speed_ratios(
     ratios: Mapping[str, Mapping[str, float]],
     *,
     baseline: str = "scikit-learn",
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Speed beside peers. `ratios[case][contender]` is the baseline's time over the contender's."""
     if not isinstance(ratios, Mapping) or not all(isinstance(x, Mapping) for x in ratios.values()):
         raise TypeError("ratios must map each case to a mapping from contender to ratio")
@@ -169,7 +167,7 @@ def speed_ratios(
     return ax
 
 
-def agreement(report: ComparisonReport, *, ax: "Axes | None" = None) -> "Axes":
+def agreement(report: ComparisonReport, *, ax: Axes | None = None) -> Axes:
     """How often the criteria agree in a `compare_criteria` report, by node size."""
     bands = _figures_of(report, ComparisonReport, "compare_criteria")["agreement"]["by_size"]
     ax, places = axes_or_new(ax), range(len(bands))

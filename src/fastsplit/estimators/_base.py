@@ -18,11 +18,14 @@ from fastsplit._targets import Targets
 from fastsplit._tree import Tree
 from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+lazy from fastsplit.estimators._to_sklearn import convert
 
-_CRITERION_NAMES = {
-    classifies: [name for name, known in CRITERIA.items() if known.classifies == classifies]
-    for classifies in (False, True)
-}
+_CRITERION_NAMES = frozendict(
+    {
+        classifies: [name for name, known in CRITERIA.items() if known.classifies == classifies]
+        for classifies in (False, True)
+    }
+)
 
 
 class Classifier(ClassifierMixin):
@@ -157,8 +160,6 @@ class TreeModel(BaseEstimator):
         It raises a ValueError that names the column, if that model could not predict the same on
         the training data.
         """
-        from fastsplit.estimators._to_sklearn import convert
-
         return convert(self, self._state()[0])
 
     def save(self, path: str | os.PathLike[str]) -> None:

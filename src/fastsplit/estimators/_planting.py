@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from threading import Event
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
+lazy from tqdm.auto import tqdm
 
 from fastsplit import _core
 from fastsplit._arguments import Array
@@ -29,7 +30,7 @@ ROWS_PER_BATCH = 1 << 13
 MIN_ROWS_PER_THREAD = 1 << 14
 MIN_THREADED_ROWS = 200
 
-Batches: TypeAlias = Generator[list[Tree], None, None]
+type Batches = Generator[list[Tree]]
 
 
 class Bootstrap(NamedTuple):
@@ -128,6 +129,4 @@ class Planting:
             trees = chain.from_iterable(batches)
             if not verbose:
                 return list(trees)
-            from tqdm.auto import tqdm
-
             return list(tqdm(trees, total=len(seeds), unit="tree"))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import sklearn.ensemble
 import sklearn.tree
+lazy import pandas
 
 from fastsplit._arguments import Array
 from fastsplit._classes import each_target
@@ -54,8 +55,6 @@ def _stand_in_table(schema: Schema, categorical: list[int], n_rows: int) -> Any:
         X[:, index] = np.resize(schema.feature(index).levels, n_rows)
     if not schema.names:
         return X
-    import pandas
-
     return pandas.DataFrame(X, columns=schema.names).infer_objects()
 
 
