@@ -1,9 +1,11 @@
 /* Absolute error. A median is not a sum, so this criterion has a pass of its own, which hands the
  * sweep its gains.
  *
- * A Fenwick tree over the targets' ranks gives the cost of each prefix of a sorted column, and of
- * each suffix, in O(log n). More rows never lower a cost, so the costs at a few cuts bound those
- * between them, and only the stretches that may win are asked about. */
+ * A side gains what its rows save by taking their own median in place of the node's. Only the rows
+ * between those two count, so outliers cost no digits. Two Fenwick trees, over the ranks above and
+ * below the node's median, give that for each prefix of a sorted column, and each suffix, in
+ * O(log n). More rows never lower a cost, so the gains at a few cuts bound those between them, and
+ * only the stretches that may win are asked about. */
 #include "sweep.h"
 
 enum { STRETCH = 16, MIN_PRUNED_ROWS = 128 };
@@ -18,85 +20,135 @@ typedef struct {
     const item *items; /* the present rows in order, then the missing ones */
     int64_t n_present;
     partial *tree;
-    int64_t medians_at; /* if they are needed: how far after each cost its median is kept */
-    bool *wanted;       /* per number of items on the left: whether to find the cost of that cut */
+    int64_t medians_at; /* if they are needed: how far after each gain its median is kept */
+    bool *wanted;       /* per number of items on the left: whether to find the gain of that cut */
 } column_pass;
 
+/* The rows on one side of the node's median, by their rank from it outwards. */
 typedef struct {
-    partial *tree, total;
+    partial *tree;
+    double weight;
+    const ranked_target *nearest;
+    int64_t n, direction;
+} half_tree;
+
+typedef struct {
+    half_tree halves[2]; /* below the node's median, and the rest */
     const ranked_target *ranked;
     const uint32_t *ranks;
-    int64_t n;
 } median_tree;
 
+static median_tree empty_tree(const column_pass *p, int32_t target) {
+    const int64_t n = p->stats->rows.count;
+    const ranked_target *ranked = p->stats->ranked + target * n;
+    int64_t n_below = 0;
+    while (n_below < n - 1 && ranked[n_below].distance < 0) n_below++;
+    memset(p->tree, 0, (size_t)(n + 1) * sizeof *p->tree);
+    return (median_tree){{{p->tree, 0, ranked + MAX(n_below - 1, 0), n_below, -1},
+                          {p->tree + n_below, 0, ranked + n_below, n - n_below, 1}},
+                         ranked,
+                         p->stats->ranks + target * n};
+}
+
 static inline void insert(median_tree *m, uint32_t position) {
-    int64_t rank = m->ranks[position];
-    partial row = {m->ranked[rank].weight, m->ranked[rank].weight * m->ranked[rank].distance};
-    m->total = (partial){m->total.weight + row.weight, m->total.sum + row.sum};
-    for (int64_t at = rank + 1; at <= m->n; at += at & -at)
-        m->tree[at] = (partial){m->tree[at].weight + row.weight, m->tree[at].sum + row.sum};
+    const ranked_target *row = m->ranked + m->ranks[position];
+    half_tree *half = &m->halves[row >= m->halves[1].nearest];
+    const partial own = {row->weight, row->weight * fabs(row->distance)};
+    partial *tree = half->tree;
+    half->weight += own.weight;
+    for (int64_t at = (row - half->nearest) * half->direction + 1, n = half->n; at <= n;
+         at += at & -at)
+        tree[at] = (partial){tree[at].weight + own.weight, tree[at].sum + own.sum};
 }
 
-/* The first rank at which the weight so far reaches `weight`, and the sums before it. */
-static inline int64_t descend(const median_tree *m, double weight, partial *below) {
+/* The distance at which the weight so far reaches `weight`, and the sums before it. */
+static inline double descend(const half_tree *half, double weight, partial *nearer) {
+    const partial *tree = half->tree;
     int64_t rank = 0;
-    *below = (partial){0, 0};
-    for (int64_t step = (int64_t)1 << exponent_of((double)m->n); step; step /= 2) {
-        if (rank + step >= m->n || below->weight + m->tree[rank + step].weight >= weight) continue;
+    *nearer = (partial){0, 0};
+    for (int64_t step = (int64_t)1 << exponent_of((double)half->n); step; step /= 2) {
+        if (rank + step >= half->n || nearer->weight + tree[rank + step].weight >= weight) continue;
         rank += step;
-        *below = (partial){below->weight + m->tree[rank].weight, below->sum + m->tree[rank].sum};
+        *nearer = (partial){nearer->weight + tree[rank].weight, nearer->sum + tree[rank].sum};
     }
-    return rank;
+    return half->nearest[rank * half->direction].distance;
 }
 
-static inline double cost_about_median(const median_tree *m) {
-    partial below;
-    double median = m->ranked[descend(m, m->total.weight / 2, &below)].distance;
-    return median * (2 * below.weight - m->total.weight) + (m->total.sum - 2 * below.sum);
+/* How much of the heavier half lies before the rows' median, and in `slack` the doubt about it. */
+static inline double lead_of(const median_tree *m, const half_tree **heavier, double *slack) {
+    double below = m->halves[0].weight, above = m->halves[1].weight;
+    *heavier = &m->halves[above >= below];
+    *slack = EVEN_SLACK * (above + below) / 2;
+    return fabs(above - below) / 2;
+}
+
+/* A row nearer than the new median m saves twice its distance less m. One beyond it saves m, and
+ * one in the other half loses m. The two terms returned are those, gathered so that neither is
+ * negative. */
+static inline double gain_of_median(const median_tree *m) {
+    const half_tree *half;
+    partial nearer;
+    double slack, lead = lead_of(m, &half, &slack);
+    if (lead <= slack) return 0;
+    double median = fabs(descend(half, lead - slack, &nearer));
+    return 2 * (nearer.sum + median * (lead - nearer.weight));
 }
 
 /* Midway between two values where the weight divides evenly. */
 static double median_of(const median_tree *m) {
-    partial below;
-    double half = m->total.weight / 2;
-    return m->ranked[descend(m, half * (1 - EVEN_SLACK), &below)].distance / 2 +
-           m->ranked[descend(m, half * (1 + EVEN_SLACK), &below)].distance / 2;
+    const half_tree *half;
+    partial nearer;
+    double slack, lead = lead_of(m, &half, &slack);
+    const half_tree *inner = lead > slack ? half : &m->halves[half == m->halves];
+    if (!inner->n) inner = half; /* the side has no rows */
+    return descend(inner, fabs(lead - slack), &nearer) / 2 +
+           descend(half, lead + slack, &nearer) / 2;
 }
 
-/* Writes the cost of one side of each wanted cut. */
-static fs_status find_costs(worker *w, const column_pass *p, bool left, bool with_missing,
-                            double *costs) {
+/* Writes the gain of one side of each wanted cut. */
+static fs_status find_gains(worker *w, const column_pass *p, bool left, bool with_missing,
+                            double *gains) {
     int64_t n = p->stats->rows.count;
-    memset(costs, 0, (size_t)(p->n_present + 1) * sizeof *costs);
+    memset(gains, 0, (size_t)(p->n_present + 1) * sizeof *gains);
     for (int32_t t = 0; t < p->stats->n_terms; t++) {
-        median_tree m = {p->tree, {0, 0}, p->stats->ranked + t * n, p->stats->ranks + t * n, n};
-        memset(m.tree, 0, (size_t)(n + 1) * sizeof *m.tree);
+        median_tree m = empty_tree(p, t);
         for (int64_t i = p->n_present; with_missing && i < n; i++) insert(&m, p->items[i].position);
         for (int64_t step = 0; step <= p->n_present; step++) {
             int64_t place = left ? step : p->n_present - step;
             if (step) insert(&m, p->items[left ? place - 1 : place].position);
             if (step % 256 == 0) TRY(check_in(w, 32 * 256));
             if (!p->wanted[place]) continue;
-            costs[place] += cost_about_median(&m);
-            if (p->medians_at) costs[p->medians_at + place] = median_of(&m);
+            gains[place] += gain_of_median(&m);
+            if (p->medians_at) gains[p->medians_at + place] = median_of(&m);
         }
     }
     return FS_OK;
 }
 
-/* `costs` has the left and the right costs with missing on the right, then with it on the left. */
-static fs_status find_all_costs(worker *w, const column_pass *p, double *const costs[4]) {
+/* `gains` has the left and the right gains with missing on the right, then with it on the left. */
+static fs_status find_all_gains(worker *w, const column_pass *p, double *const gains[4]) {
     for (int i = 0; i < (w->sweep.has_missing ? 4 : 2); i++)
-        TRY(find_costs(w, p, i % 2 == 0, i == 1 || i == 2, costs[i]));
+        TRY(find_gains(w, p, i % 2 == 0, i == 1 || i == 2, gains[i]));
     return FS_OK;
 }
 
-/* The most that any cut from `start` to `end` gains, with missing on one side. */
-static double gain_between(const worker *w, double *const costs[4], int64_t start, int64_t end,
-                           bool missing_left) {
+/* What the rows before `start` and those from `end` on gain, with missing on one side. */
+static double gain_around(const worker *w, double *const gains[4], int64_t start, int64_t end,
+                          bool missing_left) {
     if (missing_left && !w->sweep.has_missing) return 0;
-    return w->query->stats->cost - costs[2 * missing_left][start] -
-           costs[2 * missing_left + 1][end];
+    return gains[2 * missing_left][start] + gains[2 * missing_left + 1][end];
+}
+
+/* The most that the rows from `start` to `end` can gain, which is all that they cost. */
+static double cost_between(const column_pass *p, int64_t start, int64_t end) {
+    const statistics *stats = p->stats;
+    double cost = 0;
+    for (int64_t at = 0; at < stats->n_terms * stats->rows.count; at += stats->rows.count)
+        for (int64_t i = start; i < end; i++) {
+            const ranked_target *row = stats->ranked + at + stats->ranks[at + p->items[i].position];
+            cost += row->weight * fabs(row->distance);
+        }
+    return cost;
 }
 
 static bool is_cut(const column_pass *p, int64_t place) {
@@ -104,16 +156,16 @@ static bool is_cut(const column_pass *p, int64_t place) {
 }
 
 /* Sweeps the wanted cuts. A scouting sweep only raises `reached`. */
-static void sweep_wanted(worker *w, const column_pass *p, double *const costs[4], bool scout) {
+static void sweep_wanted(worker *w, const column_pass *p, double *const gains[4], bool scout) {
     sweep *s = &w->sweep;
     for (int64_t place = 1; place <= p->n_present; place++) {
         add_row(p->stats, s->left, p->items[place - 1].position, 1);
         if (!p->wanted[place]) continue;
         s->given[1].gain = 0;
         for (int way = 0; way <= s->has_missing; way++)
-            s->given[way] = (median_cut){gain_between(w, costs, place, place, way),
-                                         costs[2 * way][p->medians_at + place],
-                                         costs[2 * way + 1][p->medians_at + place]};
+            s->given[way] = (median_cut){gain_around(w, gains, place, place, way),
+                                         gains[2 * way][p->medians_at + place],
+                                         gains[2 * way + 1][p->medians_at + place]};
         if (place == p->n_present) {
             if (!scout) sweep_judge_present(w);
         } else if (scout) {
@@ -129,13 +181,15 @@ static void sweep_wanted(worker *w, const column_pass *p, double *const costs[4]
 }
 
 /* Narrows `wanted` from a few cuts to all in the stretches that may win. Tells if there are any. */
-static bool want_stretches(const worker *w, const column_pass *p, double *const costs[4]) {
+static bool want_stretches(const worker *w, const column_pass *p, double *const gains[4]) {
     double floor = least_useful_gain(p->stats, w->sweep.reached);
     bool any = false;
     for (int64_t start = 0, end = 1; end <= p->n_present; end++) {
         if (!p->wanted[end]) continue;
-        bool open = MAX(gain_between(w, costs, start, end, false),
-                        gain_between(w, costs, start, end, true)) >= floor;
+        bool open =
+            MAX(gain_around(w, gains, start, end, false), gain_around(w, gains, start, end, true)) +
+                cost_between(p, start, end) >=
+            floor;
         for (int64_t place = start + 1; place <= end; place++)
             p->wanted[place] = open && (is_cut(p, place) || place == p->n_present);
         any |= open;
@@ -149,7 +203,7 @@ fs_status sweep_medians(worker *w, const item *items, int64_t n_present) {
     int64_t n = stats->rows.count + 1;
     double *room = RESERVE(w->scratch.counts, double, (w->sweep.direction ? 11 : 7) * n);
     if (!room) return FS_NO_MEMORY;
-    double *const costs[4] = {room, room + n, room + 2 * n, room + 3 * n};
+    double *const gains[4] = {room, room + n, room + 2 * n, room + 3 * n};
     column_pass p = {stats,
                      items,
                      n_present,
@@ -162,14 +216,14 @@ fs_status sweep_medians(worker *w, const item *items, int64_t n_present) {
                           (is_cut(&p, place) && (!pruning || place - last >= STRETCH));
         if (p.wanted[place]) last = place;
     }
-    TRY(find_all_costs(w, &p, costs));
+    TRY(find_all_gains(w, &p, gains));
     if (pruning) {
-        sweep_wanted(w, &p, costs, true);
-        if (!want_stretches(w, &p, costs)) return FS_OK;
+        sweep_wanted(w, &p, gains, true);
+        if (!want_stretches(w, &p, gains)) return FS_OK;
         memset(w->sweep.left, 0, (size_t)stats->n_slots * sizeof *w->sweep.left);
-        TRY(find_all_costs(w, &p, costs));
+        TRY(find_all_gains(w, &p, gains));
     }
-    sweep_wanted(w, &p, costs, false);
+    sweep_wanted(w, &p, gains, false);
     return FS_OK;
 }
 
@@ -180,7 +234,7 @@ fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut 
     if (!is_left) return FS_NO_MEMORY;
     for (int64_t i = 0; i < n; i++)
         is_left[items[i].position] = i < n_present ? items[i].key <= c.drawn : c.missing_left;
-    double gain = stats->cost, medians[2] = {0, 0}, uppers[2] = {0, 0};
+    double gain = 0, medians[2] = {0, 0}, uppers[2] = {0, 0};
     for (const ranked_target *rows = stats->ranked; rows < stats->ranked + stats->n_terms * n;
          rows += n) {
         double weights[2] = {0, 0}, passed[2] = {0, 0};
@@ -193,8 +247,12 @@ fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut 
                 uppers[side] = rows[i].distance;
             passed[side] += rows[i].weight;
         }
-        for (int64_t i = 0; i < n; i++)
-            gain -= rows[i].weight * fabs(rows[i].distance - medians[is_left[rows[i].position]]);
+        for (int64_t i = 0; i < n; i++) {
+            bool side = is_left[rows[i].position];
+            double median = CLAMP(0, medians[side], uppers[side]), size = fabs(median);
+            double along = median < 0 ? -rows[i].distance : rows[i].distance;
+            gain += rows[i].weight * (2 * CLAMP(along, 0, size) - size);
+        }
     }
     w->sweep.given[c.missing_left] =
         (median_cut){gain, (medians[1] + uppers[1]) / 2, (medians[0] + uppers[0]) / 2};

@@ -4,11 +4,14 @@
  * Otherwise, or where the leaf limits forbid that prefix, few levels are enumerated. Many levels
  * get a heuristic: order them in several ways, then move single levels while that gains.
  *
+ * A random search draws one subset instead.
+ *
  * With many levels and many classes, a table of both would be nearly empty and far larger than the
  * rows. The heuristic then reads the rows themselves, tries only some prefixes, and moves none. */
 #include <float.h>
 
 #include "criteria.h"
+#include "draw.h"
 #include "levels.h"
 
 enum { MAX_ENUMERATED = 13, MAX_ORDERINGS = 8, MAX_MOVE_ROUNDS = 8, PROBES = 32 };
@@ -200,14 +203,27 @@ static fs_status guess(level_search *ls) {
     return FS_OK;
 }
 
-/* Ends the column with the best subset, turned so that the lowest level is on the left. */
+/* Each level takes a side at random, until both sides have some. */
+static void draw_subset(level_search *ls, int32_t position) {
+    uint64_t seed = column_seed(ls->worker->query, position);
+    for (int32_t n_left = 0; n_left % ls->n == 0; seed = mix(seed)) {
+        n_left = 0;
+        for (int32_t level = 0; level < ls->n; level++)
+            n_left += ls->in_best[level] = mix(seed + (uint64_t)ls->codes[level]) & 1;
+    }
+    ls->best.gain = allowed_gain(ls, sum_of(ls, ls->in_best));
+}
+
+/* Ends the column with its subset. The best one is turned so that the lowest level is on the left.
+ * A drawn one is turned only if no level but missing is. */
 static fs_status keep_best(level_search *ls, int32_t missing_code, bool heuristic) {
     worker *w = ls->worker;
     if (ls->best.gain < 0) return FS_OK;
-    for (int32_t level = ls->n - 1; level >= 0; level--)
+    bool has_missing = ls->codes[ls->n - 1] == missing_code;
+    bool stays = w->query->random && memchr(ls->in_best, true, (size_t)(ls->n - has_missing));
+    for (int32_t level = ls->n - 1; !stays && level >= 0; level--)
         ls->in_best[level] = ls->in_best[level] == ls->in_best[0];
     const int64_t *left = sum_of(ls, ls->in_best);
-    bool has_missing = ls->codes[ls->n - 1] == missing_code;
     verdict v;
     double gain = sweep_score(w, left, &v);
     w->sweep.best =
@@ -248,13 +264,17 @@ fs_status search_levels(worker *w, int32_t position) {
     TRY(sum_levels(&ls, column));
     TRY(check_in(w, 4 * stats->rows.count));
     if (ls.n < 2) return FS_OK;
+    if (w->query->random) {
+        draw_subset(&ls, position);
+        return keep_best(&ls, column->n_levels, false);
+    }
 
     bool solved = false;
     if (!stats->score && stats->n_copies == 1 && stats->n_terms == (stats->classes ? 2 : 1)) {
         double unlimited = 0;
         point_at_term(&ls, stats->n_terms - 1);
-        solved =
-            try_prefixes(&ls, &unlimited) >= MAX(unlimited - tie_tolerance(stats, unlimited), 0);
+        double gain = try_prefixes(&ls, &unlimited);
+        solved = !beats(stats, unlimited, (cut){gain});
     }
     bool heuristic = !solved && ls.n > MAX_ENUMERATED;
     w->guessed |= heuristic;

@@ -15,7 +15,7 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define CLAMP(x, low, high) MIN(MAX(x, low), high)
 
-/* Gains closer than this share of the parent's impurity are tied. */
+/* Numbers that differ by less than this share of their size may differ only by rounding. */
 #define TIE_TOLERANCE 1e-12
 
 #define TRY(call)                                                                                  \

@@ -6,11 +6,15 @@
 
 #include <float.h>
 
-/* Gini is the squared error of the classes' indicators. */
+/* The difference of the two sides' means of a term, times both weights. */
+INLINE double gap_between(side left, side right, int32_t t) {
+    return left.sums[t] * right.weight - right.sums[t] * left.weight;
+}
+
 INLINE double squares_between(int32_t n_terms, side left, side right) {
     double per_left = 1 / left.weight, per_right = 1 / right.weight, gain = 0;
     for (int32_t t = 0; t < n_terms; t++) {
-        double gap = left.sums[t] * right.weight - right.sums[t] * left.weight;
+        double gap = gap_between(left, right, t);
         gain += (gap * per_left) * (gap * per_right);
     }
     return gain / (left.weight + right.weight);
@@ -20,25 +24,61 @@ static double squares_gain(const statistics *stats, side left, side right) {
     return squares_between(stats->n_terms, left, right);
 }
 
+/* Gini is the squared error of the classes' indicators. A target's gaps sum to 0, so its commonest
+ * class takes its gap from the others: its own sums may be too large to show one. */
+static double gini_gain(const statistics *stats, side left, side right) {
+    if (!stats->class_order) return squares_between(stats->n_terms, left, right);
+    double per_left = 1 / left.weight, per_right = 1 / right.weight, gain = 0, others = 0;
+    for (int32_t i = 0; i < stats->n_terms; i++) {
+        int32_t c = stats->class_order[i];
+        double gap = c < 0 ? -others : gap_between(left, right, c);
+        others += gap;
+        gain += (gap * per_left) * (gap * per_right);
+    }
+    return gain / (left.weight + right.weight);
+}
+
 static double newton_gain(const statistics *stats, side left, side right) {
     return squares_between(1, (side){left.weight + stats->ridge, left.sums},
                            (side){right.weight + stats->ridge, right.sums});
 }
 
-/* With sums of targets for class weights, this is also the Poisson gain. */
+/* One side's part of the gain. The commonest class is treated as under Gini. */
+static double entropy_of_side(const statistics *stats, side group) {
+    double sum = 0, others = 0;
+    for (int32_t i = 0; i < stats->n_terms; i++) {
+        int32_t code = stats->class_order ? stats->class_order[i] : i, c = code < 0 ? ~code : code;
+        double share = group.sums[c] / group.weight, expected = stats->sums[c] / stats->weight;
+        double excess = code < 0 ? -others : share - expected;
+        others += excess;
+        sum += divergence(share, expected, excess);
+    }
+    return group.weight * sum;
+}
+
 static double entropy_gain(const statistics *stats, side left, side right) {
     if (stats->logs) {
         double gain =
             stats->cost - (tabled_entropy_cost(stats, left) + tabled_entropy_cost(stats, right));
-        if (gain > 0.01) return gain; /* a smaller one has lost too many digits */
+        /* The table's entries cancel, so it serves only gains whose tolerance covers the loss. */
+        double loss = 2 * DBL_EPSILON * (stats->n_terms + 2) * tabled_log(stats, stats->weight);
+        double least_root = loss / TIE_TOLERANCE;
+        if (gain * stats->tie_scale > least_root * least_root) return gain;
     }
-    double gain = 0;
-    for (int32_t t = 0; t < stats->n_terms; t++) {
-        double expected = stats->sums[t] / stats->weight;
-        gain += left.weight * divergence(left.sums[t] / left.weight, expected) +
-                right.weight * divergence(right.sums[t] / right.weight, expected);
-    }
-    return gain;
+    return entropy_of_side(stats, left) + entropy_of_side(stats, right);
+}
+
+/* The last `n_terms` sums are from 0. The first may be centred, which keeps the excess exact. */
+static double poisson_of_side(const statistics *stats, side group) {
+    double sum = 0;
+    for (int32_t t = 0, raw = stats->n_sums - stats->n_terms; t < stats->n_terms; t++, raw++)
+        sum += divergence(group.sums[raw] / group.weight, stats->sums[raw] / stats->weight,
+                          group.sums[t] / group.weight - stats->sums[t] / stats->weight);
+    return group.weight * sum;
+}
+
+static double poisson_gain(const statistics *stats, side left, side right) {
+    return poisson_of_side(stats, left) + poisson_of_side(stats, right);
 }
 
 static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
@@ -47,10 +87,15 @@ static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
     return best;
 }
 
+/* The weight that a side stops misclassifying, once it no longer predicts the class `before`. */
+static double corrected(const statistics *stats, side group, int32_t before) {
+    double most = group.sums[commonest_class(stats->n_terms, group.sums)];
+    return most > group.sums[before] * (1 + TIE_TOLERANCE) ? most - group.sums[before] : 0;
+}
+
 static double misclassification_gain(const statistics *stats, side left, side right) {
-    int32_t k = stats->n_terms, before = commonest_class(k, stats->sums);
-    return (left.sums[commonest_class(k, left.sums)] - left.sums[before]) +
-           (right.sums[commonest_class(k, right.sums)] - right.sums[before]);
+    int32_t before = commonest_class(stats->n_terms, stats->sums);
+    return corrected(stats, left, before) + corrected(stats, right, before);
 }
 
 /* Negative if the cut is forbidden. It rescales the sides' sums in place. */
@@ -85,13 +130,13 @@ static double entropy_cost(int32_t n, side group) { return class_cost(FS_ENTROPY
 static double errors(int32_t n, side group) { return class_cost(FS_MISCLASSIFICATION, n, group); }
 
 const criterion criteria[] = {
-    [FS_GINI] = {CLASSES, squares_gain, gini_cost, .screened = true, .takes_several = true},
+    [FS_GINI] = {CLASSES, gini_gain, gini_cost, .screened = true, .takes_several = true},
     [FS_ENTROPY] = {CLASSES, entropy_gain, entropy_cost, .screened = true, .takes_several = true},
     [FS_MISCLASSIFICATION] = {CLASSES, misclassification_gain, errors, .screened = true},
     [FS_SQUARED_ERROR] = {NUMBERS, squares_gain, .screened = true},
     [FS_NEWTON] = {GRADIENTS, newton_gain, .screened = true},
     [FS_CUSTOM] = {PLAIN_SUMS, custom_gain},
-    [FS_POISSON] = {COUNTS, entropy_gain, .screened = true},
+    [FS_POISSON] = {COUNTS, poisson_gain, .screened = true},
     [FS_ABSOLUTE_ERROR] = {MEDIANS}, /* not additive: absolute.c finds its gains */
 };
 const uint32_t n_criteria = sizeof criteria / sizeof *criteria;

@@ -37,7 +37,7 @@ INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     }
     for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
         if (!classes) weight += worth * (double)group[0];
-        for (int32_t t = 0; t < stats->n_terms; t++) {
+        for (int32_t t = 0; t < stats->n_sums; t++) {
             double part =
                 worth * (double)(classes ? group[t] : group[1 + 2 * t] + group[2 + 2 * t]);
             out->sums[t] = limb ? out->sums[t] + part : part;
@@ -49,12 +49,15 @@ INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     out->weight = weight;
 }
 
-/* share * ln(share / expected) - (share - expected) */
-static inline double divergence(double share, double expected) {
-    double excess = share - expected;
+/* share * ln(share / expected) - excess. The caller gives `excess`, which is share - expected,
+ * because it may know more of its digits than a subtraction would leave. */
+static inline double divergence(double share, double expected, double excess) {
     if (share == 0) return expected;
-    return share * (2 * share < expected ? log(share / expected) : log1p(excess / expected)) -
-           excess;
+    double x = excess / expected;
+    if (fabs(x) > 0x1p-7) return share * (x < -0.5 ? log(share / expected) : log1p(x)) - excess;
+    /* Those two terms would cancel here, and their series does not. */
+    double tail = 1. / 20 - x * (1. / 30 - x * (1. / 42 - x / 56));
+    return excess * x * (1. / 2 - x * (1. / 6 - x * (1. / 12 - x * tail)));
 }
 
 /* A count leaves the table only if another thread changed the column between two passes. */
@@ -82,7 +85,7 @@ static inline double reported(const statistics *stats, double cost) {
         return cost / stats->weight / stats->n_terms * stats->value_unit;
     if (stats->criterion == FS_CUSTOM) return cost;
     if (stats->criterion == FS_NEWTON)
-        return (cost - stats->toll) * stats->value_unit / stats->weight_unit * stats->value_unit;
+        return (cost - stats->toll) * stats->value_unit / stats->hessian_unit * stats->value_unit;
     return cost / stats->weight / stats->n_terms * stats->value_unit * stats->value_unit;
 }
 

@@ -17,13 +17,17 @@ INLINE uint64_t draw_key(uint64_t low, uint64_t high, fs_type type, uint64_t bit
     return key >= low && key < high ? key : low;
 }
 
+static inline uint64_t column_seed(const query *q, int32_t position) {
+    return mix(q->seed ^ mix((uint64_t)feature_at(q, position)));
+}
+
 /* Draws a threshold for present values that span two keys, and a side for the missing ones. The
  * caller then finds the cut's `lower` and `upper`. Returns false if the column has no cut. */
 INLINE bool draw_cut(const query *q, int32_t position, uint64_t low, uint64_t high,
                      bool has_missing, cut *c) {
     if (low > high || (low == high && !has_missing)) return false;
     int32_t feature = feature_at(q, position);
-    uint64_t bits = mix(q->seed ^ mix((uint64_t)feature));
+    uint64_t bits = column_seed(q, position);
     c->is_drawn = true;
     c->present = low == high;
     c->drawn =

@@ -130,6 +130,7 @@ struct fs_node {
     } per_row;
     struct {
         buffer kept_rows, copied_rows, channels, total, sums, values, labels, census, spreads, logs;
+        buffer class_order, shifts;
         buffer features, finalists, results, divided_rows, marks;
     } scratch;
 };
@@ -137,6 +138,7 @@ struct fs_node {
 /* A split of the last search. */
 typedef struct {
     fs_split split;
+    double gain;                /* in units */
     const int64_t *left_counts; /* NULL if they were not kept */
 } result;
 

@@ -140,6 +140,7 @@ static void describe_finalist(const finalist *f, result *r) {
     const worker *w = f->owner;
     const int64_t *counts = w->scratch.kept_counts.data;
     r->left_counts = f->counts_at < 0 ? NULL : counts + f->counts_at;
+    r->gain = f->best.gain;
     describe_cut(w->query, f->feature, &f->best, &r->split);
     if (!f->n_left_levels) return;
     r->split.rule = FS_LEVELS;

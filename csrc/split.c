@@ -25,6 +25,33 @@ static fs_value source_value(const table_column *column, uint64_t key) {
     return (fs_value){.integer = (int64_t)value.real};
 }
 
+/* Multiplies a merit by a number of any size, or with `power` -1 divides it. */
+static void scale_merit(fs_merit *merit, double number, int power) {
+    int exponent;
+    double fraction = frexp(number, &exponent), factor = power < 0 ? 1 / fraction : fraction;
+    *merit = (fs_merit){merit->gain * factor, merit->tolerance * factor,
+                        merit->exponent + power * exponent};
+}
+
+fs_status fs_node_merit(const fs_node *node, int32_t index, fs_merit *merit) {
+    if (!node || !merit || index < 0 || index >= node->n_results) return FS_BAD_ARGUMENT;
+    const result *found = (result *)node->scratch.results.data + index;
+    if (found->split.rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    const statistics *stats = &node->stats;
+    const target_kind kind = criteria[stats->criterion].targets;
+    *merit = (fs_merit){found->gain - (kind == GRADIENTS ? stats->toll : 0),
+                        tie_tolerance(stats, found->gain)};
+    if (kind == GRADIENTS)
+        scale_merit(merit, stats->hessian_unit, -1);
+    else
+        scale_merit(merit, stats->weight_unit, 1);
+    if (kind == PLAIN_SUMS) scale_merit(merit, stats->weight, 1);
+    if (kind == CLASSES || kind == PLAIN_SUMS) return FS_OK;
+    scale_merit(merit, stats->value_unit, 1);
+    if (kind == NUMBERS || kind == GRADIENTS) scale_merit(merit, stats->value_unit, 1);
+    return FS_OK;
+}
+
 void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split) {
     *split = (fs_split){
         FS_PRESENT,   feature, c->missing_left, INFINITY, .gain = reported(q->stats, c->gain),

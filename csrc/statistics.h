@@ -9,7 +9,7 @@
  *
  * Real amounts are fixed point, scaled so that the node's total fills 62 bits. Where that could
  * disturb a gain by a visible part of the tie tolerance, further *limbs* of slots hold the bits
- * that follow. */
+ * that follow. docs/exactness.md derives the bounds. */
 #ifndef FS_STATISTICS_H
 #define FS_STATISTICS_H
 
@@ -42,6 +42,7 @@ typedef struct {
     bool pure;
 
     int32_t n_terms;   /* classes or targets */
+    int32_t n_sums;    /* the terms, and under Poisson perhaps as many again: see measure_counts */
     int32_t limb_size; /* slots per limb */
     int32_t n_limbs;
     int32_t n_slots;
@@ -51,21 +52,28 @@ typedef struct {
     channel *channels;
     const double *logs; /* c ln c for every count in a small node under entropy; else NULL */
     const int32_t *class_sizes; /* in rows */
-    int64_t *total;             /* per slot */
-    double *sums;               /* per term: the class's weight, or the target's sum */
+    /* The classes target by target. Each target ends with its commonest class c, written as ~c.
+     * NULL for one target with whole weights. */
+    const int32_t *class_order;
+    const double *shifts; /* per target, what was taken from it before it became a double */
+    bool is_rounded;      /* some target holds integers that a double cannot */
+    int64_t *total;       /* per slot */
+    double *sums;         /* per term: the class's weight, or the target's sum */
 
     /* In units: */
     double weight;
     double cost;        /* weight times impurity */
+    double tie_scale;   /* the size of gain against which rounding is measured */
     double reach;       /* the largest distance of a target from its mean */
     double steepest;    /* the most that a row adds to a sum, per weight */
     double ridge, toll; /* Newton: added to each side's weight, and taken from each gain */
     double min_weight;
     int64_t min_rows;
-    double weight_unit; /* the caller's weight per unit */
-    double value_unit;  /* the caller's target per unit of sum over weight */
-    double centre;      /* what the first target's sums are measured from */
-    int32_t n_copies;   /* with several class targets, each row stands once for each; else 1 */
+    double weight_unit;  /* the caller's weight per unit */
+    double hessian_unit; /* Newton: the same for hessians with the ridge added */
+    double value_unit;   /* the caller's target per unit of sum over weight */
+    double centre;       /* what the first target's sums are measured from */
+    int32_t n_copies;    /* with several class targets, each row stands once for each; else 1 */
 
     const ranked_target *ranked; /* absolute error: per target, the rows in its order */
     const uint32_t *ranks;       /* per target, each row's place there */
@@ -74,6 +82,11 @@ typedef struct {
     void *score_context;
     const double *term_units; /* custom: the caller's sum per unit */
 } statistics;
+
+/* A gain is nearly a squared length, so rounding moves its root by a share of the scale's root. */
+static inline double tie_tolerance(const statistics *stats, double gain) {
+    return TIE_TOLERANCE * (gain < stats->tie_scale ? sqrt(gain) * sqrt(stats->tie_scale) : gain);
+}
 
 /* Whether the vector code can estimate and bound the gains. */
 static inline bool is_screened(const statistics *stats) {

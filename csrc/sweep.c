@@ -54,7 +54,7 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
     const statistics *stats = w->query->stats;
     int64_t *on_right = w->sweep.spare + stats->n_slots;
     for (int32_t i = 0; i < stats->n_slots; i++) on_right[i] = stats->total[i] - on_left[i];
-    side left = {.sums = w->sweep.sums}, right = {.sums = w->sweep.sums + stats->n_terms};
+    side left = {.sums = w->sweep.sums}, right = {.sums = w->sweep.sums + stats->n_sums};
     fold(stats, on_left, &left);
     fold(stats, on_right, &right);
     int32_t rows = stats->rows_slot;
@@ -62,18 +62,20 @@ double sweep_score(const worker *w, const int64_t *on_left, verdict *out) {
                    (rows < 0 || MIN(on_left[rows], on_right[rows]) / FIXED_ONE >= stats->min_rows);
     out->left_is_heavier = left.weight > right.weight * (1 + TIE_TOLERANCE);
     if (w->sweep.direction) out->allowed &= is_monotone(w, left, right);
-    for (int32_t t = 0; stats->criterion == FS_POISSON && t < stats->n_terms; t++)
+    for (int32_t t = stats->n_sums - stats->n_terms;
+         stats->criterion == FS_POISSON && t < stats->n_sums; t++)
         out->allowed &= left.sums[t] > 0 && right.sums[t] > 0;
-    if (stats->ranked)
-        return w->sweep.judged.gain > tie_tolerance(stats, 0) / 64 ? w->sweep.judged.gain : 0;
     if (stats->score) {
         double gain =
             out->allowed && !stats->pure ? criteria[FS_CUSTOM].gain(stats, left, right) : -1;
         out->allowed = gain >= 0;
         return MAX(gain, 0);
     }
-    double gain = stats->pure ? 0 : criteria[stats->criterion].gain(stats, left, right);
-    return gain > 0 ? gain : 0;
+    if (stats->pure) return 0;
+    double gain =
+        stats->ranked ? w->sweep.judged.gain : criteria[stats->criterion].gain(stats, left, right);
+    /* A smaller gain is within its own tolerance of 0. */
+    return gain > TIE_TOLERANCE * TIE_TOLERANCE * stats->tie_scale ? gain : 0;
 }
 
 INLINE void judge_cut(worker *w, cut candidate) {

@@ -62,19 +62,16 @@ fs_status judge_random_cut(worker *w, const item *items, int64_t n, bool zeros);
 fs_status sweep_medians(worker *w, const item *items, int64_t n_present);
 fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut c);
 
-/* A custom criterion has no cost, so there it is a share of the gain. */
-static inline double tie_tolerance(const statistics *stats, double gain) {
-    return TIE_TOLERANCE * MAX(stats->cost, gain);
-}
-
 /* The tie rule: candidates come in order of preference, and a later one must be clearly better. */
 static inline bool beats(const statistics *stats, double gain, cut incumbent) {
-    return incumbent.gain < 0 || gain > incumbent.gain + tie_tolerance(stats, incumbent.gain);
+    return incumbent.gain < 0 ||
+           (gain > incumbent.gain && gain - incumbent.gain > tie_tolerance(stats, gain));
 }
 
-/* Cuts below this can neither win nor change which of several near ties does. */
+/* Cuts below this can neither win nor change which of several near ties does. The margin is at
+ * least 64 tolerances, and takes no square root. */
 static inline double least_useful_gain(const statistics *stats, double reached) {
-    return reached - 64 * tie_tolerance(stats, reached);
+    return reached - 64 * TIE_TOLERANCE * MAX(stats->tie_scale, reached);
 }
 
 /* Lets workers prune by each other's gains. A lost update only prunes less. */

@@ -67,7 +67,9 @@ def saved_forest(path, n_trees=2, random_state=0):
 def test_a_random_state_cannot_point_outside_itself(position, tmp_path):
     header, arrays = saved_forest(path := tmp_path / "forest", 2, np.random.RandomState(0))
     parameters = {name["item"]: value for name, value in header["parameters"]["dict"]}
-    parameters["random_state"]["random_state"][2] = {"item": position}
+    state = parameters["random_state"]["random_state"]["dict"][1][1]["dict"]
+    assert state[1][0] == {"item": "pos"}
+    state[1][1] = {"item": position}
     _model_file.write_model(path, header, arrays)
     with pytest.raises(ValueError, match="random state is out of range"):
         RandomForestClassifier.load(path)

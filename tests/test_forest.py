@@ -14,7 +14,7 @@ from engines import on_every_engine
 from test_model_file import FIXTURES, mixed_table
 
 import fastsplit as fs
-from fastsplit import _config
+from fastsplit import _threads
 from fastsplit._grow import Grower
 from fastsplit._sample_data import make_sample
 from fastsplit.estimators import (
@@ -245,7 +245,7 @@ def test_a_seed_keeps_its_draws():
 )
 def test_when_trees_grow_on_other_threads(config, n_jobs, n_rows, threaded, monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(_config, "usable_cores", lambda: 2)
+    monkeypatch.setattr(_threads, "usable_cores", lambda: 2)
     threads, grow = set(), Grower.grow
     monkeypatch.setattr(Grower, "grow", lambda *a: threads.add(threading.get_ident()) or grow(*a))
     with joblib.parallel_config(**config):

@@ -89,7 +89,7 @@ TABLES = {
     "categories": pd.DataFrame(
         {"a": pd.Categorical(SIGNAL * 5 % 8, range(8)).remove_categories(2)}
     ),
-    "a level per row": ALL.astype(str),
+    "a level per row": np.char.add("n", ALL.astype(str)),
     "huge integers": (2**63 + SIGNAL.astype(np.uint64)),
     "times": SIGNAL.astype("datetime64[D]"),
     "missing against present": np.where(LABELS, np.nan, 1.0),

@@ -8,7 +8,7 @@ import pytest
 from processes import output_of, run_python
 
 import fastsplit as fs
-from fastsplit import _config
+from fastsplit import _threads
 
 
 def test_numpy_is_the_only_import():
@@ -39,8 +39,11 @@ def test_an_unknown_instruction_set_is_an_error():
 
 def test_n_jobs_follows_joblib(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(_config, "usable_cores", lambda: 8)
-    assert [_config.thread_count(n) for n in (None, 3, -1, -2, -99)] == [8, 3, 8, 7, 1]
+    monkeypatch.setattr(_threads, "usable_cores", lambda: 8)
+    monkeypatch.delitem(
+        sys.modules, "threadpoolctl", raising=False
+    )  # its pools know the true count
+    assert [_threads.thread_count(n) for n in (None, 3, -1, -2, -99)] == [8, 3, 8, 7, 1]
 
 
 def test_the_demo_runs():

@@ -147,7 +147,8 @@ def test_columns_are_matched_by_name():
     tree, split = fs.grow_tree(X, y), fs.best_split(X, y)
     shuffled = X[["count", "size", "colour"]].assign(extra=[[1]] * 7)
     assert (tree.predict(shuffled) == y).all()
-    assert (tree.predict(X.to_numpy()) == y).all()
+    with pytest.warns(UserWarning, match="no column names"):
+        assert (tree.predict(X.to_numpy()) == y).all()
     assert (split.goes_left(shuffled) == split.goes_left(X)).all()
     assert (
         tree.explain(shuffled.iloc[2]) == tree.explain(X[2:3]) == tree.explain(X.iloc[2].to_dict())

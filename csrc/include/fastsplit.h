@@ -269,7 +269,8 @@ typedef struct {
     int32_t n_features;
     fs_route route;
     fs_host host;
-    /* If not 0, each numeric column offers one cut, drawn from `seed`. Not for prepared tables. */
+    /* If not 0, each column offers one cut or subset, drawn from `seed`. Not for prepared tables.
+     */
     int32_t random;
     uint64_t seed;
     /* Optional, for two classes or one target: per column of the table, 1 if the right side's
@@ -293,6 +294,18 @@ FS_API fs_status fs_node_search_each(fs_node *node, const fs_table *table, const
  * n_values, and follow the node's own labels. */
 FS_API fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
                                   fs_summary children[2], double *values);
+
+/* A split's gain in a form that can be compared with others: neither number overflows, and both are
+ * to be multiplied by 2 to the `exponent`. It is in proportion to the gain times the node's weight,
+ * or under FS_NEWTON to the gain. Splits of the same rows have the same exponent. */
+typedef struct {
+    double gain;
+    double tolerance; /* a lead of no more than this over another split is a tie */
+    int32_t exponent;
+} fs_merit;
+
+/* Gives the merit of split number `index` of the last search. */
+FS_API fs_status fs_node_merit(const fs_node *node, int32_t index, fs_merit *merit);
 
 /* Calls `visit` for every allowed threshold of the one feature in `search`, in rising order, each
  * with missing values on its better side. The feature must be dense and not categorical. The split

@@ -5,8 +5,9 @@
 #include "../node.h"
 #include "simd.h"
 
-/* The most that quantising may move a gain, as a share of the parent's cost. */
-#define QUANTISING_ALLOWANCE (0.4 * TIE_TOLERANCE)
+/* The most that quantising may move the root of a gain, as a share of the root of the tie scale.
+ * Two gains that are truly equal then stay within 0.8 of the tolerance. */
+#define ROOT_ALLOWANCE (0.2 * TIE_TOLERANCE)
 
 /* Weights lighter than this beside the heaviest count as this, so that nothing underflows. */
 #define LIGHTEST_WEIGHT 0x1p-900
@@ -80,6 +81,20 @@ static inline range read_numbers(const fs_column *column, row_set rows, cell *ou
     return range_of(out, rows.count);
 }
 
+INLINE bool has_long_integers(const fs_column *column) {
+    return column->type == FS_INT64 || column->type == FS_UINT64;
+}
+
+/* Reads 64-bit integers less `shift`. Each goes in two parts, both of which a double holds. */
+static range read_shifted(const fs_column *column, row_set rows, double shift, cell *out) {
+    for (int64_t i = 0; i < rows.count; i++) {
+        uint64_t bits = read_cell(column, row_at(rows, i)).natural, low = bits & 2047;
+        double high = value_to_double((fs_value){.natural = bits - low}, column->type);
+        out[i].real = (high - shift) + (double)low;
+    }
+    return range_of(out, rows.count);
+}
+
 /* The power of two that brings `total` into [2^61, 2^62). */
 INLINE double fixed_scale(double total) { return power_of_two(61 - exponent_of(total)); }
 
@@ -93,6 +108,18 @@ static int32_t limbs_needed(double error, double allowed, int64_t n_rows) {
     return n_limbs;
 }
 
+/* The root of the sum of d^2 / (size + share), where d is what rounding to one limb would take from
+ * a value, none going below `least`. Without `sizes`, each is 1. */
+static double rounding_loss(const cell *values, int64_t n, double least, const cell *sizes,
+                            double share) {
+    double sum = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double lost = values[i].real - rint(MAX(values[i].real, least));
+        sum += lost * lost / ((sizes ? sizes[i].real : 1) + share);
+    }
+    return sqrt(sum);
+}
+
 /* Rounds `*x`, which must be below 2^51, to the integer that it returns. Unlike a cast, this has a
  * vector form on every instruction set. */
 INLINE int64_t round_small(double *x) {
@@ -102,20 +129,16 @@ INLINE int64_t round_small(double *x) {
 }
 
 /* Turns `values`, already scaled, into amounts. Limbs after the first go to `rest`, `n` apiece,
- * and share its sign. No amount is smaller than `least`. Returns a bound on the rounding errors'
- * sum, in amounts of the last limb. */
-INLINE double quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
+ * and share its sign. No amount is smaller than `least`, in the last limb. */
+INLINE void quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
     if (n_limbs == 1) {
-        int64_t error = 0;
         for (int64_t i = 0; i < n; i++) {
-            double given = values[i].real, x = MAX(given, least), high = x * 0x1p-32;
+            double x = MAX(values[i].real, least), high = x * 0x1p-32;
             int64_t amount = round_small(&high) * FIXED_ONE;
             double low = x - high * 0x1p32;
             values[i].amount = amount + round_small(&low);
-            double miss = fabs(given - high * 0x1p32 - low) * 256 + 0.499999;
-            error += round_small(&miss);
         }
-        return ((double)error + 1e-6 * (double)n) / 256;
+        return;
     }
     double step = power_of_two(limb_bits(n));
     for (int64_t i = 0; i < n; i++) {
@@ -129,7 +152,6 @@ INLINE double quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, 
             rest[(limb - 1) * n + i] = (int64_t)whole;
         }
     }
-    return (double)n;
 }
 
 /* Sizes the slots and channels. The caller then adds `per_limb` channels for each limb. */
@@ -143,7 +165,8 @@ static fs_status lay_out(fs_node *node, int32_t n_main_slots, int32_t n_limbs, i
     stats->limb_step = power_of_two(-limb_bits(stats->rows.count));
     stats->channels = RESERVE(node->scratch.channels, channel, n_limbs * per_limb + 1);
     stats->total = RESERVE(node->scratch.total, int64_t, stats->n_slots);
-    stats->sums = RESERVE(node->scratch.sums, double, stats->n_terms);
+    stats->n_sums = stats->classes ? n_main_slots : n_main_slots / 2;
+    stats->sums = RESERVE(node->scratch.sums, double, stats->n_sums);
     if (!stats->channels || !stats->total || !stats->sums) return FS_NO_MEMORY;
     memset(stats->total, 0, (size_t)stats->n_slots * sizeof *stats->total);
     stats->n_channels = 0;

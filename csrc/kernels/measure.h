@@ -29,7 +29,8 @@ static weights scale_weights(fs_node *node, cell *w, int64_t n, range r) {
     for (int64_t i = n; i < padded(n); i++) w[i].real = 0;
     for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(quad *)&w[i] * shrink);
     double total = careful_total(&sum), scale = fixed_scale(total);
-    for (int64_t i = 0; i < n; i++) w[i].real = MAX(w[i].real * shrink, LIGHTEST_WEIGHT) * scale;
+    for (int64_t i = 0; i < n; i++) /* only a hessian can be 0 here */
+        w[i].real = MAX(w[i].real * shrink, w[i].real > 0 ? LIGHTEST_WEIGHT : 0) * scale;
     weights scaled = (weights){w, total * scale, MAX(r.low * shrink, LIGHTEST_WEIGHT) * scale};
     stats->weight_unit = FIXED_ONE / scale / shrink;
     node->summary.weight = total / shrink;
@@ -87,16 +88,30 @@ INLINE fs_status read_weights(fs_node *node, row_set rows, weights *out) {
     return FS_OK;
 }
 
-/* The most that rounding the weights to one limb moves a gain, over the parent's cost (which is
- * in raw amounts here). `in_all` bounds the rounding errors' sum, and `sensitivity` is the most
- * that a gain moves per amount of weight. */
-static double weight_rounding_error(const fs_node *node, weights w, double in_all,
-                                    double sensitivity, double cost) {
-    /* Changing each weight by a share changes each cost by no more than that share. */
-    double relative = MIN(in_all, w.lightest < 1 ? 1 : 0.5) / w.lightest;
+/* The most that rounding to one limb changes a weight. The lightest are raised to one amount. */
+static inline double worst_rounding(weights w) { return w.lightest < 1 ? 1 : 0.5; }
+
+/* The limbs that let a side's weight be compared with `min_weight_leaf`. */
+static int32_t limbs_for_limit(const fs_node *node, weights w) {
+    if (!w.values || !node->objective.min_weight_leaf) return 1;
+    int64_t n = node->stats.rows.count;
     double limit = node->objective.min_weight_leaf / node->stats.weight_unit * FIXED_ONE;
-    return MIN(relative, MAX(in_all * sensitivity / cost, limit > 0 ? in_all / limit : 0));
+    return limbs_needed(worst_rounding(w) / MAX(w.lightest, limit / (double)n), 2 * ROOT_ALLOWANCE,
+                        n);
 }
+
+/* The tie scale of several targets is the sum of their own. It is capped, so that a huge target
+ * that no cut improves cannot hide what a small one gains. */
+typedef struct {
+    double sum, least;
+} target_scales;
+
+static inline void add_scale(target_scales *all, double scale) {
+    all->sum += scale;
+    if (scale > 0 && (!all->least || scale < all->least)) all->least = scale;
+}
+
+static inline double joint_scale(target_scales all) { return MIN(all.sum, 1e8 * all.least); }
 
 static inline bool needs_statistics(const statistics *stats, detail wanted) {
     return wanted == STATISTICS || (wanted == STATISTICS_IF_IMPURE && !stats->pure);
@@ -107,11 +122,11 @@ static inline bool needs_statistics(const statistics *stats, detail wanted) {
 #include "measure_sums.h"
 /* These come last, as they build on those above. */
 #include "measure_codes.h"
+#include "measure_counts.h"
 #include "measure_medians.h"
 
-static fs_status measure_generally(fs_node *node, detail wanted) {
+static fs_status measure_generally(fs_node *node, row_set rows, detail wanted) {
     statistics *stats = &node->stats;
-    row_set rows = stats->rows;
     int32_t n_copies = stats->n_copies;
     if (rows.list && !are_rows_below(rows.list + rows.first, rows.count, node->objective.n_rows))
         return FS_BAD_ROW;
@@ -132,15 +147,30 @@ static fs_status measure_generally(fs_node *node, detail wanted) {
     }
 }
 
+/* Doubles have lost the last digits of huge integer targets, but have shown where their centres
+ * lie. Measured again from there, the targets keep the digits in which they differ. */
+static fs_status measure_from_centres(fs_node *node, row_set rows, detail wanted) {
+    int32_t n_targets = node->objective.n_targets;
+    double *shifts = RESERVE(node->scratch.shifts, double, n_targets);
+    if (!shifts) return FS_NO_MEMORY;
+    const double *centres = node->scratch.values.data;
+    for (int32_t t = 0; t < n_targets; t++)
+        shifts[t] = has_long_integers(&node->objective.targets[t]) ? trunc(centres[t]) : 0;
+    node->stats.shifts = shifts;
+    return measure_generally(node, rows, wanted);
+}
+
 static fs_status measure(fs_node *node, const uint32_t *list, int64_t n_rows, detail wanted) {
     const fs_objective *objective = &node->objective;
     statistics *stats = &node->stats;
     if (n_rows < 1) return FS_BAD_ARGUMENT;
-    stats->rows = (row_set){list, 0, n_rows};
+    const row_set rows = stats->rows = (row_set){list, 0, n_rows};
     stats->criterion = objective->criterion;
     stats->classes = criteria[stats->criterion].targets == CLASSES;
     stats->screened = criteria[stats->criterion].screened;
-    stats->counting = false;
+    stats->counting = stats->is_rounded = false;
+    stats->class_order = NULL;
+    stats->shifts = NULL;
     stats->logs = NULL;
     stats->score = NULL;
     stats->ranked = NULL;
@@ -151,7 +181,8 @@ static fs_status measure(fs_node *node, const uint32_t *list, int64_t n_rows, de
     if (n_rows == 1 && list && objective->criterion == FS_SQUARED_ERROR && wanted != STATISTICS)
         done = summarise_row(node, *list);
     if (has_small_codes(objective, stats)) TRY(measure_codes(node, wanted, &done));
-    if (!done) TRY(measure_generally(node, wanted));
+    if (!done) TRY(measure_generally(node, rows, wanted));
+    if (stats->is_rounded) TRY(measure_from_centres(node, rows, wanted));
     node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_terms;
     node->summary.values = node->scratch.values.data;

@@ -102,30 +102,79 @@ static fs_status number_classes(fs_node *node, int32_t *slots) {
     return FS_OK;
 }
 
-INLINE void find_class_cost(statistics *stats) {
+/* Fills `class_order`, and sums the targets' own costs. The cost of the copies is no substitute: it
+ * includes a constant, the impurity of the copies of one row. */
+static fs_status order_classes(fs_node *node, target_scales *costs) {
+    statistics *stats = &node->stats;
+    const int32_t k = stats->n_terms, n_targets = stats->n_copies, *slots = stats->channels->slots;
+    double *sums = RESERVE(node->scratch.class_order, double, 2 * (int64_t)k + n_targets);
+    if (!sums) return FS_NO_MEMORY;
+    int32_t *order = (int32_t *)(sums + k), *target_of = order + k, *ends = target_of + k;
+    memset(target_of, 0, ((size_t)k + (size_t)n_targets + 1) * sizeof *ends);
+    for (int64_t t = 1, n = stats->rows.count / n_targets; t < n_targets; t++)
+        for (int64_t i = 0; i < n; i++) target_of[slots[t * n + i]] = (int32_t)t;
+    for (int32_t c = 0; c < k; c++) ends[target_of[c] + 1]++;
+    for (int32_t t = 0; t < n_targets; t++) ends[t + 1] += ends[t];
+    for (int32_t c = 0; c < k; c++) order[ends[target_of[c]]++] = c;
+    for (int32_t t = 0, start = 0; t < n_targets; start = ends[t++]) {
+        int32_t *own = order + start, n = ends[t] - start, top = 0;
+        if (!n) continue; /* the caller let two targets share their codes */
+        side target = {0, sums};
+        for (int32_t i = 0; i < n; i++) {
+            target.weight += sums[i] = stats->sums[own[i]];
+            if (sums[i] > sums[top]) top = i;
+        }
+        double cost = criteria[stats->criterion].cost(n, target);
+        add_scale(costs, stats->criterion == FS_GINI ? cost / n_targets : cost);
+        int32_t commonest = own[top];
+        own[top] = own[n - 1];
+        own[n - 1] = ~commonest;
+    }
+    stats->class_order = order;
+    return FS_OK;
+}
+
+/* Finds the parent's sums, cost, impurity and tie scale from the totals. */
+INLINE fs_status weigh_parent(fs_node *node) {
+    statistics *stats = &node->stats;
     side parent = {.sums = stats->sums};
     fold(stats, stats->total, &parent);
     stats->weight = parent.weight;
-    stats->cost = stats->logs ? tabled_entropy_cost(stats, parent)
-                              : criteria[stats->criterion].cost(stats->n_terms, parent);
+    stats->tie_scale = stats->cost = stats->logs
+                                         ? tabled_entropy_cost(stats, parent)
+                                         : criteria[stats->criterion].cost(stats->n_terms, parent);
+    target_scales costs = {stats->cost};
+    if (stats->n_copies > 1 || !stats->whole) {
+        costs.sum = 0;
+        TRY(order_classes(node, &costs));
+        stats->tie_scale = joint_scale(costs);
+    }
+    node->summary.impurity = reported(stats, costs.sum);
+    return FS_OK;
 }
 
 /* The precision needed depends on the parent's cost, so this tries one limb first. */
 static fs_status weigh_classes(fs_node *node, const int32_t *slots, weights w) {
     statistics *stats = &node->stats;
-    int64_t n = stats->rows.count;
+    const int64_t n = stats->rows.count;
+    /* Two bounds on how far rounding moves the root of a gain: see docs/exactness.md. */
+    const double share = w.whole ? 0 : 2 * worst_rounding(w) / w.lightest;
+    const bool is_linear = stats->criterion == FS_MISCLASSIFICATION;
+    const double loss =
+        share > ROOT_ALLOWANCE && !is_linear
+            ? (stats->criterion == FS_ENTROPY ? 4 : 2) * rounding_loss(w.values, n, 1, w.values, 0)
+            : INFINITY;
     for (int32_t n_limbs = 1;;) {
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
         TRY(lay_out(node, stats->n_terms, n_limbs, 1));
-        double rounding = w.whole ? 0 : quantise(w.values, n, n_limbs, rest, 1);
+        if (!w.whole) quantise(w.values, n, n_limbs, rest, 1);
         add_limbs(stats, slots, 0, w.values, rest);
         if (stats->pure || w.whole) return FS_OK;
-        find_class_cost(stats);
-        double sensitivity = stats->criterion == FS_ENTROPY ? 4 : 1;
-        double error =
-            weight_rounding_error(node, w, rounding, sensitivity, stats->cost * FIXED_ONE);
-        int32_t needed = limbs_needed(error, QUANTISING_ALLOWANCE, n);
+        TRY(weigh_parent(node));
+        bool is_close = loss <= ROOT_ALLOWANCE * sqrt(stats->tie_scale * FIXED_ONE);
+        int32_t needed = is_close ? 1 : limbs_needed(share, ROOT_ALLOWANCE, n);
+        needed = MAX(needed, limbs_for_limit(node, w));
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;
         double weight = node->summary.weight;
@@ -159,15 +208,10 @@ INLINE fs_status summarise_classes(fs_node *node) {
             !(stats->logs = extend_logs(&node->scratch.logs, &node->n_logs, units + 1)))
             return FS_NO_MEMORY;
     }
-    find_class_cost(stats);
+    TRY(weigh_parent(node));
     double *values = node->scratch.values.data;
     for (int32_t c = 0; c < stats->n_terms; c++)
         values[c] = stats->n_copies * stats->sums[c] / stats->weight;
-    /* Copies of pure rows have an impurity of their own, which is not the targets'. */
-    double of_copies = stats->n_copies == 1          ? 0
-                       : stats->criterion == FS_GINI ? stats->n_copies - 1
-                                                     : log2(stats->n_copies);
-    node->summary.impurity = MAX(reported(stats, stats->cost) - of_copies, 0);
     return FS_OK;
 }
 

@@ -15,6 +15,17 @@ static double find_median(const ranked_target *rows, int64_t n, double *lower) {
     }
 }
 
+/* How far from the median the nearest quarter of the weight lies. Outliers add to the cost but not
+ * to the gains, so ties are judged by this instead. */
+static double middle_spread(const ranked_target *rows, int64_t n, double weight) {
+    double low = 0, passed = 0;
+    for (int64_t i = 0; i < n; i++) {
+        if (passed < 0.375 * weight) low = rows[i].distance;
+        if ((passed += rows[i].weight) >= 0.625 * weight) return MIN(-low, rows[i].distance);
+    }
+    return 0;
+}
+
 static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
@@ -28,6 +39,8 @@ static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
     target_scale s;
     TRY(read_targets(node, w, &all, &spreads, &s));
     double *medians = node->scratch.values.data, cost = 0, error = 0;
+    target_scales scales = {0};
+    stats->weight = w.values ? w.total / FIXED_ONE : (double)n;
     for (int32_t t = 0; t < n_targets; t++) {
         const cell *y = all + t * padded(n);
         ranked_target *rows = ranked + t * n;
@@ -40,15 +53,16 @@ static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
             ranks[t * n + i] = (uint32_t)rank;
         }
         double centre;
-        medians[t] = find_median(rows, n, &centre);
-        stats->centre = centre;
+        medians[t] = shift_of(stats, t) + find_median(rows, n, &centre);
+        stats->centre = shift_of(stats, t) + centre;
         for (int64_t rank = 0; rank < n; rank++) {
             rows[rank].distance = DISTANCE(rows[rank].distance, centre, s);
             TWO_SUM(double, cost, error, rows[rank].weight *fabs(rows[rank].distance));
         }
+        add_scale(&scales, stats->weight * middle_spread(rows, n, stats->weight));
     }
     stats->cost = cost + error;
-    stats->weight = w.values ? w.total / FIXED_ONE : (double)n;
+    stats->tie_scale = joint_scale(scales);
     stats->value_unit = 1 / s.scale / s.halve;
     node->summary.labels = NULL;
     node->summary.impurity = reported(stats, stats->cost);
@@ -57,7 +71,7 @@ static fs_status measure_medians(fs_node *node, weights w, detail wanted) {
     /* The slots hold only the weights, for the leaf limits; two limbs resolve any sensible one. */
     TRY(lay_out(node, 1 + 2 * n_targets, w.values ? 2 : 1, 1));
     add_weights(stats, w, (int64_t *)items);
-    stats->reach = 1; /* near enough, as distances are scaled */
+    stats->reach = stats->tie_scale / stats->weight;
     stats->ranked = ranked;
     stats->ranks = ranks;
     return FS_OK;

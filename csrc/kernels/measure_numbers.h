@@ -5,9 +5,9 @@
 
 typedef struct {
     range range;
-    double centre;
-    double squares; /* sum of w (z - mean z)^2 */
-    double mass;    /* sum of w |z| */
+    double centre, offset; /* their sum is the mean, to twice the digits */
+    double squares;        /* sum of w (z - mean z)^2 */
+    double mass;           /* sum of w |z| */
 } spread;
 
 /* Differences are taken after `halve`, which is 1 unless they could overflow. */
@@ -43,11 +43,12 @@ INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, sprea
 static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
     range r = out->range;
     double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
-    *out = (spread){r, CLAMP(0, r.low, r.high), 0, 0};
+    *out = (spread){r, CLAMP(0, r.low, r.high)};
     if (r.low == r.high) return r.low;
     double offset = sum_distances(y, n, w, s, out, false) / weight;
     for (bool centred = false;;) {
-        double mean = CLAMP(out->centre + offset * per_z * (s.halve == 1 ? 1 : 2), r.low, r.high);
+        out->offset = offset * per_z * (s.halve == 1 ? 1 : 2);
+        double mean = CLAMP(out->centre + out->offset, r.low, r.high);
         if (centred) return mean;
         bool moved = mean != out->centre;
         out->centre = mean;
@@ -59,7 +60,11 @@ static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread 
     }
 }
 
-/* Reads every target, and finds their spreads and means. */
+INLINE double shift_of(const statistics *stats, int32_t t) {
+    return stats->shifts ? stats->shifts[t] : 0;
+}
+
+/* Reads every target less its shift, and finds their spreads and means. */
 static fs_status read_targets(fs_node *node, weights w, cell **cells, spread **found,
                               target_scale *s) {
     statistics *stats = &node->stats;
@@ -71,8 +76,12 @@ static fs_status read_targets(fs_node *node, weights w, cell **cells, spread **f
     if (!all || !spreads || !means) return FS_NO_MEMORY;
     *s = (target_scale){1, 1};
     for (int32_t t = 0; t < stats->n_terms; t++) {
-        range r = read_numbers(&node->objective.targets[t], stats->rows, all + t * padded(n));
+        const fs_column *target = &node->objective.targets[t];
+        cell *y = all + t * padded(n);
+        range r = shift_of(stats, t) ? read_shifted(target, stats->rows, shift_of(stats, t), y)
+                                     : read_numbers(target, stats->rows, y);
         if (!r.finite) return FS_BAD_TARGET;
+        stats->is_rounded |= has_long_integers(target) && MAX(r.high, -r.low) >= 0x1p53;
         spreads[t].range = r;
         widest = MAX(widest, r.high - r.low);
     }
@@ -80,7 +89,7 @@ static fs_status read_targets(fs_node *node, weights w, cell **cells, spread **f
     if (isinf(widest)) s->halve = 0.5;
     s->scale = power_of_two(-exponent_of(widest));
     for (int32_t t = 0; t < stats->n_terms; t++)
-        means[t] = find_spread(all + t * padded(n), n, w, *s, &spreads[t]);
+        means[t] = shift_of(stats, t) + find_spread(all + t * padded(n), n, w, *s, &spreads[t]);
     return FS_OK;
 }
 
@@ -97,63 +106,75 @@ INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
     stats->weight = parent.weight;
 }
 
-/* Over all targets: the sum of w z^2, the greatest sum of w |z|, and the greatest |z|. */
+/* Turns a target into w z times `scale`. Without weights, w is 1. */
+INLINE void scale_target(cell *y, int64_t n, const cell *w, double centre, target_scale s,
+                         double scale) {
+    for (int64_t i = 0; i < n; i++) {
+        double z = DISTANCE(y[i].real, centre, s);
+        y[i].real = (w ? w[i].real * z : z) * scale;
+    }
+}
+
+/* What bounds the effect of rounding on a gain made of squares. Weights are as `weights` has them,
+ * and targets are z. */
 typedef struct {
-    double squares, mass, reach;
+    double scale;     /* amounts per w z */
+    double tie_scale; /* as a sum of w z^2 */
+    double squares;   /* the same, but not capped */
+    double reach;     /* the greatest mean that a side can have */
+    double share;     /* each row may count as this much heavier */
 } sum_sizes;
 
-/* The sum of what rounding to one limb takes from `values` times `scale`, none below `least`. */
-static double rounding_loss(const cell *values, int64_t n, double scale, double least) {
-    double loss = 0;
-    for (int64_t i = 0; i < n; i++) {
-        double x = values[i].real * scale;
-        loss += fabs(x - rint(MAX(x, least)));
+/* The limbs that keep the roots of gains within the allowance. docs/exactness.md has the bounds. */
+INLINE int32_t limbs_for_squares(const fs_node *node, weights w, const cell *all, sum_sizes z) {
+    const statistics *stats = &node->stats;
+    if (stats->pure) return 1;
+    const int64_t n = stats->rows.count, k = stats->n_terms;
+    const double lightest = (w.values ? w.lightest : 1) + z.share;
+    const double rounding = w.values ? 1.5 * worst_rounding(w) : 0;
+    const double allowed = ROOT_ALLOWANCE * sqrt(z.tie_scale);
+    const double spread_out = sqrt((double)(k * n) / lightest);
+    const double by_share = rounding / lightest * sqrt(z.squares);
+    double error = spread_out / 2 / z.scale + MIN(by_share, rounding * z.reach * spread_out);
+    if (error > allowed) { /* That is the worst case. Many values round little or not at all. */
+        double actual = 0;
+        for (int64_t t = 0; t < k; t++)
+            actual =
+                hypot(actual, rounding_loss(all + t * padded(n), n, -INFINITY, w.values, z.share));
+        actual /= z.scale;
+        if (w.values)
+            actual += MIN(by_share, 1.5 * z.reach * sqrt((double)k) *
+                                        rounding_loss(w.values, n, 1, w.values, z.share));
+        if (actual <= allowed) error = 0;
     }
-    return loss;
+    return MAX(limbs_needed(error, allowed, n), limbs_for_limit(node, w));
 }
 
-/* Turns the targets into channels of w z, or of z itself unless `weigh`. */
-INLINE fs_status add_sums(fs_node *node, weights w, cell *all, const spread *spreads,
-                          target_scale s, sum_sizes sizes, bool weigh, double *z_in_units) {
+/* Makes channels of `n_sums` scaled targets, and of the weights. */
+INLINE fs_status add_sums(fs_node *node, weights w, cell *all, int32_t n_sums, int32_t n_limbs) {
     statistics *stats = &node->stats;
-    int64_t n = stats->rows.count;
-    int32_t n_targets = stats->n_terms;
-    /* Rounding a sum by d moves a gain by at most 2 d times that side's mean. */
-    double scale = fixed_scale(MAX(sizes.mass, 0x1p-950)), lightest = w.values ? w.lightest : 1;
-    double error =
-        n_targets * MIN(sizes.mass / lightest, (double)n * sizes.reach) / scale / sizes.squares;
-    if (w.values)
-        error += weight_rounding_error(node, w, (double)n, n_targets * sizes.reach * sizes.reach,
-                                       sizes.squares);
-    if (!weigh && w.values && error > QUANTISING_ALLOWANCE) {
-        /* Gradients and hessians often come as float32, and one limb then holds nearly all. */
-        double lost = rounding_loss(all, n, s.scale * scale, -INFINITY);
-        error = MIN(error, 4 * lost * sizes.reach / scale / sizes.squares +
-                               weight_rounding_error(node, w, 2 * rounding_loss(w.values, n, 1, 1),
-                                                     sizes.reach * sizes.reach, sizes.squares));
-    }
-    int32_t n_limbs = stats->pure ? 1 : limbs_needed(error, QUANTISING_ALLOWANCE, n);
-    int64_t rest_size = (n_limbs - 1) * n;
-    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_targets + 1) * rest_size);
+    const int64_t n = stats->rows.count, rest_size = (n_limbs - 1) * n;
+    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_sums + 1) * rest_size);
     if (!rest) return FS_NO_MEMORY;
-    TRY(lay_out(node, 1 + 2 * n_targets, n_limbs, n_targets + 1));
-
-    for (int32_t t = 0; t < n_targets; t++, rest += rest_size) {
-        cell *y = all + t * padded(n);
-        double centre = spreads[t].centre;
-        for (int64_t i = 0; i < n; i++) {
-            double z = DISTANCE(y[i].real, centre, s);
-            y[i].real = (weigh && w.values ? w.values[i].real * z : z) * scale;
-        }
-        quantise(y, n, n_limbs, rest, -INFINITY);
-        add_limbs(stats, NULL, 1 + 2 * t, y, rest);
+    TRY(lay_out(node, 1 + 2 * n_sums, n_limbs, n_sums + 1));
+    for (int32_t t = 0; t < n_sums; t++, rest += rest_size) {
+        quantise(all + t * padded(n), n, n_limbs, rest, -INFINITY);
+        add_limbs(stats, NULL, 1 + 2 * t, all + t * padded(n), rest);
     }
     add_weights(stats, w, rest);
-    *z_in_units = w.values ? scale : scale / FIXED_ONE;
-    stats->cost = sizes.squares * *z_in_units * (scale / FIXED_ONE);
-    stats->reach = stats->steepest = sizes.reach * *z_in_units;
     return FS_OK;
 }
+
+/* States the sizes in units, and returns how many of those a z of 1 is. */
+INLINE double convert_sizes(statistics *stats, weights w, sum_sizes z) {
+    double z_in_units = w.values ? z.scale : z.scale / FIXED_ONE;
+    stats->cost = z.squares * z_in_units * (z.scale / FIXED_ONE);
+    stats->tie_scale = z.tie_scale * z_in_units * (z.scale / FIXED_ONE);
+    stats->reach = stats->steepest = z.reach * z_in_units;
+    return z_in_units;
+}
+
+INLINE double scale_for(double mass) { return fixed_scale(MAX(mass, 0x1p-950)); }
 
 /* Half the nodes of a full tree have one row. Returns false if the general way must take over. */
 INLINE bool summarise_row(fs_node *node, uint32_t row) {
@@ -178,61 +199,24 @@ static fs_status measure_numbers(fs_node *node, weights w, detail wanted) {
     target_scale s;
     TRY(read_targets(node, w, &all, &spreads, &s));
 
-    double squares = 0, mass = 0, reach = 0, weight = w.values ? w.total : (double)n;
+    target_scales squares = {0};
+    double mass = 0, reach = 0, weight = w.values ? w.total : (double)n;
     for (const spread *t = spreads; t < spreads + n_targets; t++) {
-        squares += t->squares;
+        add_scale(&squares, t->squares);
         mass = MAX(mass, t->mass);
         reach = MAX(reach, MAX(DISTANCE(t->range.high, t->centre, s),
                                -DISTANCE(t->range.low, t->centre, s)));
     }
     double per_z = 1 / s.scale;
     node->summary.labels = NULL;
-    node->summary.impurity = squares / weight / n_targets * per_z * per_z / (s.halve * s.halve);
+    node->summary.impurity = squares.sum / weight / n_targets * per_z * per_z / (s.halve * s.halve);
     if (!needs_statistics(stats, wanted)) return FS_OK;
 
-    double z_in_units;
-    TRY(add_sums(node, w, all, spreads, s, (sum_sizes){squares, mass, reach}, true, &z_in_units));
-    stats->value_unit = per_z / z_in_units / s.halve;
-    stats->centre = spreads->centre;
-    return FS_OK;
-}
-
-/* Poisson targets are summed from 0, since the deviance depends on their size. */
-static fs_status measure_counts(fs_node *node, weights w, detail wanted) {
-    statistics *stats = &node->stats;
-    int64_t n = stats->rows.count;
-    int32_t n_targets = node->objective.n_targets;
-    cell *all;
-    spread *spreads;
-    target_scale s;
-    TRY(read_targets(node, w, &all, &spreads, &s));
-    const double *means = node->scratch.values.data;
-    double highest = 0, mean = 0, cost = 0, error = 0, weight = w.values ? w.total : (double)n;
-    for (int32_t t = 0; t < n_targets; t++) {
-        if (spreads[t].range.low < 0) return FS_BAD_TARGET;
-        highest = MAX(highest, spreads[t].range.high);
-    }
-    s = (target_scale){1, power_of_two(-exponent_of(highest))};
-    for (int32_t t = 0; t < n_targets; t++) {
-        const cell *y = all + t * padded(n);
-        for (int64_t i = 0; !stats->pure && means[t] > 0 && i < n; i++)
-            TWO_SUM(double, cost, error,
-                    (w.values ? w.values[i].real : 1) *
-                        divergence(y[i].real * s.scale, means[t] * s.scale));
-        mean = MAX(mean, means[t] * s.scale);
-        spreads[t].centre = 0;
-    }
-    cost = MAX(cost + error, 0);
-    node->summary.labels = NULL;
-    node->summary.impurity = cost / weight / n_targets / s.scale;
-    if (!needs_statistics(stats, wanted)) return FS_OK;
-
-    /* A gain moves by a logarithm per rounded amount. These sizes ask for as many limbs. */
-    double z_in_units;
-    sum_sizes sizes = {cost * mean / 8, mean * weight, highest * s.scale};
-    TRY(add_sums(node, w, all, spreads, s, sizes, true, &z_in_units));
-    stats->cost = cost * z_in_units / (w.values ? FIXED_ONE : 1);
-    stats->value_unit = 1 / s.scale / z_in_units;
-    stats->centre = 0;
+    const sum_sizes sizes = {scale_for(mass), joint_scale(squares), squares.sum, reach};
+    for (int32_t t = 0; t < n_targets; t++)
+        scale_target(all + t * padded(n), n, w.values, spreads[t].centre, s, sizes.scale);
+    TRY(add_sums(node, w, all, n_targets, limbs_for_squares(node, w, all, sizes)));
+    stats->value_unit = per_z / convert_sizes(stats, w, sizes) / s.halve;
+    stats->centre = shift_of(stats, 0) + spreads->centre;
     return FS_OK;
 }

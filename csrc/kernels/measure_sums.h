@@ -56,14 +56,15 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
     stats->pure = n == 1 || sizes.mass == 0 || curvature == 0;
     if (!needs_statistics(stats, wanted)) return FS_OK;
 
-    double one = w.values ? FIXED_ONE : 1, ridge = MIN(lambda / stats->weight_unit, 0x1p200);
-    double steepest = MAX(g_range.high, -g_range.low) * s.scale;
-    double squares = sizes.squares / (1 + ridge / (double)n),
-           reach = steepest / (1 + ridge / (double)n);
+    /* Beside a greater ridge the hessians count for nothing, so a unit of it is made larger. */
+    stats->hessian_unit = MAX(stats->weight_unit, lambda * 0x1p-200);
+    const double one = w.values ? FIXED_ONE : 1, ridge = lambda / stats->hessian_unit;
+    double steepest = MAX(g_range.high, -g_range.low) * s.scale, share = ridge / (double)n;
+    double squares = sizes.squares / (1 + share), reach = steepest / (1 + share);
     if (w.values) {
         /* A side has the ridge, or else some curvature. Sharing that out among the rows bounds
          * gains and slopes even where h is 0. */
-        double share = (2 * ridge + lightest / stats->weight_unit) * one / (double)n;
+        share = MAX((2 * ridge + lightest / stats->weight_unit) * one / (double)n, LIGHTEST_WEIGHT);
         squares = reach = steepest = 0;
         for (int64_t i = 0; i < n; i++) {
             double size = fabs(g[i].real * s.scale), slope = 2 * size / (h[i].real + share);
@@ -72,9 +73,15 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
             if (size > steepest * h[i].real) steepest = size / h[i].real;
         }
     }
-    double z_in_units;
-    TRY(add_sums(node, w, g, &sizes, s, (sum_sizes){squares, sizes.mass, reach}, false,
-                 &z_in_units));
+    /* One row without curvature makes `squares` huge, so it serves only the screen. Ties are judged
+     * by the gain of dividing the gradients by sign, were the hessians to divide evenly. */
+    double typical = sizes.mass / ((w.values ? w.total : (double)n) + 2 * ridge * one) * sizes.mass;
+    sum_sizes z = {scale_for(sizes.mass), typical, squares, reach, share};
+    scale_target(g, n, NULL, 0, s, z.scale);
+    /* A side may weigh only half of its rows with their shares, which these factors allow for. */
+    sum_sizes bounds = {z.scale, w.values ? typical / 2 : typical, 8 * typical, reach, share};
+    TRY(add_sums(node, w, g, 1, limbs_for_squares(node, w, g, bounds)));
+    double z_in_units = convert_sizes(stats, w, z);
     stats->ridge = ridge;
     stats->steepest = steepest * z_in_units;
     stats->value_unit = one / (s.scale * z_in_units);
@@ -83,20 +90,18 @@ static fs_status measure_newton(fs_node *node, weights w, detail wanted) {
     return FS_OK;
 }
 
-/* Each statistic has a scale of its own, and two limbs, as nothing is known of their use. */
+/* Nothing is known of how the statistics are used. So each has a scale of its own, and limbs enough
+ * for all the digits of its smallest value. */
 static fs_status measure_custom(fs_node *node, weights w, detail wanted) {
-    enum { LIMBS = 2 };
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     int32_t n_terms = stats->n_terms = node->objective.n_targets;
     cell *all = RESERVE(node->per_row.targets, cell, n_terms * padded(n));
     double *sums = RESERVE(node->scratch.values, double, 2 * n_terms);
-    int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_terms + 1) * n);
-    if (!all || !sums || !rest) return FS_NO_MEMORY;
-    double *units = sums + n_terms;
+    if (!all || !sums) return FS_NO_MEMORY;
+    double *units = sums + n_terms, least = w.values ? w.lightest : INFINITY;
     stats->pure = n == 1;
-    TRY(lay_out(node, 1 + 2 * n_terms, LIMBS, n_terms + 1));
-    for (int32_t t = 0; t < n_terms; t++, rest += n) {
+    for (int32_t t = 0; t < n_terms; t++) {
         cell *values = all + t * padded(n);
         range r;
         target_scale s;
@@ -106,14 +111,15 @@ static fs_status measure_custom(fs_node *node, weights w, detail wanted) {
         if (!needs_statistics(stats, wanted)) continue;
         double scale = fixed_scale(MAX(sizes.mass, 0x1p-100));
         units[t] = FIXED_ONE / scale / s.scale;
-        for (int64_t i = 0; i < n; i++) values[i].real = values[i].real * s.scale * scale;
-        quantise(values, n, LIMBS, rest, -INFINITY);
-        add_limbs(stats, NULL, 1 + 2 * t, values, rest);
+        scale_target(values, n, NULL, 0, s, scale);
+        for (int64_t i = 0; i < n; i++)
+            least = values[i].real ? MIN(least, fabs(values[i].real)) : least;
     }
     node->summary.impurity = 0;
     node->summary.labels = NULL;
-    if (needs_statistics(stats, wanted)) add_weights(stats, w, rest);
-    stats->cost = 0;
+    if (needs_statistics(stats, wanted))
+        TRY(add_sums(node, w, all, n_terms, limbs_needed(0x1p53, least, n)));
+    stats->cost = stats->tie_scale = 0;
     stats->reach = stats->steepest = 1;
     stats->term_units = units;
     stats->score = node->objective.score;

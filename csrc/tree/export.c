@@ -86,6 +86,7 @@ static inline void write_node(const node_record *r, const split_record *split, c
     }
     out->gain[i] = split->gain;
     out->narrow[i] = split->narrow;
+    out->precision[i] = split->precision;
     out->n_rows[i] = r->n_rows;
     out->weight[i] = r->weight;
     out->impurity[i] = r->impurity;

@@ -7,6 +7,7 @@
 
 #include "../cells.h"
 #include "open_nodes.h"
+#include "plan.h"
 
 enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MAX_NODES = INT32_MAX };
 
@@ -15,7 +16,8 @@ typedef struct {
     const fs_objective *objective;
     const growth_options *options;
     int32_t n_features;
-    uint32_t *rows;
+    uint32_t *rows; /* those with weight, then those without */
+    side_column sides;
     double root_weight;
     grown_tree *tree;
     struct grower *growers;
@@ -85,15 +87,49 @@ static fs_summary held_summary(const open_node *node, const fs_summary *summary,
 static fs_status find_middle(grower *g, open_node *node) {
     fs_summary children[2];
     double values[4];
-    TRY(fs_node_children(g->node, g->shared->table, 0, children, values));
+    const growth *shared = g->shared;
+    const fs_table *searched = shared->options->plan ? shared->sides.table : shared->table;
+    TRY(fs_node_children(g->node, searched, 0, children, values));
     double middle = constrained_value(&children[0]) / 2 + constrained_value(&children[1]) / 2;
     node->middle = CLAMP(middle, node->lowest, node->highest);
     return FS_OK;
 }
 
+static fs_status divide(grower *g, const fs_split *split, row_span *span) {
+    int64_t n_left;
+    TRY(fs_partition(g->node, g->shared->table, split, g->shared->rows + span->start, span->count,
+                     &n_left));
+    span->n_left = (int32_t)n_left;
+    return FS_OK;
+}
+
+/* Finds the first rule of the plan, from the node's own down, that its rows allow. One that they do
+ * not is passed over, towards the side that has most of them. */
+static fs_status follow_plan(grower *g, fs_summary *summary, open_node *node, fs_split *split) {
+    const growth *shared = g->shared;
+    const tree_arrays *plan = shared->options->plan;
+    const uint32_t *rows = shared->rows + node->rows.start;
+    for (int32_t *at = &node->planned; plan->left[*at] >= 0;) {
+        fs_split rule = planned_split(plan, *at), judged;
+        TRY(divide(g, &rule, &node->rows));
+        for (int32_t i = 0; i < node->rows.count; i++)
+            shared->sides.cells[rows[i]] = i >= node->rows.n_left;
+        fs_search search = g->search;
+        if (search.monotone) search.monotone += rule.feature;
+        TRY(fs_node_set(g->node, shared->objective, rows, node->rows.count, summary));
+        TRY(fs_node_search(g->node, shared->sides.table, &search, &judged));
+        if (judged.rule != FS_NO_SPLIT) {
+            *split = rule;
+            split->gain = judged.gain;
+            break;
+        }
+        *at = node->rows.n_left > node->rows.count / 2 ? plan->left[*at] : plan->right[*at];
+    }
+    return FS_OK;
+}
+
 /* Leaves the rule as FS_NO_SPLIT if the node is to be a leaf. */
-static fs_status choose_split(grower *g, const fs_summary *summary, open_node *node,
-                              fs_split *split) {
+static fs_status choose_split(grower *g, fs_summary *summary, open_node *node, fs_split *split) {
     const growth *shared = g->shared;
     const growth_options *options = shared->options;
     if (summary->pure || node->depth >= options->max_depth ||
@@ -102,27 +138,72 @@ static fs_status choose_split(grower *g, const fs_summary *summary, open_node *n
     g->search.seed = ~node->seed;
     g->search.lowest = node->lowest;
     g->search.highest = node->highest;
-    TRY(options->max_features ? search_drawn(g, node->seed, split)
-                              : fs_node_search(g->node, shared->table, &g->search, split));
+    TRY(options->plan           ? follow_plan(g, summary, node, split)
+        : options->max_features ? search_drawn(g, node->seed, split)
+                                : fs_node_search(g->node, shared->table, &g->search, split));
+    if (split->rule == FS_NO_SPLIT) return FS_OK;
+    if (options->inexact) split->exact = false;
     /* A gain that equals a minimum must not miss it by rounding. */
     double gain = split->gain * (1 + TIE_TOLERANCE), share = summary->weight / shared->root_weight;
     if (shared->objective->criterion == FS_NEWTON) share = 1; /* its gain is already a total */
     if (gain < options->min_gain || gain * share < options->min_weighted_gain)
         split->rule = FS_NO_SPLIT;
-    node->priority = options->max_leaves ? gain * share : (double)node->count;
-    return FS_OK;
+    node->priority = (fs_merit){node->rows.count};
+    return options->max_leaves ? fs_node_merit(g->node, 0, &node->priority) : FS_OK;
+}
+
+static const fs_column *column_of(const growth_options *options, int32_t feature) {
+    return &options->columns[options->n_columns > 1 ? feature : 0];
+}
+
+/* Narrows a gap so that the rows of a divided span lie outside it too. */
+static gap exclude_rows(const growth *shared, int32_t feature, row_span span, gap between) {
+    const growth_options *options = shared->options;
+    const row_set rows = {shared->rows, span.start, span.count};
+#define EXCLUDE(x)                                                                                 \
+    if (i < span.n_left)                                                                           \
+        between.lower = MAX(x, between.lower); /* these two pass over NaN */                       \
+    else                                                                                           \
+        between.upper = MIN(x, between.upper)
+    if (!options->sparse)
+        FOR_EACH_CELL(column_of(options, feature), rows, EXCLUDE(value_to_double(value, type)));
+    for (int64_t i = 0; options->sparse && i < rows.count; i++) {
+        double x = value_to_double(read_sparse_cell(options->sparse, row_at(rows, i), feature),
+                                   options->sparse->values.type);
+        EXCLUDE(x);
+    }
+#undef EXCLUDE
+    return between;
+}
+
+/* Divides a node's rows, and records its split. */
+static fs_status apply_split(grower *g, const fs_split *split, open_node *node) {
+    const growth *shared = g->shared;
+    const fs_type type = column_of(shared->options, split->feature)->type;
+    gap between = gap_of(split, type);
+    TRY(divide(g, split, &node->rows));
+    if (shared->options->plan)
+        between = exclude_rows(shared, split->feature, node->rows, (gap){-INFINITY, INFINITY});
+    const uint8_t precision = threshold_precision(split, type, between);
+    if (node->unseen.count) {
+        TRY(divide(g, split, &node->unseen));
+        if (is_wide_type(type) && has_threshold(split))
+            between = exclude_rows(shared, split->feature, node->unseen, between);
+    }
+    return record_split(&shared->tree->lists[g->list], split, narrow_threshold(split, between),
+                        precision);
 }
 
 static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *node) {
     growth *shared = g->shared;
     const growth_options *options = shared->options;
     node_list *list = &shared->tree->lists[g->list];
-    uint32_t *rows = shared->rows + node->start;
     fs_summary summary;
     fs_split split;
     double held_values[2];
     if (list->n_records * shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
-    TRY(fs_node_set(g->node, shared->objective, rows, node->count, &summary));
+    TRY(fs_node_set(g->node, shared->objective, shared->rows + node->rows.start, node->rows.count,
+                    &summary));
     if (!node->depth) shared->root_weight = summary.weight;
     split.rule = FS_NO_SPLIT;
     TRY(choose_split(g, &summary, node, &split));
@@ -130,28 +211,28 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     node->id = (node_id){g->list, (int32_t)list->n_records};
     TRY(record_node(list, parent, is_right, &summary));
     if (!(node->is_split = split.rule != FS_NO_SPLIT)) return FS_OK;
-    TRY(record_split(list, &split,
-                     options->columns[options->n_columns > 1 ? split.feature : 0].type));
     node->direction = options->monotone ? options->monotone[split.feature] : 0;
     if (node->direction) TRY(find_middle(g, node));
-    return fs_partition(g->node, shared->table, &split, rows, node->count, &node->n_left);
+    return apply_split(g, &split, node);
 }
 
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
     growth *shared = g->shared;
-    const int64_t n_left = parent->n_left;
+    const tree_arrays *plan = shared->options->plan;
     int direction = parent->direction;
     for (int side = 0; side < 2; side++, direction = -direction) {
         children[side] = (open_node){
-            .start = parent->start + (side ? n_left : 0),
-            .count = side ? parent->count - n_left : n_left,
+            .rows = child_span(parent->rows, side),
+            .unseen = child_span(parent->unseen, side),
+            .planned = plan ? (side ? plan->right : plan->left)[parent->planned] : 0,
             .depth = parent->depth + 1,
             .lowest = direction < 0 ? parent->middle : parent->lowest,
             .highest = direction > 0 ? parent->middle : parent->highest,
             .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
         TRY(open_rows(g, parent->id, side, &children[side]));
     }
-    return ask_host(&shared->options->host, &g->work, (parent->count + 64) * shared->n_features);
+    return ask_host(&shared->options->host, &g->work,
+                    ((int64_t)parent->rows.count + 64) * shared->n_features);
 }
 
 static void lock(growth *shared) {
@@ -168,12 +249,12 @@ static fs_status grow_branch(grower *g, open_node node) {
     while (shared->status == FS_OK) {
         open_node children[2];
         TRY(expand(g, &node, children));
-        bool larger = children[1].count > children[0].count;
+        bool larger = children[1].rows.count > children[0].rows.count;
         const open_node *small = &children[!larger], *large = &children[larger];
         if (large->is_split) TRY(push(&g->stack, large));
         if (small->is_split) {
             if (shared->tree->n_lists > 1 &&
-                small->count * shared->n_features >= MIN_SHARED_CELLS) {
+                (int64_t)small->rows.count * shared->n_features >= MIN_SHARED_CELLS) {
                 lock(shared);
                 fs_status status = push_heap(&shared->heap, small);
                 unlock(shared);
@@ -206,27 +287,37 @@ static void grow_branches(void *argument, int32_t index) {
     }
 }
 
-/* Lists the rows whose weight is not 0. */
-static int64_t list_rows(const fs_objective *objective, uint32_t *rows) {
-    int64_t n = 0;
+/* Lists the rows whose weight is not 0, and counts them. The others fill the list from its end. */
+static int32_t list_rows(const fs_objective *objective, uint32_t *rows) {
+    int64_t n = 0, last = objective->n_rows - 1;
     if (objective->weights)
         FOR_EACH_CELL(objective->weights, ((row_set){NULL, 0, objective->n_rows}), {
-            rows[n] = (uint32_t)i;
+            rows[n] = rows[last - (i - n)] = (uint32_t)i;
             n += value_to_double(value, type) != 0;
         });
     else
-        for (; n < objective->n_rows; n++) rows[n] = (uint32_t)n;
-    return n;
+        for (; n <= last; n++) rows[n] = (uint32_t)n;
+    return (int32_t)n;
+}
+
+/* Whether rounding to a float could carry some cell across a threshold. The rows of weight 0 then
+ * go down the tree too, so that the narrow thresholds divide them as the true ones do. */
+static bool has_wide_numbers(const growth_options *options) {
+    for (const fs_column *c = options->columns; c < options->columns + options->n_columns; c++)
+        if (is_wide_type(c->type) && !c->n_levels) return true;
+    return false;
 }
 
 static fs_status grow(growth *shared) {
     const growth_options *options = shared->options;
     grower *first = shared->growers;
-    open_node nodes[2] = {{.count = list_rows(shared->objective, shared->rows),
-                           .seed = mix(options->seed),
-                           .lowest = -INFINITY,
-                           .highest = INFINITY}};
-    if (!nodes->count) return FS_NO_WEIGHT;
+    const int32_t n = list_rows(shared->objective, shared->rows);
+    if (!n) return FS_NO_WEIGHT;
+    open_node nodes[2] = {
+        {.rows = {0, n}, .seed = mix(options->seed), .lowest = -INFINITY, .highest = INFINITY}};
+    if (n < shared->objective->n_rows && has_wide_numbers(options))
+        nodes->unseen = (row_span){n, (int32_t)shared->objective->n_rows - n};
+    if (options->plan) TRY(open_sides(&shared->sides, shared->objective->n_rows));
     /* While nodes are taken one at a time, the threads share each search. */
     first->search.host = options->host;
     TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
@@ -249,7 +340,7 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list) {
                   list,
                   fs_node_new(options->isa),
                   {sizeof(fs_search), .route = options->route, .host = options->host,
-                   .random = options->random, .monotone = options->monotone}};
+                   .random = options->random && !options->plan, .monotone = options->monotone}};
     g->search.host.n_threads = 1;
     if (!g->node) return FS_NO_MEMORY;
     if (!options->max_features) return FS_OK;
@@ -286,6 +377,7 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
         buffer_free(&shared.growers[i].stack.nodes);
     }
     buffer_free(&shared.heap.nodes);
+    close_sides(&shared.sides);
     free(shared.growers);
     free(shared.rows);
     return status;

@@ -20,6 +20,11 @@ typedef struct {
     const int8_t *monotone;
     const fs_column *columns; /* the table's, for their types; a sparse one has just one */
     int32_t n_columns;
+    const fs_sparse *sparse; /* the table's cells, if it is sparse */
+    /* If given, nothing is searched for. The tree takes its rules from this one, which was grown on
+     * other cells, and drops those that its own rows leave empty or the limits forbid. */
+    const tree_arrays *plan;
+    int32_t inexact; /* some column stands in for categories, so no split is known to be the best */
 } growth_options;
 
 typedef struct grown_tree grown_tree;

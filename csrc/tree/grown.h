@@ -3,7 +3,7 @@
 #define FS_GROWN_H
 
 #include "../buffer.h"
-#include "../cells.h"
+#include "gap.h"
 #include "grow.h"
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     fs_value limit;
     int64_t first_level; /* in the list's levels */
     int32_t n_left_levels, n_right_levels;
-    uint8_t rule;
+    uint8_t rule, precision;
     bool missing_left, exact;
 } split_record;
 
@@ -63,23 +63,15 @@ static inline fs_status record_node(node_list *list, node_id parent, bool is_rig
     return FS_OK;
 }
 
-static inline float narrow_threshold(fs_type type, const fs_split *split) {
-    if (split->rule == FS_PRESENT || split->rule == FS_LEVELS)
-        return split->rule == FS_PRESENT ? INFINITY : NAN;
-    float lower = (float)value_to_double(split->lower, type),
-          upper = (float)value_to_double(split->upper, type);
-    float nearest = (float)split->threshold;
-    return lower == upper ? NAN : nearest >= lower && nearest < upper ? nearest : lower;
-}
-
-/* Gives the last node a split, on a column of `type`. */
-static inline fs_status record_split(node_list *list, const fs_split *split, fs_type type) {
+/* Gives the last node a split. */
+static inline fs_status record_split(node_list *list, const fs_split *split, float narrow,
+                                     uint8_t precision) {
     const int64_t n = list->n_splits, first = list->n_levels;
     const int64_t n_levels = (int64_t)split->n_left_levels + split->n_right_levels;
     split_record *splits = EXTEND(list->splits, split_record, n + 1, n);
     if (!splits) return FS_NO_MEMORY;
     splits[n] = (split_record){split->feature,
-                               narrow_threshold(type, split),
+                               narrow,
                                split->rule == FS_LEVELS ? 0 : split->threshold,
                                split->gain,
                                has_limit(split->rule) ? split->limit : split->lower,
@@ -87,6 +79,7 @@ static inline fs_status record_split(node_list *list, const fs_split *split, fs_
                                split->n_left_levels,
                                split->n_right_levels,
                                (uint8_t)split->rule,
+                               precision,
                                split->missing_left,
                                split->exact};
     ((node_record *)list->records.data)[list->n_records - 1].split = (int32_t)list->n_splits++;

@@ -16,11 +16,12 @@ typedef struct {
             int64_t *n_rows;
             double *weight, *impurity, *gain;
             float *narrow;       /* a threshold that divides the rows alike as floats, or NaN */
+            uint8_t *precision;  /* how many bits of the threshold are worth printing; 0 for all */
             double *values;      /* `n_values` apiece. Labels index them. */
             int64_t *level_ends; /* two apiece: where its left and its right `levels` end */
             int32_t *levels;
         };
-        void *each[16];
+        void *each[17];
     };
     int64_t n_values, n_levels;
     int32_t wants_lower; /* under a rule without a limit, `limit` is to get fs_split.lower */

@@ -4,13 +4,25 @@
 
 #include "grown.h"
 
+/* A node's part of the tree's list of rows. */
+typedef struct {
+    int32_t start, count, n_left;
+} row_span;
+
+static row_span child_span(row_span parent, bool is_right) {
+    return is_right ? (row_span){parent.start + parent.n_left, parent.count - parent.n_left}
+                    : (row_span){parent.start, parent.n_left};
+}
+
 typedef struct {
     node_id id;
-    int64_t start, count, n_left; /* its rows, within the tree's list of them */
+    row_span rows;
     int64_t depth;
     uint64_t seed;                  /* from its parent's, never from the schedule */
     double lowest, highest, middle; /* monotone trees: its values' range, and where that divides */
-    double priority;
+    fs_merit priority;
+    row_span unseen;  /* the rows of weight 0 that reach it, if they are followed */
+    int32_t planned;  /* its node in the plan, if there is one */
     int8_t direction; /* the constraint on its split's feature */
     bool is_split;
 } open_node;
@@ -27,10 +39,14 @@ static fs_status push(node_pile *pile, const open_node *node) {
     return FS_OK;
 }
 
+static bool leads(fs_merit a, fs_merit b) {
+    return ldexp(a.gain - a.tolerance, a.exponent - b.exponent) > b.gain;
+}
+
 /* Of nodes that gain the same but for rounding, the leftmost comes first. */
 static bool precedes(const open_node *a, const open_node *b) {
-    if (a->priority > b->priority * (1 + TIE_TOLERANCE)) return true;
-    return b->priority <= a->priority * (1 + TIE_TOLERANCE) && a->start < b->start;
+    if (leads(a->priority, b->priority)) return true;
+    return !leads(b->priority, a->priority) && a->rows.start < b->rows.start;
 }
 
 static fs_status push_heap(node_pile *heap, const open_node *node) {

@@ -1,7 +1,10 @@
 """Checks of plain arguments, with errors that name them."""
 
 import math
+import os
 import sys
+import warnings
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -23,6 +26,18 @@ def whole_number(name: str, value: Any, least: int) -> int:
     return min(int(value), 2**62)
 
 
+def flag(name: str, value: Any) -> bool:
+    """`value` as a bool. Text is refused, since "False" would count as true."""
+    if not isinstance(value, bool | np.bool_) and not (is_integer(value) and value in (0, 1)):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def warn(message: str) -> None:
+    """Warns at the line that called the package."""
+    warnings.warn(message, skip_file_prefixes=(os.path.dirname(__file__) + os.sep,))
+
+
 def amount(name: str, value: Any) -> float:
     """`value` as a finite float that is not negative."""
     if not isinstance(value, float | np.floating) and not is_integer(value):
@@ -33,7 +48,8 @@ def amount(name: str, value: Any) -> float:
 
 
 def as_array(name: str, data: Any) -> Array:
-    """`np.asarray`, except that nothing turns into text, and masked cells are refused."""
+    """`np.asarray`, except that nothing turns into text or loses digits, and masked cells are
+    refused."""
     if type(data) is np.ndarray:
         return data
     if hasattr(data, "toarray"):
@@ -46,7 +62,14 @@ def as_array(name: str, data: Any) -> Array:
         raise ValueError(f"{name} cannot be read as an array: {error}") from error
     if array.dtype.kind in "US" and isinstance(data, list | tuple):
         return np.asarray(data, dtype=object)
+    if array.dtype == float and not hasattr(data, "dtype") and _has_huge_numbers(array):
+        return np.asarray(data, dtype=object)  # beside floats, integers may have been rounded
     return array
+
+
+def _has_huge_numbers(array: Array) -> bool:
+    sizes = np.abs(array)
+    return bool(((sizes >= 2**53) & (sizes <= 2**64)).any())
 
 
 def is_missing(value: Any) -> bool:
@@ -64,7 +87,7 @@ def as_numbers(name: str, data: Any) -> Array:
     if kind == "c":
         raise TypeError(f"{name} holds complex numbers, which have no order")
     if kind == "f":
-        return array.astype(np.float64)
+        return _keep_integers(name, array, array.astype(np.float64))
     if kind != "O":
         raise TypeError(f"{name} must hold numbers; got dtype {array.dtype}")
     numbers = np.empty(array.shape)
@@ -75,7 +98,23 @@ def as_numbers(name: str, data: Any) -> Array:
             numbers.flat[index] = math.nan if is_missing(value) else value
         except TypeError, ValueError, OverflowError:
             raise TypeError(f"{name} must hold numbers; found {value!r}") from None
-    return numbers
+    return _keep_integers(name, array, numbers)
+
+
+def _keep_integers(name: str, given: Array, rounded: Array) -> Array:
+    """`rounded`, unless that has lost digits of integers which the core could read."""
+    huge = np.isfinite(rounded) & (np.abs(rounded) >= 2**53)
+    if not huge.any():
+        return rounded
+    if np.isfinite(rounded).all() and all(x == int(x) for x in given.flat):
+        with suppress(OverflowError):
+            dtype = np.int64 if rounded.min() < 0 else np.uint64
+            return np.array(list(map(int, given.flat)), dtype).reshape(given.shape)
+    if len(set(given[huge].tolist())) > len(np.unique(rounded[huge])):
+        raise ValueError(
+            f"{name} has distinct numbers that a float64 would merge; subtract their common part"
+        )
+    return rounded
 
 
 def frozen(array: Array) -> Array:

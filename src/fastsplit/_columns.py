@@ -11,6 +11,7 @@ import numpy as np
 from fastsplit._arguments import Array, is_missing
 
 CORE_TYPES = "?bBhHiIlLqQefd"  # as NumPy's characters
+FEW_LEVELS = 13  # every subset of this many can be tried, and chance favours none by much
 FEW_CELLS = 200  # Python goes through this many sooner than NumPy can start a few passes
 
 
@@ -27,6 +28,7 @@ class Column(NamedTuple):
     values: Array  # as codes, -1 is missing
     levels: Array = np.empty(0)
     time_zone: str | None = None  # if there is one, `values` are in UTC
+    is_text: bool = False  # its categories are plain text, which nobody declared to be levels
 
 
 # Reads the column at an index, and names it in errors by a label.
@@ -172,7 +174,7 @@ def _read_objects(values: Array, label: str) -> Column:
         column = Column(Kind.NUMBER, np.empty(0))
     elif families in ({"text"}, {"bytes"}):
         levels, codes = factorize(values)
-        column = Column(Kind.CATEGORY, codes, levels)
+        column = Column(Kind.CATEGORY, codes, levels, is_text=True)
     elif families in ({"times"}, {"durations"}):
         column = _read_time_objects(values.tolist(), label)
     elif families == {"numbers"}:
@@ -205,6 +207,8 @@ def read_column(values: Array, label: str) -> Column:
         return _read_objects(values, label)
     if kind in "fSTU":
         levels, codes = factorize(values)
-        return Column(Kind.EXACT if kind == "f" else Kind.CATEGORY, codes, levels)
+        return Column(
+            Kind.EXACT if kind == "f" else Kind.CATEGORY, codes, levels, None, kind != "f"
+        )
     what = "complex numbers, which have no order" if kind == "c" else f"dtype {values.dtype}"
     raise TypeError(f"{label} holds {what}")

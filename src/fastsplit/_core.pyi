@@ -11,8 +11,11 @@ from fastsplit._grow import GrowthRules
 from fastsplit._search import ValueReader
 from fastsplit._split import NodeSummary
 
-# feature, cut, a float column's greatest value on the left, missing left, gain, exact, children
-type RawSplit = tuple[int, Cut, float, bool, float, bool, NodeSummary, NodeSummary]
+# feature, cut, a float column's greatest value on the left, missing left, gain, exact, children,
+# merit, and the threshold's precision
+type RawSplit = tuple[
+    int, Cut, float, bool, float, bool, NodeSummary, NodeSummary, tuple[float, float], int
+]
 
 MAX_ROWS: int
 TIE_TOLERANCE: float
@@ -21,6 +24,8 @@ NODE_TYPES: tuple[np.dtype[Any], ...]
 
 def cap_isa(cap: int) -> int: ...
 def force_route(forced: int) -> None: ...
+def share_cores(count: int) -> None: ...
+def run_together(function: Callable[[], None], n_threads: int, stop: Event) -> None: ...
 
 class ScatteredLabels(Exception): ...
 class BadTarget(ValueError): ...
@@ -87,6 +92,7 @@ def grow(
     check_size: Callable[[int, int, int], None],
     wants_lower: bool,
     stop: Event | None,
+    plan: NodeBlock | None = None,
 ) -> NodeBlock: ...
 
 class Walker:
@@ -100,4 +106,5 @@ class Forest:
     ) -> None: ...
 
 def draw_rows(seed: int, n_draws: int, n_rows: int) -> Array: ...
+def draw_shares(seed: int, count: int) -> Array: ...
 def trace_paths(parents: Array, leaves: Array, ends: Array) -> Array: ...

@@ -1,4 +1,4 @@
-# cython: boundscheck=False, wraparound=False, auto_pickle=False
+# cython: boundscheck=False, wraparound=False, cdivision=True, auto_pickle=False
 """The binding to the C core. It converts and checks nothing that Python or C already does."""
 
 from cpython.buffer cimport (
@@ -13,7 +13,9 @@ from libc.string cimport memcpy, memset
 
 from fastsplit cimport capi as c
 
+import os
 import sys
+from _thread import start_joinable_thread
 from time import sleep
 
 import numpy as np
@@ -24,6 +26,9 @@ cdef extern from "common.h":
 TIE_TOLERANCE = C_TIE_TOLERANCE
 MAX_ROWS = c.FS_MAX_ROWS
 TIMES = -1  # in place of a count of levels
+
+cdef enum:
+    STEPS_PER_SIGNAL_CHECK = 1 << 20
 
 cdef object empty = np.empty
 cdef object zeros = np.zeros

@@ -18,10 +18,10 @@ cdef extern from "tree/nodes.h" nogil:
                            const coded_features *coded)
 
 # In the order of tree_arrays, and of the fields of `Nodes`.
-NODE_TYPES = tuple(map(np.dtype, "i4 i4 i4 u1 f8 i8 ? ? i8 f8 f8 f8 f4 f8 i8 i4".split()))
+NODE_TYPES = tuple(map(np.dtype, "i4 i4 i4 u1 f8 i8 ? ? i8 f8 f8 f8 f4 u1 f8 i8 i4".split()))
 cdef enum:
     LIMIT = 5
-    VALUES = 13
+    VALUES = 14
     LEVEL_ENDS
     LEVELS
     N_ARRAYS

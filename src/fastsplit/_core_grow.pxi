@@ -13,6 +13,9 @@ cdef extern from "tree/grow.h" nogil:
         const signed char *monotone
         const c.fs_column *columns
         int32_t n_columns
+        const c.fs_sparse *sparse
+        const tree_arrays *plan
+        int32_t inexact
 
     ctypedef struct grown_tree
     c.fs_status grow_tree(const c.fs_table *table, int32_t n_features,
@@ -25,18 +28,25 @@ cdef extern from "tree/grow.h" nogil:
     void free_tree(grown_tree *tree)
 
 cdef extern from "tree/bootstrap.h" nogil:
-    void count_draws(unsigned long long seed, int64_t n_draws, uint32_t n_rows, uint8_t *counts)
+    unsigned long long draw_bits(unsigned long long seed, int64_t index)
+    void count_draws(unsigned long long seed, int64_t first, int64_t end, uint32_t n_rows,
+                     uint8_t *counts)
 
 
 def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
-         check_size, bint wants_lower, stop):
-    """`check_size(n_trees, n_nodes, n_values)` may refuse the tree before its values take room."""
+         check_size, bint wants_lower, stop, NodeBlock plan=None):
+    """`check_size(n_trees, n_nodes, n_values)` may refuse the tree before its values take room.
+    A `plan` must have been grown on a table with the same kinds of column."""
     cdef Host host = new_host(n_threads)
     host.stop = stop
     cdef growth_options options = growth_options(
         rules.max_depth, rules.min_samples_split, rules.max_leaf_nodes, rules.min_gain,
         rules.min_weighted_gain, rules.max_features, seed, isa, route, host.lend(), rules.random,
-        NULL, table.columns.columns, table.columns.n_columns)
+        NULL, table.columns.columns, table.columns.n_columns, NULL, NULL, rules.inexact)
+    if table.is_sparse:
+        options.sparse = &table.sparse
+    if plan is not None:
+        options.plan = &plan.arrays
     if rules.monotone is not None:
         options.monotone = <signed char *>address(rules.monotone, 1)
     cdef grown_tree *tree = NULL
@@ -67,6 +77,21 @@ def draw_rows(unsigned long long seed, int64_t n_draws, uint32_t n_rows):
     """How often each row is drawn, modulo 256."""
     counts = zeros(n_rows, UINT8)
     cdef uint8_t *out = <uint8_t *>address(counts, 1)
-    with nogil:
-        count_draws(seed, n_draws if n_rows else 0, n_rows, out)
+    cdef int64_t first = 0
+    while n_rows and first < n_draws:
+        with nogil:
+            count_draws(seed, first, min(first + STEPS_PER_SIGNAL_CHECK, n_draws), n_rows, out)
+        first += STEPS_PER_SIGNAL_CHECK
+        PyErr_CheckSignals()
     return counts
+
+
+def draw_shares(unsigned long long seed, int64_t count):
+    """Numbers spread evenly from 0 up to 1. Those for a seed never change."""
+    shares = empty(count)
+    cdef double *out = <double *>address(shares, 8)
+    cdef int64_t i
+    with nogil:
+        for i in range(count):
+            out[i] = <double>(draw_bits(seed, i) >> 11) / 9007199254740992.0
+    return shares

@@ -1,6 +1,13 @@
 # Searching one node. _search.py puts the results in the user's terms.
 
 
+cdef extern from "tree/gap.h":
+    ctypedef struct gap:
+        pass
+    gap gap_of(const c.fs_split *split, c.fs_type type)
+    uint8_t threshold_precision(const c.fs_split *split, c.fs_type type, gap between)
+
+
 cdef class Objective:
     cdef c.fs_objective objective
     cdef Columns targets, weights
@@ -163,6 +170,10 @@ cdef class Node:
             return None
         cdef const c.fs_split *split = &self.splits[index]
         cdef c.fs_summary[2] children
+        cdef c.fs_merit merit
+        check(c.fs_node_merit(self.node, index, &merit))
+        cdef c.fs_type type = self.table.columns.columns[
+            0 if self.table.is_sparse else split.feature].type
         cdef c.fs_status status
         cdef double *values = <double *>allocate(2 * self.summary.n_values, sizeof(double))
         try:
@@ -171,7 +182,8 @@ cdef class Node:
             check(status)
             return (split.feature, cut_of(split), split.lower.real, <bint>split.missing_left,
                     split.gain, <bint>split.exact, summary_of(&children[0], kind, read_values),
-                    summary_of(&children[1], kind, read_values))
+                    summary_of(&children[1], kind, read_values), (merit.gain, merit.tolerance),
+                    threshold_precision(split, type, gap_of(split, type)))
         finally:
             PyMem_Free(values)
 

@@ -133,4 +133,7 @@ def trace_paths(parents, leaves, ends):
             for at in range(stops[row] - 1, (stops[row - 1] if row else 0) - 1, -1):
                 out[at] = node
                 node = up[node]
+                if at % STEPS_PER_SIGNAL_CHECK == 0:
+                    with gil:
+                        PyErr_CheckSignals()
     return paths

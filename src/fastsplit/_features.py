@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 lazy import zoneinfo
+lazy from fractions import Fraction
 
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array
+from fastsplit._arguments import Array, warn
 from fastsplit._columns import (
     Column,
     Kind,
@@ -27,14 +28,28 @@ from fastsplit._record import Record
 type Cut = float | int | tuple[tuple[int, ...], tuple[int, ...]]
 
 NAT = -(2**63)
+FEWEST_UNSEEN, UNSEEN_SHARE = 4, 0.9
 _ATTOSECONDS = frozendict(W=604_800 * 10**18, D=86_400 * 10**18, h=3600 * 10**18, m=60 * 10**18)
 _ATTOSECONDS |= {unit: 1000**i for i, unit in enumerate(["as", "fs", "ps", "ns", "us", "ms", "s"])}
 
 
+def _exactly(number: Any) -> Any:
+    """A long double as a Python number, since NumPy's own cannot be compared with a saved one."""
+    if type(number) is not np.longdouble:
+        return number
+    return Fraction(*number.as_integer_ratio()) if np.isfinite(number) else float(number)
+
+
+def as_comparable(levels: Array) -> Array:
+    items = levels.astype(object)
+    return object_array(list(map(_exactly, items))) if np.longdouble in map(type, items) else items
+
+
 def plain_level(level: Any) -> Any:
     """Levels of other types, such as intervals, are matched and saved by their text."""
-    plain = type(level) in (str, int) or not family_of(type(level)).endswith("objects")
-    return level if plain else str(level)
+    if type(level) in (str, int):
+        return level
+    return str(level) if family_of(type(level)).endswith("objects") else _exactly(level)
 
 
 def _codes_by_level(levels: Array) -> dict[Any, int]:
@@ -55,7 +70,7 @@ def _ticks(times: Array, dtype: np.dtype[Any]) -> Array:
     return np.where((ticks > most) | (ticks < -most), beyond, ticks * factor)
 
 
-def _as_floats(codes: Array) -> Array:
+def as_floats(codes: Array) -> Array:
     return np.where(codes < 0, np.nan, codes)
 
 
@@ -83,11 +98,15 @@ class Feature(Record):
     kind: Kind = Kind.NUMBER
     levels: Array = field(default_factory=lambda: np.empty(0))
     time_zone: str | None = None
+    scores: Array | None = None
+    """For categories that are split by a threshold on a score: each level's, or -1 for none."""
+    novelty: float = 0.0
+    """The chance that a new row has an unseen level, going by the levels that occurred once."""
 
     @staticmethod
     def learn(column: Column) -> tuple[Feature, Array, int]:
         """A column's feature, its cells, and their number of levels as the core wants it."""
-        kind, values, levels, time_zone = column
+        kind, values, levels, time_zone, _ = column
         if kind is Kind.NUMBER:
             return NUMBER, values, 0
         if kind is Kind.TIME:
@@ -95,34 +114,62 @@ class Feature(Record):
         if kind is Kind.CATEGORY:
             narrow = np.int8 if len(levels) < 2**7 else np.int32
             return Feature(kind, levels, time_zone), values.astype(narrow), max(len(levels), 1)
-        return Feature(kind, levels), _as_floats(values), 0
+        return Feature(kind, levels), as_floats(values), 0
 
-    def encode(self, column: Column, label: str) -> tuple[Array, int]:
-        """The cells of a new column, and their number of levels as the core wants it."""
+    @property
+    def has_codes(self) -> bool:
+        """Whether the core splits its cells into sets."""
+        return self.kind is Kind.CATEGORY and self.scores is None
+
+    def encode(self, column: Column, label: str, is_batch: bool = False) -> tuple[Array, int]:
+        """The cells of a new column, and their number of levels as the core wants it. In a batch
+        that is to be predicted, levels that are nearly all unseen draw a warning."""
         if self.kind is Kind.NUMBER and column.kind is Kind.NUMBER:
             return column.values, 0
         if self.kind is Kind.TIME and column.kind is Kind.TIME:
             self._check(column.values.dtype.type, column, label)
             return _ticks(column.values, self.levels.dtype), _core.TIMES
-        _, codes, levels, _ = column = as_category(column)
+        _, codes, levels, *_ = column = as_category(column)
         if not len(levels) or (codes < 0).all():
-            return np.full(len(codes), np.nan), max(len(self.levels), 1) * (
-                self.kind is Kind.CATEGORY
-            )
+            return np.full(len(codes), np.nan), max(len(self.levels), 1) * self.has_codes
         self._check(type(plain_level(levels[0])), column, label)
-        if self.kind is Kind.CATEGORY:
-            return recode(codes, self.find(levels)), max(len(self.levels), 1)
-        if self.kind is Kind.ORDERED:
-            return _as_floats(recode(codes, self.find(levels))), 0
+        if self.kind in (Kind.CATEGORY, Kind.ORDERED):
+            found = self.find(levels)
+            cells = recode(codes, found)
+            if is_batch and found.min() < 0:
+                self._report_unseen(codes, cells, levels, label)
+            if self.has_codes:
+                return cells, max(len(self.levels), 1)
+            return as_floats(self.scores_of(cells)), 0
         if self.kind is Kind.EXACT:
-            ranks = np.searchsorted(self.levels.astype(object), levels.astype(object))
-            return _as_floats(recode(codes, ranks)), 0
+            ranks = np.searchsorted(as_comparable(self.levels), as_comparable(levels))
+            return as_floats(recode(codes, ranks)), 0
         if self.kind is Kind.TIME:
             ticks = _ticks(read_column(levels, label).values, self.levels.dtype)
             return np.append(ticks, [NAT]).take(codes), _core.TIMES
         if levels.dtype.kind == "i":  # the core's times are integers with a mark for missing
             return np.append(levels.astype(np.int64), [NAT]).take(codes), _core.TIMES
         return np.append(levels.astype(np.float64), [np.nan]).take(codes), 0
+
+    def scores_of(self, codes: Array) -> Array:
+        """Without scores, the codes serve as such."""
+        if self.scores is None:
+            return codes
+        return np.where(codes < 0, -1, self.scores[codes])
+
+    def _report_unseen(self, codes: Array, cells: Array, levels: Array, label: str) -> None:
+        present = codes >= 0
+        unseen = codes[present & (cells < 0)]
+        if (
+            len(unseen) >= max(FEWEST_UNSEEN, UNSEEN_SHARE * np.count_nonzero(present))
+            and self.novelty < 0.5  # otherwise they are identifiers, and new ones are expected
+            and self.novelty ** len(unseen) < 1e-4
+        ):
+            warn(
+                f"{label} has a level that was not seen at fit in {len(unseen):,} of "
+                f"{len(codes):,} rows, such as {levels[unseen[:1]].tolist()[0]!r}; "
+                "these count as missing"
+            )
 
     def _check(self, item_type: type, column: Column, label: str) -> None:
         family = (
@@ -169,6 +216,13 @@ class Feature(Record):
             return self, cut
         threshold = midpoint(self.levels[int(lower)], self.levels[int(2 * cut - lower)])
         return Feature(self.kind, object_array([threshold])), 0.0
+
+    def plain_cut(self, cut: Cut) -> Cut:
+        """A threshold on scores as the two sets of levels that it makes."""
+        if self.scores is None or isinstance(cut, tuple):
+            return cut
+        left, right = (self.scores >= 0) & (self.scores <= cut), self.scores > max(cut, -1)
+        return tuple(np.flatnonzero(left).tolist()), tuple(np.flatnonzero(right).tolist())
 
     def threshold(self, cut: Cut) -> Any:
         """A cut in the user's terms; None for one on categories."""

@@ -81,7 +81,7 @@ def _read_series(series: nw.Series[Any], label: str) -> Column:
     if isinstance(dtype, nw.String | nw.Categorical | nw.Enum):
         column = Column(Kind.ORDERED, *_native_codes(series))
         if not _is_ordered(series):
-            return as_category(column)
+            return as_category(column)._replace(is_text=dtype == nw.String)
         present = np.array([level is not None for level in column.levels], bool)
         codes = recode(column.values, np.where(present, present.cumsum() - 1, -1))
         return Column(Kind.ORDERED, codes, column.levels[present])

@@ -11,7 +11,6 @@ from fastsplit import _core
 from fastsplit._arguments import amount, frozen, is_integer, whole_number
 from fastsplit._classes import each_target
 from fastsplit._columns import Kind, object_array
-from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import Feature
 from fastsplit._limits import check_class_model, check_model
@@ -19,7 +18,9 @@ from fastsplit._nodes import Rule
 from fastsplit._signature import Signature
 from fastsplit._table import Table
 from fastsplit._targets import Targets
+from fastsplit._threads import thread_count
 from fastsplit._tree import Tree
+lazy from fastsplit._level_scores import ScoredTable
 
 UNLIMITED = 2**62
 SCATTERED_READ_COST = 4  # of a drawn feature's cell, beside one that is read with its neighbours
@@ -37,6 +38,7 @@ class GrowthRules(NamedTuple):
     random: bool = False  # one random cut per feature, instead of the best
     monotone: Any = None  # int8 per feature
     n_trees: int = 1  # those that share the limit on a model's size
+    inexact: bool = False  # some column is split by its levels' scores
 
     @staticmethod
     def checked(
@@ -84,15 +86,19 @@ def draw_seed(random_state: Any) -> int:
     return int.from_bytes(random_state.bytes(8), "little")
 
 
-def _settle_exact_features(tree: Tree) -> Tree:
-    """Exact numbers were searched as ranks. The model keeps only their thresholds instead."""
+def _settle_exact_features(tree: Tree, is_midway: bool) -> Tree:
+    """Exact numbers were searched as ranks. The model keeps only their thresholds instead.
+
+    Unless the cuts are midway between a node's own ranks, each goes between the two next to it.
+    """
     nodes, schema = tree.nodes, tree._schema
     features, cuts = dict(schema.features), nodes.threshold.copy()
     for index, feature in schema.features.items():
         if feature.kind is not Kind.EXACT:
             continue
         at = np.flatnonzero((nodes.feature == index) & (nodes.rule == Rule.THRESHOLD))
-        pairs = zip(cuts[at].tolist(), nodes.limit[at].view(np.float64).tolist(), strict=True)
+        lower = nodes.limit[at].view(np.float64) if is_midway else np.floor(cuts[at])
+        pairs = zip((cuts[at] if is_midway else lower + 0.5).tolist(), lower.tolist(), strict=True)
         thresholds = object_array([feature.cut_at(*pair)[0].levels[0] for pair in pairs])
         levels, cuts[at] = np.unique(thresholds, return_inverse=True)
         features[index] = Feature(Kind.EXACT, levels)
@@ -120,7 +126,13 @@ class Grower:
                 n_rows // targets.limits[0],
             )
             check_class_model(rules.n_trees, most_leaves, n_classes, n_rows)
+        self.n_cells = table.cells.n_rows * table.cells.n_columns
+        self.scored: ScoredTable | None = None
         self._cells, self._rules = table.cells, rules
+        if schema.features:
+            self.scored = scored = ScoredTable(table, targets, rules.random)
+            schema, self._cells = scored.schema, scored.cells
+            self._rules = rules._replace(inexact=bool(scored.held_out))
         self._signature = Signature(schema, targets.criterion.name, classes, targets.has_one_value)
 
     def prepare(self, n_threads: int) -> None:
@@ -134,17 +146,32 @@ class Grower:
             passes = SCATTERED_READ_COST * passes * rules.max_features // cells.n_columns
         cells.prepare(n_threads, passes)
 
-    def grow(self, targets: Targets, seed: int, n_threads: int, stop: Event | None = None) -> Tree:
-        """Another thread may set `stop` to call the work off."""
-        objective, exact = targets.objective(), self._has_exact
+    def grow(
+        self,
+        targets: Targets,
+        seed: int,
+        n_threads: int,
+        stop: Event | None = None,
+        recount: bool = False,
+    ) -> Tree:
+        """Another thread may set `stop` to call the work off. With `recount`, the nodes describe
+        the rows that the finished rules send there, even where they were grown on held-out
+        scores."""
+        objective, exact, rules = targets.objective(), self._has_exact, self._rules
         try:
             block = _core.grow(
-                self._cells, objective, self._rules, seed, n_threads, check_model, exact, stop
+                self._cells, objective, rules, seed, n_threads, check_model, exact, stop
             )
         except _core.BadTarget:
             raise targets.bad_value_error() from None
-        tree = Tree(block, self._signature)
-        return _settle_exact_features(tree) if exact else tree
+        tree, is_midway = Tree(block, self._signature), not rules.random
+        if recount and self.scored and self.scored.held_out.keys() & tree._used_features:
+            cells, is_midway = self.scored.true_cells(), False
+            block = _core.grow(
+                cells, objective, rules, seed, n_threads, check_model, exact, stop, block
+            )
+            tree = Tree(block, self._signature)
+        return _settle_exact_features(tree, is_midway) if exact else tree
 
 
 def grow_one(
@@ -152,10 +179,10 @@ def grow_one(
 ) -> Tree:
     is_seeded = rules.max_features or rules.random or random_state is not None
     seed = draw_seed(random_state) if is_seeded else 0
-    n_threads = thread_count(n_jobs, table.cells.n_rows * table.cells.n_columns)
     grower = Grower(table, targets, rules)
+    n_threads = thread_count(n_jobs, grower.n_cells)
     grower.prepare(n_threads)
-    return grower.grow(targets, seed, n_threads)
+    return grower.grow(targets, seed, n_threads, recount=True)
 
 
 def grow_tree(
@@ -176,6 +203,10 @@ def grow_tree(
     n_jobs: int | None = None,
 ) -> Tree:
     """Grow a tree in which each node has the `best_split` of its rows.
+
+    The one exception is a column of many thinly filled levels, such as identifiers. Its best subset
+    would fit noise, so its levels are ordered by held-out targets and split at a point in that
+    order.
 
     Parameters
     ----------

@@ -7,6 +7,7 @@ import secrets
 import shutil
 import struct
 import zlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 
 from fastsplit._arguments import Array
 
-VERSION = 1
+VERSION = 2
 MAGIC = b"fastsplit model\n"
 START = struct.Struct("<16sIQQ")  # the magic, the version, and the bytes of header and of arrays
 CHECKSUM = struct.Struct("<I")
@@ -36,10 +37,21 @@ def _refuse(value: Any) -> None:
     )
 
 
-def write_model(path: str | os.PathLike[str], header: dict[str, Any], arrays: list[Array]) -> None:
+def write_model(
+    path: str | os.PathLike[str],
+    header: dict[str, Any],
+    arrays: list[Array],
+    read_header: Callable[[dict[str, Any]], object] = dict,
+) -> None:
+    """Nothing is written unless `read_header` accepts the header as a later load would get it."""
     arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
     layout = [[array.dtype.str, array.shape] for array in arrays]
     text = json.dumps({**header, "arrays": layout}, allow_nan=False, default=_refuse).encode()
+    try:
+        read_header(json.loads(text))
+    except ValueError as error:
+        reason = error.__cause__ or error
+        raise ValueError(f"the model cannot be saved: {reason}; pickle it instead") from error
     start = START.pack(MAGIC, VERSION, len(text), sum(array.nbytes for array in arrays))
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.fastsplit")
@@ -69,7 +81,7 @@ def _split_arrays(layout: Any, data: memoryview) -> list[Array]:
     for dtype, shape in layout:
         if (
             dtype not in ARRAY_TYPES
-            or len(shape) > 2
+            or len(shape) > 3
             or not all(type(n) is int and n >= 0 for n in shape)
         ):
             raise ValueError("an array has an unknown type or shape")

@@ -35,6 +35,7 @@ class Nodes(NamedTuple):
     impurity: Array
     gain: Array
     narrow: Array  # a threshold that divides the training rows alike in float32, or NaN
+    precision: Array  # how many of the threshold's leading bits are worth printing; 0 for all
     value: Array  # a row per node: class shares, or fitted targets
     level_ends: Array  # two per node: where in `levels` its left codes end, and its right ones
     levels: Array
@@ -106,5 +107,6 @@ AT_LEAF = frozendict(
         "exact": True,
         "gain": 0,
         "narrow": 0,
+        "precision": 0,
     }
 )

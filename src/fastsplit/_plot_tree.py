@@ -1,6 +1,7 @@
 """A tree as a picture. It grows to the right, so that each leaf has a line of its own."""
 
 from textwrap import wrap
+from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
@@ -70,13 +71,17 @@ def _colour(tree: Tree, node: int) -> tuple[float, ...]:
     return tuple(1 - (0.05 + 0.35 * depth) * (1 - part) for part in to_rgb(hue))
 
 
-def tree(tree: Tree, *, max_depth: int | None = None, ax: Axes | None = None) -> Axes:
+def tree(tree: Any, *, max_depth: int | None = None, ax: Axes | None = None) -> Axes:
     """A tree's rules and outcomes. Where a branch is cut short, it says how many nodes follow.
 
+    `tree` is a `Tree` or a fitted tree estimator.
     By default it shows four levels of splits, or fewer if they would be too small to read in `ax`.
     """
+    tree = getattr(getattr(tree, "tree_", None), "tree", tree)
     if not isinstance(tree, Tree):
-        raise TypeError(f"tree must be a Tree, as from grow_tree; got {type(tree).__name__}")
+        raise TypeError(
+            f"tree must be a Tree or a fitted tree estimator; got {type(tree).__name__}"
+        )
     layout = Layout(tree, DEFAULT_DEPTH if max_depth is None else max_depth)
     wanted = (min(FONT_POINTS * x / 72 + 0.2, MAX_INCHES) for x in (layout.width, layout.height))
     given, ax = ax, axes_or_new(ax, *wanted)

@@ -9,7 +9,8 @@ def are_same(a: Any, b: Any) -> bool:
     """Equality that reaches into arrays, and into lists of them."""
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(are_same, a, b, strict=True))
-    return bool(np.array_equal(a, b) if np.ndarray in (type(a), type(b)) else a == b)
+    has_array = isinstance(a, np.ndarray) or isinstance(b, np.ndarray)
+    return bool(np.array_equal(a, b) if has_array else a == b)
 
 
 class Record:

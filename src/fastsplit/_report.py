@@ -15,7 +15,7 @@ import numpy as np
 lazy from matplotlib.axes import Axes
 lazy from tqdm import tqdm
 
-from fastsplit._arguments import Array
+from fastsplit._arguments import Array, flag
 from fastsplit._config import ISA, __version__
 from fastsplit._targets import Targets
 
@@ -106,7 +106,9 @@ def describe_machine() -> dict[str, Any]:
 
 def with_progress(steps: Iterable[Any] | None, label: str, wanted: bool, **options: Any) -> Any:
     """A bar over `steps`, which shows only if it is wanted and standard error is a terminal."""
-    return tqdm(steps, label, leave=False, disable=None if wanted else True, **options)
+    return tqdm(
+        steps, label, leave=False, disable=None if flag("progress", wanted) else True, **options
+    )
 
 
 def class_codes(y: Any, n_rows: int) -> Array:

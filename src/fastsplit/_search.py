@@ -8,13 +8,13 @@ import numpy as np
 from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._classes import Classes, shares_by_target
-from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
 from fastsplit._features import NUMBER
 from fastsplit._limits import check_classes, check_shares, check_unique_labels
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table
 from fastsplit._targets import Targets
+from fastsplit._threads import thread_count
 
 type ValueReader = Callable[[bytes], Any] | None
 
@@ -25,9 +25,8 @@ def open_node(
     cells, rows = table.cells, targets.rows
     if table.schema.features:
         targets.check_table(table.schema)
-    n_threads = thread_count(
-        n_jobs, (cells.n_rows if rows is None else len(rows)) * cells.n_columns
-    )
+    n_cells = (cells.n_rows if rows is None else len(rows)) * cells.n_columns
+    n_threads = thread_count(n_jobs, n_cells // 16)  # a cell costs a tree that much more
     try:
         node = _core.Node(cells, targets.objective(), n_threads, rows, features)
     except _core.BadTarget:
@@ -64,7 +63,7 @@ def find_splits(
     for place in range(len(splits)):
         if not (found := node.describe(place, NodeSummary, read_values)):
             continue
-        index, cut, lower, missing_left, gain, exact, left, right = found
+        index, cut, lower, missing_left, gain, exact, left, right, merit, precision = found
         feature, threshold, left_levels, right_levels = NUMBER, cut, None, None
         if index in coded:
             feature, cut = coded[index].cut_at(cut, lower)
@@ -87,6 +86,8 @@ def find_splits(
             "classes": classes,
             "_feature": feature,
             "_cut": cut,
+            "_precision": precision,
+            "_merit": merit,
         }
         splits[place] = _core.new_record(Split, fields)
     return splits

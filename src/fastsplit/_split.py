@@ -48,6 +48,8 @@ class Split(Record):
 
     _feature: Feature
     _cut: Cut
+    _precision: int = 0
+    _merit: tuple[float, float] = (0.0, 0.0)  # as fs_merit: the gain, and its tie tolerance
 
     def goes_left(self, X: Any) -> Array:
         """A mask of the rows of `X` that go left. A frame's column is found by its name."""
@@ -69,7 +71,7 @@ class Split(Record):
 
     def __repr__(self) -> str:
         name = f"x[{self.feature}]" if self.feature_name is None else self.feature_name
-        rule = condition(name, self._feature, self._cut, left=True)
+        rule = condition(name, self._feature, self._cut, self._precision, left=True)
         return (
             f"{rule} ({self.criterion} gain {self.gain:.3g}; "
             f"{self.left.n_samples} left, {self.right.n_samples} right)"

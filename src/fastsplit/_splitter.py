@@ -10,14 +10,14 @@ from fastsplit import _core
 from fastsplit._arguments import Array, as_array
 from fastsplit._classes import Classes
 from fastsplit._columns import Kind
-from fastsplit._config import thread_count
 from fastsplit._criteria import CriterionLike
-from fastsplit._features import Cut, Feature
+from fastsplit._features import Cut, Feature, as_comparable
 from fastsplit._limits import MAX_ROWS, check_count
 from fastsplit._search import find_splits, open_node, read_classes
 from fastsplit._split import NodeSummary, Split
 from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
+from fastsplit._threads import thread_count
 
 
 @dataclass(frozen=True, eq=False)
@@ -181,7 +181,11 @@ def _translate(split: Split, feature: Feature, label: str) -> Cut:
     if theirs.kind is feature.kind:
         if feature.kind is Kind.EXACT:
             return (
-                float(np.searchsorted(feature.levels.astype(object), theirs.levels, "right")[0])
+                float(
+                    np.searchsorted(
+                        as_comparable(feature.levels), as_comparable(theirs.levels), "right"
+                    )[0]
+                )
                 - 0.5
             )
         if isinstance(cut, tuple):

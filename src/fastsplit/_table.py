@@ -1,6 +1,6 @@
 """A table to fit on, and the schema by which later tables are matched to it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._arguments import Array
+from fastsplit._arguments import Array, warn
 from fastsplit._columns import (
     CORE_TYPES,
+    FEW_LEVELS,
     Column,
     Kind,
     as_category,
@@ -21,6 +22,7 @@ from fastsplit._columns import (
 from fastsplit._features import NUMBER, Feature
 from fastsplit._limits import MAX_ROWS
 from fastsplit._source import Source
+lazy from fastsplit._misread_text import check_text
 
 # As cell_meaning in csrc/tree/nodes.h.
 _CELL_MEANINGS = frozendict(
@@ -37,7 +39,10 @@ class Schema:
     @cached_property
     def coded_features(self) -> Array:
         """For the core: a row each for the indices, kinds and numbers of levels of `features`."""
-        rows = sorted((j, _CELL_MEANINGS[f.kind], len(f.levels)) for j, f in self.features.items())
+        rows = sorted(
+            (j, _CELL_MEANINGS[f.kind if f.scores is None else Kind.NUMBER], len(f.levels))
+            for j, f in self.features.items()
+        )
         return np.array(rows, np.int32).reshape(-1, 3).T.copy()
 
     def feature(self, index: int) -> Feature:
@@ -57,13 +62,29 @@ class Schema:
             )
         return None
 
-    def cells(self, X: Any, used: Collection[int]) -> Array | _core.Table:
-        """X in the form that was fitted. Only the `used` features are read."""
+    def categorical(self) -> list[int]:
+        return [j for j, feature in self.features.items() if feature.kind is Kind.CATEGORY]
+
+    def cells(
+        self,
+        X: Any,
+        used: Collection[int],
+        given: Mapping[int, Array] = frozendict(),
+        in_order: bool = False,
+    ) -> Array | _core.Table:
+        """X in the form that was fitted. Only the `used` features are read, and not those whose
+        cells are `given`. `in_order` says that columns without names are known to be in place."""
         is_matrix = type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in CORE_TYPES
-        if is_matrix and not self.features and X.shape[1] == self.n_features and len(X) <= MAX_ROWS:
+        is_plain = is_matrix and not self.features and not self.names
+        if is_plain and X.shape[1] == self.n_features and len(X) <= MAX_ROWS:
             return X  # type: ignore[no-any-return]
         source = Source(X)
         places = self._locate(source)
+        if self.names and not source.names and not in_order:
+            warn(
+                "X has no column names, but the model was fitted with names; "
+                "its columns are taken to be in the fitted order"
+            )
         if not source.n_rows:
             return np.empty((0, self.n_features))
         if not places and not self.features:
@@ -77,7 +98,11 @@ class Schema:
             if index > end:
                 encoded.append((unused[:, end:index], 0))
             place, end = places[index] if places else index, index + 1
-            encoded.append(self.feature(index).encode(source.column(place), source.label(place)))
+            if index in given:
+                encoded.append((given[index], 0))
+                continue
+            column, label = source.column(place), source.label(place)
+            encoded.append(self.feature(index).encode(column, label, is_batch=True))
         encoded.append((unused[:, end:], 0))
         return _core.dense_table(*zip(*encoded, strict=True))
 
@@ -126,7 +151,7 @@ def _without_categories(column: Column, label: str) -> Column:
 class Table:
     """X, ready for the core. With `copy`, it no longer depends on the caller's memory."""
 
-    __slots__ = ("cells", "schema")
+    __slots__ = ("cells", "columns", "schema")
 
     def __init__(
         self, X: Any, categorical_features: Any, argument: str = "X", copy: bool = False
@@ -155,16 +180,17 @@ class Table:
     def _learn_columns(
         self, source: Source, by_dtype: bool, chosen: Collection[int], copy: bool
     ) -> None:
-        arrays, n_levels = [], []
+        self.columns: list[tuple[Array, int]] = []  # each one's cells and number of levels
         for index in range(source.n_columns):
             column = source.column(index)
             if index in chosen:
                 column = as_category(column)
             elif column.kind is Kind.CATEGORY and not by_dtype:
                 column = _without_categories(column, source.label(index))
+            elif column.is_text and len(column.levels) > FEW_LEVELS:
+                check_text(column.levels, source.label(index))
             feature, cells, count = Feature.learn(column)
             if feature is not NUMBER:
                 self.schema.features[index] = feature
-            arrays.append(cells.copy() if copy else cells)
-            n_levels.append(count)
-        self.cells = _core.dense_table(tuple(arrays), tuple(n_levels))
+            self.columns.append((cells.copy() if copy else cells, count))
+        self.cells = _core.dense_table(*zip(*self.columns, strict=True))

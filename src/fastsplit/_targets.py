@@ -11,7 +11,7 @@ from fastsplit._columns import Kind, factorize, is_core_type
 from fastsplit._criteria import NEWTON, CriterionLike, find_criterion
 from fastsplit._limits import MAX_CLASSES, MAX_ROWS, MAX_TARGETS, check_classes, check_count
 from fastsplit._source import Source, is_frame
-from fastsplit._table import Schema
+from fastsplit._table import Schema, Table
 
 _MISSING = "y has missing values; drop those rows first"
 # The start of a longer y is encoded first, so that identifiers are refused before all are sorted.
@@ -216,6 +216,13 @@ class Targets:
                     f"criterion 'absolute_error' cannot split {schema.name(index)}, "
                     "which is categorical"
                 )
+
+    def check_values(self, table: Table) -> None:
+        """Has the core check the targets and weights now, and not only when it searches."""
+        try:
+            _core.Node(table.cells, self.objective(), 1)
+        except _core.BadTarget:
+            raise self.bad_value_error() from None
 
     def bad_value_error(self) -> ValueError:
         """Names what the core found wrong with numeric targets."""

@@ -6,7 +6,7 @@ from typing import Any
 
 lazy from matplotlib.axes import Axes
 
-from fastsplit._arguments import whole_number
+from fastsplit._arguments import flag, whole_number
 from fastsplit._call_costs import measure_calls, own_calls, sklearn_calls
 from fastsplit._columns import Kind
 from fastsplit._report import (
@@ -135,7 +135,14 @@ def time_criteria(
     rounds = whole_number("rounds", rounds, FEWEST_ROUNDS)
     data = [make_sample(5000, n_classes=k) for k in (2, 10)] if X is None else [(X, y)]
     calls = [
-        _time_whole_calls(table, labels, categorical_features, rounds, with_sklearn, progress)
+        _time_whole_calls(
+            table,
+            labels,
+            categorical_features,
+            rounds,
+            flag("with_sklearn", with_sklearn),
+            progress,
+        )
         for table, labels in data
     ]
     sweeps = [

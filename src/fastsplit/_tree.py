@@ -9,17 +9,18 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core, _pruning
-from fastsplit._arguments import Array, amount
+from fastsplit._arguments import Array, amount, flag
 from fastsplit._classes import Classes, likeliest, shares_by_target
 from fastsplit._columns import object_array
-from fastsplit._config import thread_count
 from fastsplit._criteria import NEWTON
 from fastsplit._decision_paths import Paths
+from fastsplit._features import Cut
 from fastsplit._nodes import Nodes
 from fastsplit._rules import condition
 from fastsplit._signature import Signature
 from fastsplit._source import is_frame, is_sparse
 from fastsplit._table import Schema
+from fastsplit._threads import thread_count
 lazy from fastsplit._model_file import read_model, write_model
 lazy from fastsplit._tree_state import header_of, read_nodes, read_signature
 lazy from fastsplit._tree_views import as_dot, as_html, as_text
@@ -127,7 +128,9 @@ class Tree:
 
     def decision_path(self, X: Any, *, n_jobs: int | None = None) -> Paths:
         """The nodes that each row passes."""
-        leaves = self.apply(X, n_jobs=n_jobs)
+        return self._paths(self.apply(X, n_jobs=n_jobs))
+
+    def _paths(self, leaves: Array) -> Paths:
         indptr = np.append([0], (self._depths[leaves] + 1).cumsum(dtype=np.int64))
         return Paths(
             _core.trace_paths(self.nodes.parents(), leaves, indptr[1:]), indptr, self.n_nodes
@@ -137,9 +140,10 @@ class Tree:
         """A node's threshold in the user's terms; None for a leaf or a split on categories."""
         node = range(self.n_nodes)[node]
         feature = int(self.nodes.feature[node])
-        return (
-            None if feature < 0 else self._schema.feature(feature).threshold(self.nodes.cut(node))
-        )
+        return None if feature < 0 else self._schema.feature(feature).threshold(self._cut(node))
+
+    def _cut(self, node: int) -> Cut:
+        return self._schema.feature(int(self.nodes.feature[node])).plain_cut(self.nodes.cut(node))
 
     def condition(self, node: int, left: bool = True) -> str:
         """What holds for the rows that go from a node to one of its children."""
@@ -147,11 +151,12 @@ class Tree:
         index = int(self.nodes.feature[node])
         if index < 0:
             raise ValueError(f"node {node} is a leaf")
-        takes_missing = bool(self.nodes.missing_left[node]) == left
+        takes_missing = bool(self.nodes.missing_left[node]) == flag("left", left)
         return condition(
             self._schema.name(index),
             self._schema.feature(index),
-            self.nodes.cut(node),
+            self._cut(node),
+            int(self.nodes.precision[node]),
             left,
             takes_missing,
         )
@@ -171,7 +176,8 @@ class Tree:
             row = row.reshape(1, -1)
         elif isinstance(row, list | tuple) and not any(map(np.ndim, row)):
             row = object_array(row)[None]
-        paths = self.decision_path(row)
+        cells = self._schema.cells(row, self._used_features, in_order=True)
+        paths = self._paths(self._walker.leaves(cells, 1))
         if len(paths) != 1:
             raise ValueError(f"row must be one row; got {len(paths)}")
         path = paths[0].tolist()
@@ -205,7 +211,8 @@ class Tree:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree to a file. An existing file is replaced whole, or not at all."""
-        write_model(path, *self._file_parts())
+        header, arrays = self._file_parts()
+        write_model(path, header, arrays, read_signature)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Tree:
@@ -229,8 +236,10 @@ class Tree:
         if not isinstance(other, Tree):
             return NotImplemented
         (header, arrays), (other_header, other_arrays) = self._file_parts(), other._file_parts()
+        # Rows of weight 0 may move a narrow threshold, and are no part of the tree.
         return header == other_header and all(
-            np.array_equal(*pair, equal_nan=True) for pair in zip(arrays, other_arrays, strict=True)
+            name == "narrow" or np.array_equal(a, b, equal_nan=True)
+            for name, a, b in zip(Nodes._fields, arrays, other_arrays, strict=True)
         )
 
     def __hash__(self) -> int:

@@ -9,7 +9,8 @@ import numpy as np
 from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._classes import BLOCK_VALUES, Classes, likeliest
-from fastsplit._config import thread_count
+from fastsplit._level_scores import ScoredTable
+from fastsplit._threads import thread_count
 from fastsplit._tree import Tree
 
 
@@ -52,9 +53,17 @@ class TreeGroup:
         ]
         return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
-    def leaves(self, X: Any, n_jobs: int | None) -> Iterator[Array]:
-        """Each tree's leaves in turn."""
+    def leaves(
+        self, X: Any, n_jobs: int | None, scored: ScoredTable | None = None
+    ) -> Iterator[Array]:
+        """Each tree's leaves in turn. If X is the table that was `scored`, its rows go by their
+        held-out scores."""
         for schema, used, run, _ in self._runs:
-            cells = schema.cells(X, used)
+            held_out = {
+                j: cells
+                for j, cells in (scored.held_out.items() if scored else ())
+                if scored and schema.feature(j) == scored.schema.feature(j)
+            }
+            cells = schema.cells(X, used, held_out)
             n_threads = thread_count(n_jobs, len(cells))
             yield from (tree._walker.leaves(cells, n_threads) for tree in run)

@@ -14,6 +14,7 @@ from fastsplit._criteria import CRITERIA, CUSTOM, NEWTON
 from fastsplit._features import Feature, plain_level
 from fastsplit._limits import MAX_COLUMNS
 from fastsplit._model_file import VERSION, check_version
+from fastsplit._nodes import Nodes
 from fastsplit._plain_values import from_plain, to_plain
 from fastsplit._signature import Signature
 from fastsplit._table import Schema
@@ -30,6 +31,8 @@ def _plain_feature(index: int, feature: Feature) -> dict[str, Any]:
         "kind": str(feature.kind),
         "levels": to_plain(levels),
         "time_zone": feature.time_zone,
+        "scores": None if feature.scores is None else feature.scores.tolist(),
+        "novelty": feature.novelty,
     }
 
 
@@ -64,7 +67,13 @@ def _read_feature(plain: dict[str, Any]) -> Feature:
     if kind is Kind.TIME:
         dtypes.add(levels.dtype)
     _require(all(map(_has_fixed_unit, dtypes)), "a time has no fixed unit")
-    return Feature(kind, levels, zone)
+    scores, novelty = plain.get("scores"), plain.get("novelty", 0.0)  # format 1 has neither
+    _require(type(novelty) is float and 0 <= novelty <= 1, "a chance is out of range")
+    if scores is not None:
+        fits = kind is Kind.CATEGORY and list(map(type, scores)) == [int] * len(levels)
+        _require(fits and scores, "the scores do not fit the levels")
+        scores = frozen(np.array(scores, np.int32))
+    return Feature(kind, levels, zone, scores, novelty)
 
 
 def _read_schema(header: dict[str, Any]) -> Schema:
@@ -113,7 +122,7 @@ def read_signature(header: dict[str, Any]) -> Signature:
     if header.get("model") != "tree":
         raise ValueError(f"the model is a {header.get('model')}, not a tree, or else it is damaged")
     with reporting_damage():
-        _require(header["version"] == VERSION, "its version is unknown")
+        _require(header["version"] in range(1, VERSION + 1), "its version is unknown")
         criterion = _CRITERIA[header["criterion"]]
         classes: Classes | None = None
         if criterion.classifies:
@@ -124,9 +133,17 @@ def read_signature(header: dict[str, Any]) -> Signature:
         )
 
 
+def count_arrays(version: int) -> int:
+    """How many a tree has."""
+    return len(Nodes._fields) - (version == 1)
+
+
 def read_nodes(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
     """The arrays are not trusted."""
     with reporting_damage():
+        if len(arrays) == count_arrays(1):  # without precisions, its thresholds print in full
+            at = Nodes._fields.index("precision")
+            arrays = [*arrays[:at], np.zeros(arrays[0].shape, np.uint8), *arrays[at:]]
         block, schema = _core.NodeBlock.of(arrays), signature.schema
         block.check(schema.n_features, schema.coded_features)
         if signature.classes is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from fastsplit._arguments import whole_number
 from fastsplit._classes import likeliest
+from fastsplit._rules import show_item
 from fastsplit._tree import Tree
 
 MAX_INDENT = 40  # deeper lines state their depth, or a very deep tree would be mostly margin
@@ -19,9 +20,12 @@ def outcome(tree: Tree, node: int) -> str:
     value, n = tree.nodes.value[node], int(tree.nodes.n_samples[node])
     rows = f"{n} row{'s' * (n != 1)}"
     if isinstance(tree.classes, list):
-        return f"{', '.join(map(str, likeliest(tree.classes, value)))} ({rows})"
+        return f"{', '.join(map(show_item, likeliest(tree.classes, value)))} ({rows})"
     if tree.classes is not None:
-        return f"{tree.classes[value.argmax()]} ({100 * value.max():.4g}% of {rows})"
+        share = f"{100 * value.max():.4g}"
+        if share == "100" and (np.count_nonzero(value) > 1 or tree.nodes.impurity[node] > 0):
+            share = "over 99.99"
+        return f"{tree.classes[value.argmax()]} ({share}% of {rows})"
     numbers = ", ".join(f"{x:.6g}" for x in value[:MAX_TARGETS_SHOWN])
     return f"{numbers}{', ...' * (len(value) > MAX_TARGETS_SHOWN)} ({rows})"
 

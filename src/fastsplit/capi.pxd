@@ -94,6 +94,11 @@ cdef extern from "fastsplit.h" nogil:
         int32_t n_right_levels
         const int32_t *levels
 
+    ctypedef struct fs_merit:
+        double gain
+        double tolerance
+        int32_t exponent
+
     ctypedef enum fs_route:
         FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE, FS_STRIP_ROUTE
 
@@ -134,6 +139,7 @@ cdef fs_status fs_node_search_each(fs_node *node, const fs_table *table, const f
                                    fs_split *splits) noexcept nogil
 cdef fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
                                 fs_summary *children, double *values) noexcept nogil
+cdef fs_status fs_node_merit(const fs_node *node, int32_t index, fs_merit *merit) noexcept nogil
 cdef fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
                              void (*visit)(void *context, const fs_split *split) noexcept nogil,
                              void *context) noexcept nogil

@@ -23,6 +23,7 @@ cdef extern from "fastsplit.h" nogil:
                                   fs_split *splits)
     fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
                                fs_summary *children, double *values)
+    fs_status fs_node_merit(const fs_node *node, int32_t index, fs_merit *merit)
     fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
                             void (*visit)(void *context, const fs_split *split) noexcept nogil,
                             void *context)

@@ -21,7 +21,6 @@ from dask.delayed import delayed
 lazy from dask.dataframe.dispatch import concat
 
 from fastsplit import _search
-from fastsplit._core import TIE_TOLERANCE
 from fastsplit._criteria import CriterionLike, find_criterion
 from fastsplit._split import Split
 from fastsplit._table import column_indices
@@ -173,8 +172,7 @@ def best_split(
     )
     splits, best = list(filter(None, found)), None
     for split in splits:
-        if best is None or split.gain > best.gain + TIE_TOLERANCE * max(
-            abs(best.parent.impurity), best.gain
-        ):
+        gain, tolerance = split._merit
+        if best is None or gain - best._merit[0] > tolerance:
             best = split
     return best and dataclasses.replace(best, exact=all(split.exact for split in splits))

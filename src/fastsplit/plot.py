@@ -59,6 +59,21 @@ def _place_thresholds(ax: Axes, thresholds: Array) -> Array:
     return places
 
 
+def _show_threshold(thresholds: Array, index: int) -> str:
+    """A float is shortened as far as it stays unlike its neighbours."""
+    if not isinstance(value := thresholds[index], float):
+        return show(value)
+    others = [
+        x for x in thresholds[max(index - 1, 0) : index + 2] if isinstance(x, float) and x != value
+    ]
+    texts = (
+        f"{value:.{digits}g}"
+        for digits in range(6, 17)
+        if all(f"{x:.{digits - 1}g}" != f"{value:.{digits - 1}g}" for x in others)
+    )
+    return next(texts, str(value))
+
+
 def gain_curves(
     x: Any, y: Any, criteria: Sequence[str] = CRITERIA, *, ax: Axes | None = None, **options: Any
 ) -> Axes:
@@ -81,13 +96,13 @@ def gain_curves(
         colour = PALETTE[index % len(PALETTE)]
         # The lowest threshold wins a tie, whatever rounding says.
         best = int(np.argmax(curve.gains >= curve.gains.max() * (1 - TIE_TOLERANCE)))
-        place, gain, threshold = places[best], curve.gains[best], curve.thresholds[best]
+        place, gain = places[best], curve.gains[best]
         [line] = ax.plot(places, curve.gains, c=colour, marker="." if len(places) < 30 else "")
         if np.isnan(place):
             ax.axhline(gain, c=colour, ls=":")
         else:
             ax.plot([place, place], [0, gain], c=colour, ls=":", marker="o", markevery=[1])
-        where = f"{threshold:.6g}" if isinstance(threshold, float) else show(threshold)
+        where = _show_threshold(curve.thresholds, best)
         entries.append((line, f"{name}: {gain:.3g} at {where}"))
     column = Source(x, "x").names
     ax.set_xlabel(f"threshold on {column[0]}" if column else "threshold", **LITERAL)

@@ -26,7 +26,7 @@ static tree_arrays make_arrays(pool *memory, const grown_tree *tree, const fs_ob
     MAKE(left, n), MAKE(right, n), MAKE(feature, n), MAKE(threshold, n), MAKE(rule, n);
     MAKE(missing_left, n), MAKE(exact, n), MAKE(limit, n), MAKE(n_rows, n), MAKE(weight, n);
     MAKE(impurity, n), MAKE(gain, n), MAKE(narrow, n), MAKE(values, n * t.n_values);
-    MAKE(level_ends, 2 * n), MAKE(levels, t.n_levels);
+    MAKE(precision, n), MAKE(level_ends, 2 * n), MAKE(levels, t.n_levels);
 #undef MAKE
     return t;
 }
@@ -42,6 +42,7 @@ static void note_nodes(answer *a, const tree_arrays *t, int64_t n) {
         NOTE(a, t->rule[i]);
         NOTE_REAL(a, t->threshold[i]);
         NOTE_REAL(a, t->narrow[i]);
+        NOTE(a, t->precision[i]);
         NOTE(a, t->limit[i]);
         NOTE(a, t->missing_left[i]);
         NOTE(a, t->exact[i]);

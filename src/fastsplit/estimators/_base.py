@@ -11,10 +11,11 @@ from fastsplit._arguments import Array, amount, as_numbers, whole_number
 from fastsplit._classes import Classes, each_target
 from fastsplit._columns import Kind
 from fastsplit._criteria import CRITERIA
-from fastsplit._grow import GrowthRules
+from fastsplit._grow import GrowthRules, count_features
 from fastsplit._source import is_frame
 from fastsplit._table import Table, column_indices
 from fastsplit._targets import Targets
+from fastsplit._threads import check_n_jobs
 from fastsplit._tree import Tree
 from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
@@ -67,7 +68,15 @@ class TreeModel(BaseEstimator):
         tags.target_tags.multi_output = True
         return tags
 
+    @property
+    def is_categorical_(self) -> Array | None:
+        """A mask of the columns that are split into sets of levels, or None if none is."""
+        schema = self._trees()[0]._schema
+        mask = np.isin(np.arange(schema.n_features), schema.categorical())
+        return mask if mask.any() else None
+
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
+        check_n_jobs(self.n_jobs)
         names = _CRITERION_NAMES[self._classifies]
         if not isinstance(self.criterion, str) or self.criterion not in names:
             raise ValueError(f"criterion must be one of {names}; got {self.criterion!r}")
@@ -88,9 +97,8 @@ class TreeModel(BaseEstimator):
         given, schema = self.monotonic_cst, table.schema
         if isinstance(given, dict):
             directions = np.zeros(schema.n_features)
-            directions[
-                column_indices("monotonic_cst", list(given), schema.n_features, schema.names)
-            ] = list(given.values())
+            places = column_indices("monotonic_cst", list(given), schema.n_features, schema.names)
+            directions[places] = as_numbers("monotonic_cst", list(given.values()))
             given = directions
         directions = as_numbers("monotonic_cst", given)
         if directions.shape != (schema.n_features,) or not np.isin(directions, (-1, 0, 1)).all():
@@ -160,11 +168,13 @@ class TreeModel(BaseEstimator):
         It raises a ValueError that names the column, if that model could not predict the same on
         the training data.
         """
-        return convert(self, self._state()[0])
+        return convert(self, self._trees())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the fitted model to a file. An existing file is replaced whole, or not at all."""
-        _saving.save(path, type(self).__name__, self.get_params(), *self._state())
+        trees = self._trees()
+        count_features(self.max_features, trees[0].n_features)  # loading needs it to be valid
+        _saving.save(path, type(self).__name__, self.get_params(), trees, self._extras())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

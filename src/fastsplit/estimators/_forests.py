@@ -1,18 +1,17 @@
 """Random forests."""
 
-import warnings
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array, amount, is_integer, whole_number
+from fastsplit._arguments import Array, amount, flag, is_integer, warn, whole_number
 from fastsplit._classes import Classes, as_indices, shares_by_target
-from fastsplit._grow import draw_seed
+from fastsplit._grow import Grower, draw_seed
 from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
 from fastsplit._record import are_same
 from fastsplit._table import Table
@@ -23,7 +22,7 @@ from fastsplit.estimators import _out_of_bag
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import as_table, or_global, weigh_classes
 from fastsplit.estimators._planting import Bootstrap, Planting
-from fastsplit.estimators._tree_arrays import TreeArrays
+from fastsplit.estimators._tree_arrays import TreeArrays, as_matrix
 from fastsplit.estimators._trees import (
     BaseTree,
     DecisionTreeClassifier,
@@ -31,6 +30,13 @@ from fastsplit.estimators._trees import (
     ExtraTreeClassifier,
     ExtraTreeRegressor,
 )
+
+
+class Origin(NamedTuple):
+    """What a tree keeps of the forest that grew it, so that it can be moved to another."""
+
+    bootstrap: Bootstrap
+    classes: Classes | None
 
 
 class _Cache:
@@ -42,17 +48,31 @@ class _Cache:
     def __reduce__(self) -> tuple[Any, ...]:
         return _Cache, ()
 
-    def group(self, estimators: list[BaseTree]) -> TreeGroup:
-        key, last = [estimator.tree_ for estimator in estimators], self.last
+    def group(self, forest: BaseForest) -> TreeGroup:
+        key, last = [estimator.tree_ for estimator in forest.estimators_], self.last
         if last is None or last[0] != key:
-            last = self.last = key, TreeGroup([arrays.tree for arrays in key])
+            last = self.last = key, TreeGroup(forest._trees())
         return last[1]
 
 
 class BaseForest(TreeModel):
     _tree_type: ClassVar[type[BaseTree]]
     estimators_: list[BaseTree]
-    _bootstraps: list[Bootstrap]  # per tree
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Format 1 listed the bootstraps beside the trees, and did not follow changes to those.
+        bootstraps = state.pop("_bootstraps", [])
+        for at, member in enumerate(state["estimators_"] if bootstraps else []):
+            member._origin = Origin(bootstraps[min(at, len(bootstraps) - 1)], state.get("classes_"))
+        super().__setstate__(state)
+
+    def _check_switches(self) -> None:
+        flag("bootstrap", self.bootstrap)
+        flag("warm_start", self.warm_start)
+        if not callable(self.oob_score):
+            flag("oob_score", self.oob_score)
+        if not isinstance(self.verbose, bool | np.bool_):
+            whole_number("verbose", self.verbose, 0)
 
     def _weigh_rows(self, targets: Targets) -> bool:
         """Applies `class_weight`, and tells whether each sample is to be balanced instead."""
@@ -80,15 +100,14 @@ class BaseForest(TreeModel):
                 )
             return Bootstrap(n_rows, None, None)
         weights = None if weights is None else weights.astype(np.float64)
-        if size is None or is_integer(size):
-            return Bootstrap(
-                n_rows, n_rows if size is None else whole_number("max_samples", size, 1), weights
-            )
-        if not amount("max_samples", size):
+        if is_integer(size):
+            n_draws = whole_number("max_samples", size, 1)
+        elif size is None or amount("max_samples", size):
+            # A share is of the rows and not of their weight, whose scale must not matter.
+            n_draws = max(int(min(size or 1, MAX_ROWS + 1) * n_rows), 1)
+        else:
             raise ValueError("max_samples must be above 0")
-        return Bootstrap(
-            n_rows, max(int(size * (n_rows if weights is None else weights.sum())), 1), weights
-        )
+        return Bootstrap(n_rows, n_draws, weights, by_pcg64=False)
 
     def _trees_to_keep(self, table: Table, classes: Classes | None) -> int:
         n_kept = len(self.estimators_) if self.warm_start and hasattr(self, "estimators_") else 0
@@ -104,11 +123,12 @@ class BaseForest(TreeModel):
         ):
             raise ValueError("warm_start needs the columns and classes that were fitted before")
         if self.n_estimators == n_kept:
-            warnings.warn("warm_start adds no trees unless n_estimators is raised", stacklevel=3)
+            warn("warm_start adds no trees unless n_estimators is raised")
         return n_kept
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With `bootstrap`, weights are each row's chance of being drawn."""
+        self._check_switches()
         X = as_table(X, self)
         table = Table(X, self.categorical_features)
         n_rows, n_features = table.cells.n_rows, table.cells.n_columns
@@ -116,6 +136,7 @@ class BaseForest(TreeModel):
         classes = targets.encode() if self._classifies else None
         if self.oob_score and isinstance(classes, list) and {*map(len, classes)} != {2}:
             raise ValueError("oob_score needs one class target, or several with two classes each")
+        existing = np.ones(n_rows, bool) if targets.weights is None else targets.weights != 0
         balance_each = self._weigh_rows(targets)
         bootstrap = self._plan_bootstrap(targets.weights, n_rows)
         check_count("max_samples", bootstrap.n_draws or 0, "draws", MAX_ROWS)
@@ -140,10 +161,20 @@ class BaseForest(TreeModel):
             self.min_weight_fraction_leaf,
             self.ccp_alpha,
         )
-        trees = planting.grow_all(table, seeds, self.n_jobs, self.verbose) if seeds else []
+        grower = Grower(table, targets, rules)
+        trees = planting.grow_all(grower, seeds, self.n_jobs, self.verbose) if seeds else []
+        if self.oob_score and any(b.n_rows != n_rows for b in self._bootstraps(n_kept)):
+            raise ValueError("oob_score needs the rows on which every tree was fitted")
         self._keep_trees(n_kept, trees, seeds, [bootstrap] * len(trees), classes)
         if self.oob_score:
-            self._score_out_of_bag(X, targets)
+            leaves = self._group().leaves(X, self.n_jobs, grower.scored)
+            means, predicted = _out_of_bag.mean_values(
+                self._trees(), leaves, self._counts(), n_rows
+            )
+            scored = _out_of_bag.rows_to_score(predicted, existing, bootstrap.weights)
+            self.__dict__.update(
+                _out_of_bag.attributes(means, scored, targets.values, classes, self.oob_score)
+            )
         return self
 
     def _keep_trees(
@@ -162,41 +193,57 @@ class BaseForest(TreeModel):
         added = [object.__new__(self._tree_type) for _ in trees]
         if trees:
             first._keep_tree(trees[0])
-        for member, tree, seed in zip(added, trees, seeds, strict=True):
+        for member, tree, seed, bootstrap in zip(added, trees, seeds, bootstraps, strict=True):
             # They share the first one's names and classes, which may be many.
-            member.__dict__ = vars(first) | {"random_state": seed, "tree_": TreeArrays(tree)}
+            member.__dict__ = vars(first) | {
+                "random_state": seed,
+                "tree_": TreeArrays(tree),
+                "_origin": Origin(bootstrap, classes),
+            }
         self.estimators_ = self.estimators_ + added if n_kept else added
-        self._bootstraps = self._bootstraps[:n_kept] + bootstraps if n_kept else bootstraps
         self._cache = _Cache()
         for name in _out_of_bag.ATTRIBUTES:
             self.__dict__.pop(name, None)
         self._describe(self.estimators_[0].tree_.tree, classes)
 
-    def _score_out_of_bag(self, X: Any, targets: Targets) -> None:
-        group, n_rows = self._group(), len(targets.values)
-        if any(bootstrap.n_rows != n_rows for bootstrap in self._bootstraps):
-            raise ValueError("oob_score needs the rows on which every tree was fitted")
-        means, scored = _out_of_bag.mean_values(group, X, n_rows, self._counts(), self.n_jobs)
-        self.__dict__.update(_out_of_bag.attributes(means, scored, targets, self.oob_score))
+    def _trees(self) -> list[Tree]:
+        """The user may have changed `estimators_`, so this checks that they still belong
+        together."""
+        check_is_fitted(self)
+        if not len(self.estimators_):
+            raise ValueError("estimators_ is empty")
+        trees, matched = [], getattr(self, "classes_", None)
+        for member in self.estimators_:
+            trees.append(tree := member.tree_.tree)
+            classes = member._origin.classes if hasattr(member, "_origin") else tree.classes
+            if classes is not matched and not are_same(classes, getattr(self, "classes_", None)):
+                raise ValueError("estimators_ has a tree whose classes are not the forest's")
+            matched = classes
+        return trees
+
+    def _bootstraps(self, count: int | None = None) -> list[Bootstrap]:
+        """A tree that was fitted on its own took each of its rows once."""
+        return [
+            member._origin.bootstrap
+            if hasattr(member, "_origin")
+            else Bootstrap(int(member.tree_.n_node_samples[0]), None, None)
+            for member in (self.estimators_[:count] if count != 0 else [])
+        ]
 
     def _counts(self) -> Iterator[Array]:
-        return (
-            b.counts(e.random_state)
-            for b, e in zip(self._bootstraps, self.estimators_, strict=True)
-        )
+        seeds = (member.random_state for member in self.estimators_)
+        return map(Bootstrap.counts, self._bootstraps(), seeds, strict=True)
 
     def _group(self) -> TreeGroup:
         if "estimators_" not in self.__dict__:
             check_is_fitted(self)
-        return self._cache.group(self.estimators_)
+        return self._cache.group(self)
 
     def _mean_values(self, X: Any) -> Array:
         return self._group().mean_values(self._checked(X), self.n_jobs)
 
-    def _state(self) -> tuple[list[Tree], dict[str, Any]]:
-        check_is_fitted(self)
-        trees = [estimator.tree_.tree for estimator in self.estimators_]
-        runs = [list(run) for _, run in groupby(self._bootstraps, id)]
+    def _extras(self) -> dict[str, Any]:
+        runs = [list(run) for _, run in groupby(self._bootstraps(), id)]
         extras = {
             name: getattr(self, name)
             for name in (*_out_of_bag.ATTRIBUTES, "classes_")
@@ -204,7 +251,7 @@ class BaseForest(TreeModel):
         }
         extras["seeds"] = [estimator.random_state for estimator in self.estimators_]
         extras["bootstraps"] = [[len(run), *run[0]] for run in runs]
-        return trees, extras
+        return extras
 
     def _restore(self, trees: list[Tree], extras: dict[str, Any]) -> None:
         bootstraps: list[Bootstrap] = []
@@ -222,9 +269,9 @@ class BaseForest(TreeModel):
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """The trees' path matrices side by side, and the column at which each starts."""
-        check_is_fitted(self)
-        X = self._checked(X)
-        paths = [estimator.tree_.decision_path(X) for estimator in self.estimators_]
+        group = self._group()
+        leaves = group.leaves(self._checked(X), self.n_jobs)
+        paths = list(map(as_matrix, map(Tree._paths, group.trees, leaves, strict=True)))
         return scipy.sparse.hstack(paths, "csr"), np.cumsum([0, *(p.shape[1] for p in paths)])
 
     @property

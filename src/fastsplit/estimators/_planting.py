@@ -1,12 +1,9 @@
 """Growing a forest's trees, on whatever joblib backend is active."""
 
 import copy
-from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
-from itertools import chain
 from threading import Event
 from typing import Any, NamedTuple
 
@@ -17,10 +14,10 @@ lazy from tqdm.auto import tqdm
 
 from fastsplit import _core
 from fastsplit._arguments import Array
-from fastsplit._config import thread_count
 from fastsplit._grow import Grower, GrowthRules
 from fastsplit._table import Table
 from fastsplit._targets import Targets
+from fastsplit._threads import joblib_settings, thread_count
 from fastsplit._tree import Tree
 from fastsplit.estimators._inputs import limit_leaf_weight, weigh_classes
 
@@ -30,13 +27,20 @@ ROWS_PER_BATCH = 1 << 13
 MIN_ROWS_PER_THREAD = 1 << 14
 MIN_THREADED_ROWS = 200
 
-type Batches = Generator[list[Tree]]
+type Report = Callable[[int], object]  # told of each number of trees that is done
 
 
 class Bootstrap(NamedTuple):
     n_rows: int
     n_draws: int | None  # None takes each row once
     weights: Array | None  # the chances of being drawn
+    by_pcg64: bool = True  # how format 1 made uneven draws, and so what its models unpickle as
+
+    def _shares(self, seed: int, count: int) -> Array:
+        if not self.by_pcg64:
+            return _core.draw_shares(seed, count)
+        # NumPy guarantees this stream, but not what its Generator makes of it.
+        return (np.random.PCG64(seed).random_raw(count) >> 11) * 2.0**-53
 
     def counts(self, seed: int) -> Array:
         """How often each row is drawn: in bytes where they fit, which the core reads fastest."""
@@ -47,7 +51,7 @@ class Bootstrap(NamedTuple):
         # Sorted draws read the cumulative weights in order, which is several times quicker.
         weights = np.ones(self.n_rows) if self.weights is None else self.weights
         ends = (weights / weights.max()).cumsum()
-        draws = np.sort(np.random.default_rng(seed).random(self.n_draws)) * ends[-1]
+        draws = np.sort(self._shares(seed, self.n_draws)) * ends[-1]
         counts = np.bincount(ends.searchsorted(draws, "right"), minlength=self.n_rows)
         return counts.astype(np.min_scalar_type(counts.max()))
 
@@ -88,45 +92,45 @@ class Planting:
             grower.prepare(1)
         return [self._grow(grower, targets, seed, n_threads) for seed in seeds]
 
-    def _in_threads(self, table: Table, seeds: list[int], n_threads: int) -> Batches:
+    def _in_threads(
+        self, grower: Grower, seeds: list[int], n_threads: int, report: Report
+    ) -> list[Tree]:
         """joblib's own threads are not used, as it looks for their results only every 10 ms."""
-        n_rows = table.cells.n_rows
-        self.grower = Grower(table, self.targets, self.rules)
-        self.grower.prepare(n_threads)
-        size = -(-ROWS_PER_BATCH // n_rows)
-        batches = [seeds[at : at + size] for at in range(0, len(seeds), size)]
-        grow = partial(self.grow_batch, n_threads=max(n_threads // len(seeds), 1))
-        n_workers = min(n_threads, len(batches), n_rows * len(seeds) // MIN_ROWS_PER_THREAD)
-        if n_workers < 2 or n_rows < MIN_THREADED_ROWS:
-            yield from map(grow, batches)
-            return
-        self.stop, pool = Event(), ThreadPoolExecutor(n_workers, "fastsplit")
-        try:
-            yield from pool.map(grow, batches)
-        finally:
-            self.stop.set()  # after Ctrl-C or an error, the other threads are still at work
-            pool.shutdown(cancel_futures=True)
+        n_rows, self.grower, self.stop = self.bootstrap.n_rows, grower, Event()
+        grower.prepare(n_threads)
+        size, stop = -(-ROWS_PER_BATCH // n_rows), self.stop
+        starts = range(0, len(seeds), size)
+        waiting, batches = iter(starts), {}
 
-    def _in_workers(self, seeds: list[int], n_jobs: int, verbose: int) -> Batches:
+        def work() -> None:
+            while not stop.is_set() and (at := next(waiting, None)) is not None:
+                batches[at] = self.grow_batch(
+                    seeds[at : at + size], max(n_threads // len(seeds), 1)
+                )
+                report(len(batches[at]))
+
+        n_workers = min(n_threads, len(starts), n_rows * len(seeds) // MIN_ROWS_PER_THREAD)
+        _core.run_together(work, max(n_workers, 1) if n_rows >= MIN_THREADED_ROWS else 1, stop)
+        return [*batches[at] for at in starts]
+
+    def _in_workers(self, seeds: list[int], n_jobs: int, report: Report) -> list[Tree]:
         """A batch carries the data, so there is one for each worker."""
         batches = np.array_split(seeds, min(effective_n_jobs(n_jobs), len(seeds)))
-        parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if verbose else "list")
-        yield from parallel(delayed(Planting.grow_batch)(self, batch.tolist()) for batch in batches)
+        streams = get_active_backend()[0].supports_return_generator
+        parallel = Parallel(n_jobs, batch_size=1, return_as="generator" if streams else "list")
+        trees: list[Tree] = []
+        for batch in parallel(delayed(Planting.grow_batch)(self, b.tolist()) for b in batches):
+            trees += batch
+            report(len(batch))
+        return trees
 
     def grow_all(
-        self, table: Table, seeds: list[int], n_jobs: int | None, verbose: int
+        self, grower: Grower, seeds: list[int], n_jobs: int | None, verbose: int
     ) -> list[Tree]:
-        # Asking with a preference would turn an unset number of jobs into 1.
-        n_jobs = get_active_backend()[1] if n_jobs is None else n_jobs
         backend, _ = get_active_backend(prefer="threads")
-        if getattr(backend, "supports_sharedmem", False):
-            cells = table.cells.n_rows * table.cells.n_columns * len(seeds)
-            n_threads = backend.effective_n_jobs(thread_count(n_jobs, cells))
-            batches = self._in_threads(table, seeds, n_threads)
-        else:
-            batches = self._in_workers(seeds, -1 if n_jobs is None else n_jobs, verbose)
-        with closing(batches):
-            trees = chain.from_iterable(batches)
-            if not verbose:
-                return list(trees)
-            return list(tqdm(trees, total=len(seeds), unit="tree"))
+        with tqdm(total=len(seeds), unit="tree") if verbose else nullcontext() as bar:
+            report = bar.update if bar is not None else lambda _: None
+            if not getattr(backend, "supports_sharedmem", False):
+                return self._in_workers(seeds, n_jobs or joblib_settings()[0] or -1, report)
+            n_threads = backend.effective_n_jobs(thread_count(n_jobs, grower.n_cells * len(seeds)))
+            return self._in_threads(grower, seeds, n_threads, report)

@@ -9,11 +9,11 @@ import numpy as np
 
 from fastsplit._arguments import Array
 from fastsplit._model_file import VERSION, read_model, write_model
-from fastsplit._nodes import Nodes
 from fastsplit._plain_values import from_plain, item_from_plain, item_to_plain, to_plain
 from fastsplit._tree import Tree
 from fastsplit._tree_state import (
     check_classes,
+    count_arrays,
     header_of,
     read_nodes,
     read_signature,
@@ -26,7 +26,9 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
     if value is None:
         return None
     if isinstance(value, np.random.RandomState):
-        return {"random_state": _pack(list(value.get_state()), arrays)}
+        return {"random_state": _pack(value.get_state(legacy=False), arrays)}
+    if isinstance(value, np.random.Generator):
+        return {"generator": _pack(value.bit_generator.state, arrays)}
     if isinstance(value, dict):
         return {"dict": _pack([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, list):
@@ -47,13 +49,28 @@ def _pack(value: Any, arrays: list[Array]) -> Any:
     return {"array": len(arrays) - 1}
 
 
-def _generator_from(state: list[Any]) -> np.random.RandomState:
-    _, words, position, *_ = state
+_STREAMS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+
+def _stream_from(state: dict[str, Any]) -> np.random.BitGenerator:
     # NumPy would read its words from any position at all.
-    if type(position) is not int or not 0 <= position <= len(words) == 624:
+    positions = (state["state"].get("pos", 0), 624), (state.get("buffer_pos", 0), 4)
+    if any(type(position) is not int or not 0 <= position <= most for position, most in positions):
         raise ValueError("a random state is out of range")
-    generator = np.random.RandomState()
-    generator.set_state(tuple(state))
+    if state["bit_generator"] not in _STREAMS:
+        raise ValueError("random_state is not one of NumPy's own generators")
+    stream: np.random.BitGenerator = getattr(np.random, state["bit_generator"])(0)
+    stream.state = state
+    return stream
+
+
+def _random_state_from(state: Any) -> np.random.RandomState:
+    if isinstance(state, list):  # format 1
+        name, key, position, has_gauss, gauss = state
+        state = {"bit_generator": name, "state": {"key": key, "pos": position}}
+        state |= {"has_gauss": has_gauss, "gauss": gauss}
+    generator = np.random.RandomState(_stream_from(state))
+    generator.set_state(state)
     return generator
 
 
@@ -63,7 +80,9 @@ def _unpack(packed: Any, arrays: dict[int, Array]) -> Any:
         return packed and [_unpack(item, arrays) for item in packed]
     [(tag, content)] = packed.items()
     if tag == "random_state":
-        return _generator_from(_unpack(content, arrays))
+        return _random_state_from(_unpack(content, arrays))
+    if tag == "generator":
+        return np.random.Generator(_stream_from(_unpack(content, arrays)))
     if tag == "dict":
         return dict(_unpack(content, arrays))
     if tag == "array":
@@ -89,12 +108,24 @@ def save(
         arrays += tree.nodes
         last_signature, last_header = tree._signature, header
     packed = {"parameters": _pack(parameters, arrays), "extras": _pack(extras, arrays)}
-    write_model(path, {"version": VERSION, "model": name, "trees": headers, **packed}, arrays)
+
+    def read_header(header: dict[str, Any]) -> None:
+        for own in filter(None, header["trees"]):
+            read_signature(own)
+        with reporting_damage():
+            _read_values(header, arrays)
+
+    header = {"version": VERSION, "model": name, "trees": headers, **packed}
+    write_model(path, header, arrays, read_header)
 
 
-def _read_trees(headers: list[Any], arrays: list[Array]) -> list[Tree]:
+def _read_values(header: dict[str, Any], arrays: list[Array]) -> list[Any]:
+    unused = dict(enumerate(arrays))
+    return [_unpack(header[key], unused) for key in ("parameters", "extras")]
+
+
+def _read_trees(headers: list[Any], arrays: list[Array], size: int) -> list[Tree]:
     trees: list[Tree] = []
-    size = len(Nodes._fields)
     for i, header in enumerate(headers):
         signature = read_signature(header) if header else trees[-1]._signature
         trees.append(Tree(read_nodes(arrays[i * size : (i + 1) * size], signature), signature))
@@ -112,8 +143,8 @@ def load(
     if header.get("model") != name:
         raise ValueError(f"{os.fspath(path)!r} holds a {header.get('model')}, not a {name}")
     with reporting_damage():
-        trees, unused = _read_trees(header["trees"], arrays), dict(enumerate(arrays))
-        parameters, extras = (_unpack(header[key], unused) for key in ("parameters", "extras"))
+        trees = _read_trees(header["trees"], arrays, count_arrays(header["version"]))
+        parameters, extras = _read_values(header, arrays)
         if "classes_" in extras:
             check_classes(extras["classes_"], trees[0]._block.n_values)
         yield parameters, trees, extras

@@ -5,13 +5,22 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from sklearn import get_config
 
 from fastsplit._arguments import Array, frozen
 from fastsplit._classes import each_target, shares_by_target
-from fastsplit._nodes import Rule
+from fastsplit._decision_paths import Paths
 from fastsplit._tree import Tree
 
 UNDEFINED = -2
+LEAF, NUMERIC, CATEGORICAL = -1, 0, 1
+
+
+def as_matrix(paths: Paths) -> Any:
+    """In the sparse type that scikit-learn is set to use."""
+    wants_array = get_config()["sparse_interface"] == "sparray"
+    kind = scipy.sparse.csr_array if wants_array else scipy.sparse.csr_matrix
+    return kind((np.ones(len(paths.indices), np.intp), paths.indices, paths.indptr), paths.shape)
 
 
 class TreeArrays:
@@ -52,13 +61,17 @@ class TreeArrays:
         return frozen(np.where(nodes.left < 0, UNDEFINED, nodes.feature).astype(np.intp))
 
     @cached_property
-    def threshold(self) -> Array:
+    def split_kind(self) -> Array:
+        """-1 for a leaf, 0 for a threshold and 1 for a set of levels."""
         nodes = self.tree.nodes
-        return frozen(
-            np.select(
-                [nodes.left < 0, nodes.rule == Rule.LEVELS], [UNDEFINED, np.nan], nodes.threshold
-            )
-        )
+        on_levels = np.isin(nodes.feature, self.tree._schema.categorical())
+        kinds = np.select([nodes.left < 0, on_levels], [LEAF, CATEGORICAL], NUMERIC)
+        return frozen(kinds.astype(np.int8))
+
+    @cached_property
+    def threshold(self) -> Array:
+        kinds = [self.split_kind == LEAF, self.split_kind == CATEGORICAL]
+        return frozen(np.select(kinds, [UNDEFINED, np.nan], self.tree.nodes.threshold))
 
     @property
     def n_classes(self) -> Array:
@@ -87,9 +100,7 @@ class TreeArrays:
         return values if self.n_outputs > 1 else values[:, 0]
 
     def decision_path(self, X: Any) -> Any:
-        paths = self.tree.decision_path(X)
-        ones = np.ones(len(paths.indices), np.intp)
-        return scipy.sparse.csr_matrix((ones, paths.indices, paths.indptr), paths.shape)
+        return as_matrix(self.tree.decision_path(X))
 
     def compute_node_depths(self) -> Array:
         """The root's is 1."""

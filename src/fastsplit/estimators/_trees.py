@@ -42,8 +42,11 @@ class BaseTree(TreeModel):
             check_is_fitted(self)
         return self.tree_.tree
 
-    def _state(self) -> tuple[list[Tree], dict[str, Any]]:
-        return [self._tree()], {}
+    def _trees(self) -> list[Tree]:
+        return [self._tree()]
+
+    def _extras(self) -> dict[str, Any]:
+        return {}
 
     def _restore(self, trees: list[Tree], extras: dict[str, Any]) -> None:
         [tree] = trees
