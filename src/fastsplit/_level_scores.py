@@ -13,7 +13,7 @@ from fastsplit import _core
 from fastsplit._arguments import Array
 from fastsplit._columns import FEW_LEVELS
 from fastsplit._features import as_floats
-from fastsplit._residuals import Residuals
+from fastsplit._residuals import MAX_DIMENSIONS, Residuals
 from fastsplit._table import Table
 from fastsplit._targets import Targets
 lazy from fastsplit._grow import grow_tree
@@ -21,6 +21,7 @@ lazy from fastsplit._grow import grow_tree
 PLENTY_OF_ROWS = 80  # per level
 N_FOLDS = 10
 LEAST_EVIDENCE = 2.0  # that the levels differ, in standard deviations
+DOUBT_PER_DIMENSION = 0.04  # about where scores and subsets predicted equally well
 MAX_CLUSTERS, MAX_CLUSTERED_LEVELS = 256, 4096
 # Means are rounded to this many steps, so that rounding errors do not part equal ones. It is far
 # from any simple fraction, so that they seldom lie on the edge of a step.
@@ -66,12 +67,19 @@ def _other_folds(codes: Array, folds: Array, values: Array, n_codes: int) -> tup
     return sums, sums[codes] - by_fold[cells]
 
 
-def _score(codes: Array, n_levels: int, residuals: Residuals) -> tuple[Array, Array] | None:
+def _needs_subsets(weights: Array, prior: float, residuals: Residuals) -> bool:
+    """Whether the levels' means are known so well, in so many dimensions, that one score would lose
+    more than the best subsets risk. The subset search itself does poorly with many classes."""
+    doubt = np.average(prior / (weights + prior), weights=weights)
+    width = residuals.width
+    is_searched_well = width > 1 and (width <= MAX_DIMENSIONS or not residuals.n_classes)
+    return is_searched_well and bool(doubt < min(DOUBT_PER_DIMENSION * width, 0.5))
+
+
+def _score(codes: Array, weights: Array, prior: float, residuals: Residuals) -> tuple[Array, Array]:
     """Each level's score, and each row's from the other folds: -1 where there are no rows to go by.
-    Missing cells have the code `n_levels`. None if the column is noise."""
-    weights = np.bincount(codes, residuals.weights, n_levels + 1)
-    if (prior := _prior_weight(codes, weights, residuals)) == np.inf:
-        return None
+    Missing cells have the last code."""
+    n_levels = len(weights) - 1
     folds = (_core.draw_shares(0, len(codes)) * N_FOLDS).astype(np.intp)
 
     def stacked(values: Array) -> Array:
@@ -87,7 +95,7 @@ def _score(codes: Array, n_levels: int, residuals: Residuals) -> tuple[Array, Ar
         scores[known] = points[:, 0] - points.min()
     else:
         # The leaves of a tree on the levels' means put similar levels side by side.
-        weights = weights[known[: n_levels + 1]] + prior
+        weights = weights[known[: n_levels + 1]]
         heaviest = np.argsort(-weights.astype(np.float32), stable=True)[:MAX_CLUSTERED_LEVELS]
         centres = points[heaviest]
         clusters = grow_tree(
@@ -133,18 +141,24 @@ class ScoredTable:
         )
         if n_present >= max(PLENTY_OF_ROWS, n_found) * n_found:
             return
-        found = _score(codes, n_levels, Residuals(targets, rows))
-        # A random subset of noise is harmless, and so is the best subset of well-filled levels that
-        # inform.
-        is_well_filled = n_present >= PLENTY_OF_ROWS * n_found
-        if (is_random and not found) or (not is_random and found and is_well_filled):
+        residuals = Residuals(targets, rows)
+        weights = np.bincount(codes, residuals.weights, n_levels + 1)
+        prior = _prior_weight(codes, weights, residuals)
+        if prior == np.inf:
+            if is_random:  # a random subset of noise is harmless
+                return
+            scores = held_out = np.array(-1)
+        elif not is_random and (
+            n_present >= PLENTY_OF_ROWS * n_found or _needs_subsets(weights, prior, residuals)
+        ):
             return
-        scores, held_out = found or (-1, -1)
+        else:
+            scores, held_out = _score(codes, weights, prior, residuals)
         self.schema.features[index] = feature = replace(
             feature, scores=np.full(n_levels, scores, np.int32)
         )
         self.held_out[index] = _as_cells(feature.scores_of(cells))
-        self.held_out[index][rows] = _as_cells(np.asarray(held_out))
+        self.held_out[index][rows] = _as_cells(held_out)
 
     def _with(self, cells: dict[int, Array]) -> _core.Table:
         columns = [

@@ -30,25 +30,26 @@ class Residuals:
         values = targets.values.reshape(len(targets.values), -1)[rows]
         given = np.ones(len(rows)) if targets.weights is None else _scaled(targets.weights[rows])
         self.weights = self._given = given
-        self._n_classes = 0 if targets.classes is None else count_classes(targets.classes)
+        self.n_classes = 0 if targets.classes is None else count_classes(targets.classes)
         if targets.criterion.code == NEWTON.code:
             values, hessians = values[:, :1], values[:, 1]
             if (given * hessians).any():
                 self.weights = given * _scaled(hessians)
-        elif values.dtype.kind in "iu" and not self._n_classes:
+        elif values.dtype.kind in "iu" and not self.n_classes:
             # This keeps the last digits of huge integers.
             values = (values - values.min(axis=0)).astype(f"u{values.itemsize}")
-        self._values = values if self._n_classes else _scaled(values)
+        self._values = values if self.n_classes else _scaled(values)
+        self.width = 1 if self.n_classes == 2 else self.n_classes or values.shape[1]
 
     def _dimensions(self) -> Iterator[Array]:
-        values, width = self._values, self._n_classes or self._values.shape[1]
+        values, width = self._values, self.n_classes or self._values.shape[1]
         if width > MAX_DIMENSIONS:
             axes = np.sign(_core.draw_shares(1, MAX_DIMENSIONS * width) - 0.5).reshape(-1, width)
-        elif self._n_classes:
+        elif self.n_classes:
             axes = np.eye(width)[int(width == 2) :]  # the first of two classes adds nothing
         else:
             return iter(values.T)
-        return ((axis[values] if self._n_classes else axis * values).sum(axis=1) for axis in axes)
+        return ((axis[values] if self.n_classes else axis * values).sum(axis=1) for axis in axes)
 
     def __iter__(self) -> Iterator[Array]:
         for values in self._dimensions():
