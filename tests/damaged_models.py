@@ -73,6 +73,9 @@ def good_bodies(path):
         estimators.RandomForestClassifier(**forest).fit(X, labels[:, 0], numbers[:, 1]),
         estimators.ExtraTreesClassifier(**forest).fit(numbers, labels),
         estimators.RandomForestRegressor(**forest).fit(numbers, numbers),
+        fs.grow_tree(
+            [f"l{i // 3}" for i in range(45)], np.arange(45) // 3, "squared_error", max_depth=1
+        ),
     ]
     for model in models:
         model.save(path)
@@ -84,7 +87,8 @@ def good_bodies(path):
 
 def seal(body):
     header, _, arrays = body.partition(b"\0")
-    data = _model_file.START.pack(_model_file.MAGIC, 1, len(header), len(arrays)) + header + arrays
+    data = _model_file.START.pack(_model_file.MAGIC, _model_file.VERSION, len(header), len(arrays))
+    data += header + arrays
     return data + _model_file.CHECKSUM.pack(zlib.crc32(data))
 
 

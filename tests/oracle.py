@@ -1,6 +1,6 @@
 """Every split of a node, by the definition, in exact arithmetic. It shares no code with fastsplit.
 
-Sums are fractions. Entropy's logarithms are taken to 60 digits.
+Sums are fractions, and logarithms have 60 digits.
 """
 
 from decimal import Context
@@ -12,6 +12,7 @@ import numpy as np
 
 TIE = Fraction(1, 10**12)
 DIGITS = Context(prec=60)
+LN2 = Fraction(DIGITS.ln(2))
 
 
 class Candidate(NamedTuple):
@@ -30,11 +31,27 @@ def exact(number):
 
 
 @cache
+def ln(x):
+    if abs(x - 1) < Fraction(1, 10**10):  # 60 digits of x would hold too few of the difference
+        return -sum((1 - x) ** k / k for k in range(1, 8))
+    return Fraction(DIGITS.ln(DIGITS.divide(x.numerator, x.denominator)))
+
+
 def log2(x):
-    if abs(x - 1) < Fraction(1, 10**25):  # 60 digits of x would not hold the difference
-        return (x - 1) / Fraction(DIGITS.ln(2))
-    ratio = DIGITS.divide(x.numerator, x.denominator)
-    return Fraction(DIGITS.divide(DIGITS.ln(ratio), DIGITS.ln(2)))
+    return ln(x) / LN2
+
+
+def root(x):
+    return Fraction(DIGITS.sqrt(DIGITS.divide(x.numerator, x.denominator)))
+
+
+def tolerance(gain, scale):
+    """By how much a gain may exceed another with which it is tied."""
+    return TIE * root(gain * max(gain, scale)) + TIE * TIE * scale
+
+
+def joint_scale(scales):
+    return min(sum(scales), 10**8 * min(filter(None, scales), default=0))
 
 
 class Node:
@@ -133,10 +150,11 @@ def check_split(split, X, node, candidates=None):
         lower = None
     position = [c[:3] for c in candidates].index((split.feature, lower, split.missing_left))
     chosen = candidates[position]
-    assert chosen.gain >= max(c.gain for c in candidates) - 4 * TIE * node.impurity
+    best = max(c.gain for c in candidates)
+    assert chosen.gain >= best - 4 * tolerance(best, node.impurity)
     assert all(c.gain < chosen.gain - TIE * node.impurity / 10**20 for c in candidates[:position])
     assert split.gain >= 0
-    assert close(split.gain, chosen.gain, node.impurity)
+    assert close(split.gain, chosen.gain, tolerance(chosen.gain, node.impurity) / TIE)
 
     mask = split.goes_left(X)
     assert (mask == np.where(column != column, split.missing_left, below)).all()

@@ -4,6 +4,8 @@ import datetime as dt
 import enum
 import os
 import pickle
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from damaged_models import mixed_table
 
 import fastsplit as fs
 from fastsplit import _model_file
+from fastsplit.estimators import RandomForestRegressor
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -159,3 +162,32 @@ def test_a_header_that_makes_no_sense_is_refused(tree, tmp_path, change):
     _model_file.write_model(tmp_path / "tree", header | change, arrays)
     with pytest.raises(ValueError, match="damaged"):
         fs.Tree.load(tmp_path / "tree")
+
+
+@pytest.mark.parametrize("categorical", [None, [0]])
+@pytest.mark.parametrize("dtype", [np.longdouble, Decimal, Fraction])
+def test_exact_numbers_are_split_alike_after_loading(dtype, categorical, tmp_path):
+    x, y = np.array([dtype(i) / 7 for i in range(6)]), [0, 1, 0, 1, 1, 0]
+    fs.grow_tree(x, y, categorical_features=categorical).save(tmp_path / "tree")
+    assert fs.Tree.load(tmp_path / "tree").predict(x).tolist() == y
+
+
+def test_every_estimator_of_format_1_keeps_its_predictions_and_rows():
+    stored, X = pickle.loads((FIXTURES / "everything-v1.pickle").read_bytes()), mixed_table()[0]
+    from_file = RandomForestRegressor.load(FIXTURES / "weighted-forest-v1.fastsplit")
+    for model in [*stored["models"].values(), from_file]:
+        for copy in (model, pickle.loads(pickle.dumps(model))):
+            samples = [rows.tolist() for rows in getattr(copy, "estimators_samples_", [])]
+            assert (copy.predict(X).tolist(), samples) == stored["expected"][type(model).__name__]
+        assert model.random_state.bytes(4) == np.random.RandomState(0).bytes(12)[8:]
+
+
+def test_results_pickled_under_format_1_open():
+    *splits, curve, paths, leaf, newton, _ = pickle.loads(
+        (FIXTURES / "everything-v1.pickle").read_bytes()
+    )["results"]
+    X, y = mixed_table()
+    assert splits == fs.feature_splits(X, y)
+    assert [split.goes_left(X).sum() for split in splits] == [s.left.n_samples for s in splits]
+    assert (curve, leaf) == (fs.gain_curve(np.arange(0.0, 18, 2), y), fs.Splitter(X).leaf(y))
+    assert (paths, newton) == (fs.grow_tree(X, y).decision_path(X), fs.Newton(2.0))

@@ -5,8 +5,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 import scipy.sparse
+from definitions import all_gains, mean, median
 from engines import on_every_engine
-from oracle import DIGITS, Node, close, exact, log2
+from oracle import close
 from problems import WEIGHTS, make_features, make_targets, pick
 
 import fastsplit as fs
@@ -16,34 +17,6 @@ from fastsplit.estimators import (
     ExtraTreeRegressor,
     ExtraTreesClassifier,
 )
-
-
-def median(y, w):
-    pairs = sorted(zip(y, w, strict=True))
-    halves = [
-        v
-        for v, _ in pairs
-        if 2 * sum(x for u, x in pairs if u < v) <= sum(w) >= 2 * sum(x for u, x in pairs if u > v)
-    ]
-    return (halves[0] + halves[-1]) / 2
-
-
-def mean(y, w):
-    return sum(v * x for v, x in zip(y, w, strict=True)) / sum(w)
-
-
-def cost(criterion, y, w):
-    """Weight times impurity, for one target."""
-    if criterion in ("gini", "entropy"):
-        return sum(w) * Node(np.array(y, int), criterion, np.array(w, float)).impurity
-    if criterion == "absolute_error":
-        return sum(x * abs(v - median(y, w)) for v, x in zip(y, w, strict=True))
-    centre = mean(y, w)
-    if criterion == "squared_error":
-        return sum(x * (v - centre) ** 2 for v, x in zip(y, w, strict=True))
-    return sum(x * v * log2(v / centre) for v, x in zip(y, w, strict=True) if v) * Fraction(
-        DIGITS.ln(2)
-    )
 
 
 def problem(seed, n, d, criterion):
@@ -62,36 +35,6 @@ def problem(seed, n, d, criterion):
         y.reshape(n, -1),
         {"sample_weight": weights, "min_samples_leaf": pick(rng, [1, 1, 1 + n // 5])},
     )
-
-
-def all_gains(X, y, criterion, sample_weight, min_samples_leaf, allows=lambda *_: True):
-    """The parent's impurity, and the gain for each allowed set of left rows."""
-    w = np.ones(len(y)) if sample_weight is None else sample_weight
-    rows = np.flatnonzero(w > 0)
-
-    def part(chosen):
-        return [[exact(v) for v in column[chosen].tolist()] for column in y.T], [
-            exact(x) for x in w[chosen].tolist()
-        ]
-
-    def impurity(chosen):
-        targets, weights = part(chosen)
-        return (
-            sum(cost(criterion, target, weights) for target in targets)
-            / len(targets)
-            / sum(part(rows)[1])
-        )
-
-    gains, parent = {}, impurity(rows)
-    for j, x in enumerate(X[rows].T):
-        for value in np.unique(x[x == x]):
-            for left in {tuple(x <= value), tuple(~(x > value))}:
-                sides = rows[list(left)], rows[~np.array(left)]
-                if min(map(len, sides)) < min_samples_leaf or not allows(j, *map(part, sides)):
-                    continue
-                if criterion != "poisson" or all(y[side].sum(axis=0).all() for side in sides):
-                    gains[tuple(sides[0])] = parent - sum(map(impurity, sides))
-    return parent, gains, rows
 
 
 CRITERIA = ["poisson", "absolute_error", "gini", "entropy"]

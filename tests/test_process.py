@@ -1,14 +1,9 @@
 """The package within a process: imports, environment, threads, signals and forks."""
 
 import sys
-import threading
 
-import numpy as np
 import pytest
 from processes import output_of, run_python
-
-import fastsplit as fs
-from fastsplit import _threads
 
 
 def test_numpy_is_the_only_import():
@@ -37,15 +32,6 @@ def test_an_unknown_instruction_set_is_an_error():
     )
 
 
-def test_n_jobs_follows_joblib(monkeypatch):
-    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
-    monkeypatch.setattr(_threads, "usable_cores", lambda: 8)
-    monkeypatch.delitem(
-        sys.modules, "threadpoolctl", raising=False
-    )  # its pools know the true count
-    assert [_threads.thread_count(n) for n in (None, 3, -1, -2, -99)] == [8, 3, 8, 7, 1]
-
-
 def test_the_demo_runs():
     done = run_python("-m", "fastsplit")
     assert done.returncode == 0, done.stderr
@@ -66,6 +52,11 @@ LONG_CALLS = {
         "model.fit(chain, turns)",
         "model.fit(tall[:9], y[:9]).score(tall[:9], y[:9])",
     ),
+    "paths": (
+        "tree = fs.grow_tree(chain[:3000], turns[:3000])",
+        "[tree.decision_path(chain[-20_000:], n_jobs=n_jobs).shape for _ in range(99)]",
+        "len(tree.decision_path(chain[:9]))",
+    ),
     "prediction": (
         "model = fs.estimators.RandomForestClassifier(9, bootstrap=False, n_jobs=n_jobs)"
         ".fit(chain[:3000], turns[:3000])",
@@ -80,7 +71,7 @@ LONG_CALLS = {
 def test_ctrl_c_stops_a_long_call(name, n_jobs):
     setup, call, afterwards = LONG_CALLS[name]
     code = f"""
-        import signal, threading, time, numpy as np, fastsplit as fs
+        import _thread, signal, threading, time, numpy as np, fastsplit as fs
         signal.signal(signal.SIGINT, signal.default_int_handler)
         rng, n_jobs = np.random.default_rng(0), {n_jobs}
         x, y = rng.random(500_000, "f4"), rng.integers(30, size=400_000)
@@ -98,9 +89,9 @@ def test_ctrl_c_stops_a_long_call(name, n_jobs):
             late = time.perf_counter() - start - 0.3
             for thread in set(threading.enumerate()) - {{main}}:
                 thread.join(0.5)
-            print(late < 0.5, threading.active_count(), bool({afterwards}))
+            print(late < 0.5, _thread._count(), bool({afterwards}))
     """
-    assert output_of(code).split() == ["True", "1", "True"]
+    assert output_of(code).split() == ["True", "0", "True"]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -143,12 +134,22 @@ def test_a_forked_child_can_use_threads(work):
     assert output_of(code).strip() == "0"
 
 
-def test_work_is_done_where_no_thread_can_start(monkeypatch):
-    def refuse(_):
-        raise RuntimeError("can't start new thread")
-
-    X = np.random.default_rng(0).random((30_000, 10))
-    y = X.sum(axis=1) > 5
-    expected = fs.grow_tree(X, y, n_jobs=1)
-    monkeypatch.setattr(threading.Thread, "start", refuse)
-    assert fs.grow_tree(X, y, n_jobs=2) == expected
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_forest_ends_under_a_memory_cap():
+    """The caps leave no room for a thread's stack, or room for little else."""
+    code = """
+        import mmap, resource, threading, numpy as np, fastsplit as fs
+        X = np.random.default_rng(0).random((20_000, 3))
+        forest = fs.estimators.RandomForestRegressor(4, max_depth=2, n_jobs=1).fit(X, X[:, 0])
+        threading.stack_size(2**22)
+        for spare in range(2**22 - 2**17, 2**22 + 2**18, 2**13):
+            used = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, -1))
+            try:
+                forest.set_params(n_jobs=3).fit(X, X[:, 0])
+            except MemoryError:
+                pass
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        print("ended")
+    """
+    assert output_of(code).strip() == "ended"

@@ -94,3 +94,19 @@ def test_treelite_predicts_as_we_do():
     np.testing.assert_allclose(
         theirs.reshape(len(Y), -1), model.predict_proba(GAPS.astype("f4")), atol=1e-6
     )
+
+
+@pytest.mark.parametrize("name", ["RandomForestRegressor", "ExtraTreesRegressor"])
+def test_rows_that_a_tree_did_not_draw_agree_too(name):
+    """On a grid, such rows lie at the midpoints of those that it drew."""
+    grid = np.random.default_rng(0).integers(40, size=(200, 2)) * 0.0123456789
+    forest = getattr(estimators, name)(20, bootstrap=True, max_depth=9, random_state=0)
+    theirs = forest.fit(grid, np.sin(50 * grid).sum(axis=1)).to_sklearn()
+    assert (theirs.apply(grid) == forest.apply(grid)).all()
+    assert {member.max_depth for member in theirs.estimators_} == {9}
+
+
+def test_too_many_levels_are_refused_with_a_remedy():
+    frame = pd.DataFrame({"postcode": [f"p{i % 300}" for i in range(600)]})
+    with pytest.raises(ValueError, match=r"postcode.*pool the rare levels"):
+        estimators.DecisionTreeRegressor().fit(frame, np.arange(600) % 300).to_sklearn()

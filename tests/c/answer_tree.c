@@ -5,7 +5,7 @@
 #include "tree/grow.h"
 #include "tree/walk.h"
 
-enum { MAX_ARRAYS = 24 };
+enum { MAX_ARRAYS = 48 };
 
 typedef struct {
     void *arrays[MAX_ARRAYS];
@@ -84,12 +84,12 @@ static fs_status note_walks(answer *a, const problem *p, const engine *e, const 
 }
 
 static fs_status note_tree(answer *a, const problem *p, const engine *e, const grown_tree *tree,
-                           pool *memory) {
-    tree_arrays t = make_arrays(memory, tree, &p->objective);
-    TRY(export_tree(tree, &t));
-    note_nodes(a, &t, count_nodes(tree));
-    walker *w = new_walker(&t, count_nodes(tree));
-    fs_status status = w ? note_walks(a, p, e, &t, count_nodes(tree), w, memory) : FS_NO_MEMORY;
+                           pool *memory, tree_arrays *t) {
+    *t = make_arrays(memory, tree, &p->objective);
+    TRY(export_tree(tree, t));
+    note_nodes(a, t, count_nodes(tree));
+    walker *w = new_walker(t, count_nodes(tree));
+    fs_status status = w ? note_walks(a, p, e, t, count_nodes(tree), w, memory) : FS_NO_MEMORY;
     free_walker(w);
     return status;
 }
@@ -99,11 +99,18 @@ fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_tab
     options.isa = e->isa;
     options.route = e->route;
     options.host = e->host;
-    grown_tree *tree;
+    if (e->form != PLAIN && p->sparse.row_starts) options.sparse = &p->sparse;
     pool memory = {0};
-    fs_status status = grow_tree(table, p->n_columns, &p->objective, &options, &tree);
-    if (status == FS_OK) status = note_tree(a, p, e, tree, &memory);
+    tree_arrays rounds[2];
+    fs_status status = FS_OK;
+    /* Some trees are grown a second time, from their own rules. */
+    for (int i = 0; i < (options.seed % 4 ? 1 : 2) && status == FS_OK; i++) {
+        grown_tree *tree;
+        options.plan = i ? rounds : NULL;
+        status = grow_tree(table, p->n_columns, &p->objective, &options, &tree);
+        if (status == FS_OK) status = note_tree(a, p, e, tree, &memory, &rounds[i]);
+        free_tree(tree);
+    }
     while (memory.n_arrays) free(memory.arrays[--memory.n_arrays]);
-    free_tree(tree);
     return status;
 }
