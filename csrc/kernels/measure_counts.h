@@ -62,8 +62,17 @@ static fs_status measure_counts(fs_node *node, weights w, detail wanted) {
     TRY(read_targets(node, w, &centred, &spreads, &s));
     cell *raw = centred + k * padded(n);
     double highest = 0;
-    for (int64_t t = 0; t < k; t++) {
-        range r = read_numbers(&node->objective.targets[t], stats->rows, raw + t * padded(n));
+    memcpy(raw, centred, (size_t)(k * padded(n)) * sizeof *raw);
+    for (int32_t t = 0; t < k; t++) {
+        range r = spreads[t].range;
+        if (shift_of(stats, t)) {
+            cell *y = raw + t * padded(n);
+            r = read_numbers(&node->objective.targets[t], stats->rows, y);
+            /* The two readings differ by more than rounding only if another thread wrote. */
+            for (int64_t i = 0; i < n; i++)
+                r.finite &=
+                    fabs(y[i].real - centred[t * padded(n) + i].real - shift_of(stats, t)) <= 8192;
+        }
         if (!r.finite || r.low < 0) return FS_BAD_TARGET;
         highest = MAX(highest, r.high);
     }
