@@ -24,9 +24,11 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
                          -fno-tree-loop-distribute-patterns)
 endif()
 
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/*.c)
+include_directories(csrc csrc/include)
+file(GLOB core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/kernels.c$")
 # These loop over a node's few slots, where a vector loop's set-up costs more than it saves.
-set_source_files_properties(csrc/criteria.c csrc/node.c csrc/search.c csrc/sweep.c csrc/tree/grow.c
+set_source_files_properties(csrc/search/node.c csrc/search/search.c csrc/search/sweep.c csrc/tree/grow.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 add_library(fastsplit SHARED ${core_sources})
 add_library(fastsplit::fastsplit ALIAS fastsplit)
@@ -43,8 +45,7 @@ if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
 endif()
 
 function(add_kernels isa)
-  add_library(kernels_${isa} OBJECT csrc/kernels/kernels.c)
-  target_include_directories(kernels_${isa} PRIVATE csrc/include)
+  add_library(kernels_${isa} OBJECT csrc/search/kernels.c)
   target_compile_definitions(kernels_${isa} PRIVATE FS_ISA_${isa} FS_KERNELS=fs_kernels_${isa})
   target_compile_options(kernels_${isa} PRIVATE ${core_flags} ${ARGN})
   target_sources(fastsplit PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
@@ -63,8 +64,8 @@ endif()
 
 # Trees serve the Python package alone, and call the library as any program would. They need their
 # own copy of the private tools; from an archive, the linker takes only those in use.
-file(GLOB tree_sources CONFIGURE_DEPENDS csrc/tree/*.c)
-add_library(trees STATIC ${tree_sources} csrc/buffer.c csrc/sort.c)
+file(GLOB tree_sources CONFIGURE_DEPENDS csrc/tree/*.c csrc/predict/*.c)
+add_library(trees STATIC ${tree_sources} csrc/base/buffer.c csrc/base/sort.c)
 target_compile_options(trees PRIVATE ${core_flags})
 target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import fastsplit as fs
-from fastsplit._config import ISA
+from fastsplit._base.config import ISA
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

@@ -94,7 +94,7 @@ def race(timed, case, criterion, contender):
 
 @pytest.hookimpl(trylast=True)
 def pytest_terminal_summary(terminalreporter):
-    from fastsplit._config import ISA
+    from fastsplit._base.config import ISA
 
     terminalreporter.section(f"ratios ({ISA})")
     for line in summary(RESULTS):

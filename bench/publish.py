@@ -8,9 +8,10 @@ from peers import PEERS
 from report import BASELINE, US, Race, Results, by_work, figure_rows, race_rows, survey_rows, table
 
 import fastsplit.plot
-from fastsplit._canvas import save_picture
+from fastsplit.plot._canvas import save_picture
 
 ROOT = Path(__file__).parent.parent
+TARGET_HEADINGS = ("Must / goal", "Target")
 WORKS = {"split": "Split", "tree": "Full tree", "forest": "Forest"}
 
 
@@ -53,6 +54,10 @@ def headline(results: Results) -> dict[str, dict[str, float]]:
 
 
 def fill(page: str, mark: str, rows: list[list[str]]) -> None:
+    """Targets stay in the benchmarks' own report."""
+    rows = list(
+        zip(*(c for c in zip(*rows, strict=True) if c[0] not in TARGET_HEADINGS), strict=True)
+    )
     path, start = ROOT / page, f"<!-- {mark} -->\n"
     lines = "".join(f"{line}\n" for line in table(rows))
     text, n = re.subn(f"{start}(\\|.*\n)*", lambda _: start + lines, path.read_text("utf-8"))

@@ -6,8 +6,8 @@ import pytest
 from report import table
 
 import fastsplit as fs
-from fastsplit._sweep_costs import CLASS_COUNTS, N_ROWS, VARIANTS, planted_column
-from fastsplit._timing import Trial
+from fastsplit._study.sweep_costs import CLASS_COUNTS, N_ROWS, VARIANTS, planted_column
+from fastsplit._study.sweeps import Trial
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def costs(pytestconfig):
 def test_sweep(timed, costs, n_classes, name):
     values, labels = planted_column(n_classes, N_ROWS)
     trial, variant = Trial(values, labels, n_classes), VARIANTS[name]
-    (_, n_left), seconds = timed(lambda: trial.time(variant.code), f"sweep, {n_classes} classes")
+    (_, n_left), seconds = timed(lambda: trial.time(name), f"sweep, {n_classes} classes")
     split = variant.criterion and fs.best_split(values, labels, variant.criterion)
     assert n_left == (split.left.n_samples if split else 0)
     if seconds is not None:

@@ -9,7 +9,7 @@ from cases import load
 from timing import best_times
 
 import fastsplit as fs
-from fastsplit._sample_data import make_sample
+from fastsplit._study.sample_data import make_sample
 
 WORK = {"split": fs.best_split, "tree": fs.grow_tree}
 
@@ -54,7 +54,7 @@ def test_import(results):
 
 PEAK = """
 import re, numpy as np, fastsplit as fs
-from fastsplit._sample_data import make_sample
+from fastsplit._study.sample_data import make_sample
 from fastsplit.estimators import RandomForestClassifier as Forest
 X, y = make_sample(1_000_000)
 real, w, wide = X[:, 0] + y, X[:, 1] ** 2, X * np.float64(1.1)

@@ -65,7 +65,7 @@ typedef enum {
     FS_BAD_WEIGHT,
     FS_NO_WEIGHT,
     FS_BAD_TARGET,
-    FS_SCATTERED_LABELS
+    FS_SCATTERED_LABELS /* no function returns this */
 } fs_status;
 
 /* A static sentence that explains `status`. */
@@ -171,6 +171,18 @@ typedef enum {
     FS_ABSOLUTE_ERROR /* about the weighted median; not for categorical columns */
 } fs_criterion;
 
+typedef struct {
+    const char *name;
+    int32_t classifies;       /* nonzero if the targets are class labels */
+    int32_t n_targets;        /* the number of targets that it needs, or 0 for any */
+    int32_t n_values;         /* in a summary, or 0 for one per class or target */
+    int32_t is_total;         /* nonzero if gain and impurity are totals, not means over weight */
+    int32_t takes_categories; /* nonzero if it can split categorical columns */
+} fs_criterion_info;
+
+/* Static facts about a criterion, or NULL past the last one. */
+FS_API const fs_criterion_info *fs_describe_criterion(fs_criterion criterion);
+
 /* The gain of a cut, given one sum per target for each side. A result that is negative or NaN
  * forbids the cut. It may be called from several threads at once. */
 typedef double (*fs_score)(const double *left, const double *right, void *context);
@@ -183,8 +195,7 @@ typedef struct {
      * share a code. The others take columns of numbers. */
     const fs_column *targets;
     int32_t n_targets;
-    /* If positive, labels are codes below this. If 0, labels are any integers that lie close
-     * together; FS_SCATTERED_LABELS asks for codes instead. */
+    /* If positive, labels are codes below this. If 0, they are any integers. */
     int32_t n_classes;
     const fs_column *weights; /* NULL for all 1. A row of weight 0 does not exist. */
     int64_t min_rows_leaf;

@@ -1,6 +1,7 @@
 /* The sweep one cut at a time, in doubles. Only the score differs between its variants. */
-#include "../tally.h"
-#include "sweeps.h"
+#include "criteria/entropy.h"
+#include "criteria/gini.h"
+#include "timing/sweeps.h"
 
 /* Minus one class's part of the impurity, as textbooks have it (but for Gini's constant 1). */
 INLINE double textbook_term(variant v, double share) {
@@ -21,24 +22,31 @@ INLINE double textbook_score(const trial *t, variant v, const int64_t *left, int
 
 INLINE int32_t walk(trial *t, variant v) {
     const bool running = v == RUNNING_GINI || v == RUNNING_TABLE;
-    const tally_kind kind = v == RUNNING_TABLE ? TALLY_LOGS : TALLY_SQUARES;
+    const bool by_table = v == RUNNING_TABLE;
     const item *items = t->sorted;
-    int64_t *left = t->worker.sweep.left;
+    int64_t *left = t->left;
     memset(left, 0, (size_t)t->n_classes * sizeof *left);
-    tallies sums = running ? start_tallies(&t->worker, kind, false, t->n_rows) : (tallies){0};
+    running_sums sums = {&t->stats, left, left};
+    if (running && (by_table ? start_entropy : start_gini)(&sums, &t->logs, t->n_rows)) return -1;
+    running_sums own = sums; /* a local copy, which the compiler can keep in registers */
+    own.has_missing = false;
     double best = -INFINITY;
     int32_t best_n_left = 0;
     for (int32_t i = 0, last = t->n_rows - 1; i < last; i++) {
         int32_t label = t->labels[items[i].position];
-        if (running) move_left(&sums, kind, label, 1);
-        left[label]++;
+        if (running)
+            move_left(&own, by_table ? amount_log_amount : squared_amount, t->stats.total[label],
+                      label, 1);
+        else
+            left[label]++;
         if (items[i].key == items[i + 1].key) continue;
         if (v == SCALAR_COUNTING) {
             KEEP_COUNTS(left);
             continue;
         }
         double score =
-            running ? estimate_gain(&sums, kind, best).at_most : textbook_score(t, v, left, i + 1);
+            running ? bracket_gain(&own, by_table ? running_entropy : running_gini, best).at_most
+                    : textbook_score(t, v, left, i + 1);
         if (score > best) {
             best = score;
             best_n_left = i + 1;

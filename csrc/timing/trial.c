@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "../cells.h"
-#include "sweeps.h"
+#include "table/cells.h"
+#include "timing/sweeps.h"
 
 static sweeper *vector_sweeper(fs_isa isa) {
     switch (isa) {
@@ -28,12 +28,10 @@ trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, in
     trial *t = calloc(1, sizeof *t);
     if (!t) return NULL;
     size_t n = (size_t)n_rows;
-    worker *w = &t->worker;
-    int64_t *counts = RESERVE(w->scratch.groups, int64_t, 3 * (size_t)n_classes);
+    int64_t *counts = RESERVE(t->counts, int64_t, 2 * (size_t)n_classes);
     t->labels = calloc(n, sizeof *t->labels);
     t->unsorted = calloc(3 * n + OVERHANG, sizeof(item));
-    if (!counts || !t->labels || !t->unsorted ||
-        !extend_logs(&w->scratch.logs, &w->n_logs, (int64_t)n_rows + 1)) {
+    if (!counts || !t->labels || !t->unsorted || !extend_logs(&t->logs, (int64_t)n_rows + 1)) {
         trial_free(t);
         return NULL;
     }
@@ -45,18 +43,15 @@ trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, in
     t->stats = (statistics){.rows.count = n_rows,
                             .classes = true,
                             .counting = true,
-                            .n_terms = n_classes,
+                            .n_dims = n_classes,
                             .limb_size = n_classes,
                             .n_limbs = 1,
                             .n_slots = n_classes,
                             .rows_slot = -1,
                             .total = counts,
                             .weight = n_rows};
-    t->query.stats = &t->stats;
-    w->query = &t->query;
-    w->sweep.left = counts + n_classes;
-    w->sweep.missing = w->sweep.left + n_classes;
-    memset(counts, 0, 3 * (size_t)n_classes * sizeof *counts);
+    t->left = counts + n_classes;
+    memset(counts, 0, 2 * (size_t)n_classes * sizeof *counts);
     for (uint32_t i = 0; i < n; i++) {
         t->unsorted[i] = (item){value_to_key((fs_value){values[i]}, FS_FLOAT64), i};
         t->labels[i] = labels[i];
@@ -68,9 +63,9 @@ trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, in
 
 void trial_free(trial *t) {
     if (!t) return;
-    buffer_free(&t->worker.scratch.groups);
-    buffer_free(&t->worker.scratch.logs);
-    buffer_free(&t->worker.scratch.screen);
+    buffer_free(&t->counts);
+    buffer_free(&t->logs.entries);
+    buffer_free(&t->screen);
     free(t->labels);
     free(t->unsorted);
     free(t);

@@ -1,10 +1,9 @@
 /* A trial is one sorted column with class labels, on which each way to score a cut is timed. */
-#ifndef FS_TRIAL_H
-#define FS_TRIAL_H
+#pragma once
 
 #include "fastsplit.h"
 
-typedef enum {
+typedef enum trial_variant {
     ORDERING, /* no sweep: the sort that comes before one */
     SCALAR_COUNTING,
     SCALAR_GINI,
@@ -30,5 +29,3 @@ void trial_free(trial *t);
 /* The seconds that `repeats` passes take. `n_left` receives the rows on the left of the best cut:
  * 0 if there is no cut or the variant scores none, and -1 without memory. */
 double trial_time(trial *t, variant v, int64_t repeats, int32_t *n_left);
-
-#endif

@@ -1,7 +1,7 @@
 /* The sweep with a lane per cut, scored by the product's float formulas. The build compiles this
  * file once per instruction set, with VECTOR_SWEEP as the name of its function. */
-#include "../kernels/estimate.h"
-#include "sweeps.h"
+#include "criteria/table.h"
+#include "timing/sweeps.h"
 
 _Static_assert(LANES <= OVERHANG, "a block may read LANES items past the last cut");
 
@@ -40,8 +40,8 @@ INLINE int32_t walk(const trial *t, const screen *sc, formula f, bool scored) {
         vi n_left = lane_numbers() + (int32_t)(first + 1);
         vf gain = gain_given_weight(sc, f, left, 1, n_left);
         vi better = cuts & (gain > best);
-        best = choose(better, gain, best);
-        best_n_left = choose_int(better, n_left, best_n_left);
+        best = select_floats(better, gain, best);
+        best_n_left = select_ints(better, n_left, best_n_left);
     }
     int winner = 0;
     FOR_LANES(lane) {
@@ -52,22 +52,17 @@ INLINE int32_t walk(const trial *t, const screen *sc, formula f, bool scored) {
     return best_n_left[winner];
 }
 
-static formula formula_of(variant v, bool binary) {
-    if (v == VECTOR_LOG) return binary ? ENTROPY_2 : ENTROPY;
-    if (v == VECTOR_ROUGH_LOG) return binary ? ROUGH_ENTROPY_2 : ROUGH_ENTROPY;
-    return binary ? GINI_2 : GINI;
-}
-
 int32_t VECTOR_SWEEP(trial *t, variant v) {
-    formula chosen = formula_of(v, t->n_classes == 2);
-    t->stats.criterion = has_logs(chosen) ? FS_ENTROPY : FS_GINI;
+    const bool has_logs = v == VECTOR_LOG || v == VECTOR_ROUGH_LOG;
+    t->stats.criterion = has_logs ? &entropy : &gini;
     screen sc;
-    if (start_screen(&sc, &t->worker) != FS_OK) return -1;
-    sc.formula = chosen;
+    if (start_screen(&sc, &t->stats, &t->screen) != FS_OK) return -1;
+    sc.code = has_logs ? FS_ENTROPY : FS_GINI;
+    sc.variant = (sc.variant & NARROW) | (v == VECTOR_ROUGH_LOG ? ROUGH : 0);
     for (int32_t c = 0; c < t->n_classes; c++) sc.total[c] = (int32_t)t->stats.total[c];
     finish_screen(&sc, 0);
-    if (v == VECTOR_COUNTING) return walk(t, &sc, GINI, false);
+    if (v == VECTOR_COUNTING) return walk(t, &sc, (formula){&gini_screening}, false);
     int32_t n_left = 0;
-    WITH_FORMULA(chosen, n_left = walk(t, &sc, f, true));
+    WITH_CLASS_FORMULA(&sc, n_left = walk(t, &sc, f, true));
     return n_left;
 }

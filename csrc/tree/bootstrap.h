@@ -1,8 +1,7 @@
 /* Drawing rows with replacement. */
-#ifndef FS_BOOTSTRAP_H
-#define FS_BOOTSTRAP_H
+#pragma once
 
-#include "../common.h"
+#include "base/common.h"
 
 /* A saved forest keeps only its seeds, so the draws for a seed must never change. */
 static inline uint64_t draw_bits(uint64_t seed, int64_t index) {
@@ -19,5 +18,3 @@ static inline void count_draws(uint64_t seed, int64_t first, int64_t end, uint32
         counts[((bits >> 32) * n_rows + ((bits & UINT32_MAX) * n_rows >> 32)) >> 32]++;
     }
 }
-
-#endif

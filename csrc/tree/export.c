@@ -1,8 +1,8 @@
 /* Numbers a grown tree's nodes in preorder, so that nothing shows which thread made which. */
 #include <stdlib.h>
 
-#include "../cells.h"
-#include "grown.h"
+#include "table/cells.h"
+#include "tree/grown.h"
 
 /* Runs the statements with `r` each record, and `at` its place in all the lists joined. */
 #define FOR_EACH_RECORD(tree, ...)                                                                 \
@@ -81,13 +81,13 @@ static inline void write_node(const node_record *r, const split_record *split, c
     out->missing_left[i] = split->missing_left;
     out->exact[i] = split->exact;
     if (out->n_levels) {
-        out->level_ends[2 * i] = split->n_left_levels; /* counts, for now */
+        out->level_ends[2 * i] = split->n_left_levels; /* counts, which become ends later */
         out->level_ends[2 * i + 1] = split->n_right_levels;
     }
     out->gain[i] = split->gain;
     out->narrow[i] = split->narrow;
     out->precision[i] = split->precision;
-    out->n_rows[i] = r->n_rows;
+    out->n_samples[i] = r->n_rows;
     out->weight[i] = r->weight;
     out->impurity[i] = r->impurity;
 }
@@ -107,7 +107,7 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
         write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, out);
         if (!index) v = tree->lists[list].values.data;
         for (const node_value *end = v + r->n_values; v < end; v++)
-            out->values[nodes[at].number * out->n_values + v->index] = v->value;
+            out->value[nodes[at].number * out->n_values + v->index] = v->value;
     });
     if (!out->n_levels) return;
     for (int64_t i = 1, n = 2 * count_nodes(tree); i < n; i++)
@@ -126,7 +126,7 @@ fs_status export_tree(const grown_tree *tree, const tree_arrays *out) {
     links *nodes = calloc((size_t)count_nodes(tree), sizeof *nodes);
     int32_t *starts = calloc((size_t)tree->n_lists + 1, sizeof *starts);
     fs_status status = nodes && starts ? FS_OK : FS_NO_MEMORY;
-    const tree_arrays own = *out; /* a copy, which no store can seem to change */
+    const tree_arrays own = *out; /* local, so that it stays in registers */
     if (status == FS_OK) write_nodes(tree, nodes, starts, &own);
     free(nodes);
     free(starts);

@@ -1,6 +1,6 @@
 /* Checking nodes that come from a file. */
-#include "../cells.h"
-#include "nodes.h"
+#include "table/cells.h"
+#include "tree/nodes.h"
 
 static const char NOT_PREORDER[] = "the nodes are not a tree in preorder";
 static const char BAD_LEVELS[] = "a node's levels are out of range";

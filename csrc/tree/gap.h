@@ -1,10 +1,9 @@
 /* The gap that a threshold lies in, and what it says of other thresholds that would do as well. */
-#ifndef FS_GAP_H
-#define FS_GAP_H
+#pragma once
 
 #include <float.h>
 
-#include "../cells.h"
+#include "table/cells.h"
 
 /* The greatest value that goes left, and the least that goes right. */
 typedef struct {
@@ -35,5 +34,3 @@ static inline uint8_t threshold_precision(const fs_split *split, fs_type type, g
     if (!(margin >= DBL_MIN)) return 0;
     return (uint8_t)CLAMP(exponent_of(split->threshold) - exponent_of(margin) + 2, 1, 64);
 }
-
-#endif

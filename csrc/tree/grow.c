@@ -5,9 +5,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "../cells.h"
-#include "open_nodes.h"
-#include "plan.h"
+#include "table/cells.h"
+#include "tree/open_nodes.h"
+#include "tree/plan.h"
 
 enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MAX_NODES = INT32_MAX };
 
@@ -19,6 +19,7 @@ typedef struct {
     uint32_t *rows; /* those with weight, then those without */
     side_column sides;
     double root_weight;
+    bool is_total; /* gains already count their node's weight */
     grown_tree *tree;
     struct grower *growers;
     atomic_flag lock; /* over the heap and `n_busy` */
@@ -110,17 +111,17 @@ static fs_status follow_plan(grower *g, fs_summary *summary, open_node *node, fs
     const tree_arrays *plan = shared->options->plan;
     const uint32_t *rows = shared->rows + node->rows.start;
     for (int32_t *at = &node->planned; plan->left[*at] >= 0;) {
-        fs_split rule = planned_split(plan, *at), judged;
+        fs_split rule = planned_split(plan, *at), found;
         TRY(divide(g, &rule, &node->rows));
         for (int32_t i = 0; i < node->rows.count; i++)
             shared->sides.cells[rows[i]] = i >= node->rows.n_left;
         fs_search search = g->search;
         if (search.monotone) search.monotone += rule.feature;
         TRY(fs_node_set(g->node, shared->objective, rows, node->rows.count, summary));
-        TRY(fs_node_search(g->node, shared->sides.table, &search, &judged));
-        if (judged.rule != FS_NO_SPLIT) {
+        TRY(fs_node_search(g->node, shared->sides.table, &search, &found));
+        if (found.rule != FS_NO_SPLIT) {
             *split = rule;
-            split->gain = judged.gain;
+            split->gain = found.gain;
             break;
         }
         *at = node->rows.n_left > node->rows.count / 2 ? plan->left[*at] : plan->right[*at];
@@ -144,8 +145,8 @@ static fs_status choose_split(grower *g, fs_summary *summary, open_node *node, f
     if (split->rule == FS_NO_SPLIT) return FS_OK;
     if (options->inexact) split->exact = false;
     /* A gain that equals a minimum must not miss it by rounding. */
-    double gain = split->gain * (1 + TIE_TOLERANCE), share = summary->weight / shared->root_weight;
-    if (shared->objective->criterion == FS_NEWTON) share = 1; /* its gain is already a total */
+    double gain = split->gain * (1 + TIE_TOLERANCE),
+           share = shared->is_total ? 1 : summary->weight / shared->root_weight;
     if (gain < options->min_gain || gain * share < options->min_weighted_gain)
         split->rule = FS_NO_SPLIT;
     node->priority = (fs_merit){node->rows.count};
@@ -204,7 +205,10 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     if (list->n_records * shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
     TRY(fs_node_set(g->node, shared->objective, shared->rows + node->rows.start, node->rows.count,
                     &summary));
-    if (!node->depth) shared->root_weight = summary.weight;
+    if (!node->depth) {
+        shared->root_weight = summary.weight;
+        shared->is_total = fs_describe_criterion(shared->objective->criterion)->is_total;
+    }
     split.rule = FS_NO_SPLIT;
     TRY(choose_split(g, &summary, node, &split));
     if (options->monotone) summary = held_summary(node, &summary, held_values);
@@ -231,8 +235,8 @@ static fs_status expand(grower *g, const open_node *parent, open_node children[2
             .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
         TRY(open_rows(g, parent->id, side, &children[side]));
     }
-    return ask_host(&shared->options->host, &g->work,
-                    ((int64_t)parent->rows.count + 64) * shared->n_features);
+    return poll_cancelled(&shared->options->executor, &g->work,
+                          ((int64_t)parent->rows.count + 64) * shared->n_features);
 }
 
 static void lock(growth *shared) {
@@ -271,7 +275,7 @@ static fs_status grow_branch(grower *g, open_node node) {
 
 static void grow_branches(void *argument, int32_t index) {
     growth *shared = argument;
-    const fs_host *host = &shared->options->host;
+    const fs_host *executor = &shared->options->executor;
     for (bool busy = false; shared->status == FS_OK;) {
         open_node node;
         lock(shared);
@@ -280,9 +284,10 @@ static void grow_branches(void *argument, int32_t index) {
         bool finished = !(shared->n_busy += busy);
         unlock(shared);
         if (finished) return;
-        if (!busy && host->pause) host->pause(host->context);
+        if (!busy && executor->pause) executor->pause(executor->context);
         fs_status status = busy ? grow_branch(&shared->growers[index], node) : FS_OK;
-        if (!busy && host->cancelled && host->cancelled(host->context)) status = FS_CANCELLED;
+        if (!busy && executor->cancelled && executor->cancelled(executor->context))
+            status = FS_CANCELLED;
         if (status != FS_OK) shared->status = status;
     }
 }
@@ -319,7 +324,7 @@ static fs_status grow(growth *shared) {
         nodes->unseen = (row_span){n, (int32_t)shared->objective->n_rows - n};
     if (options->plan) TRY(open_sides(&shared->sides, shared->objective->n_rows));
     /* While nodes are taken one at a time, the threads share each search. */
-    first->search.host = options->host;
+    first->search.host = options->executor;
     TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
     for (int64_t n_leaves = 1;; n_leaves++) {
         for (int i = 0; i < 2; i++)
@@ -330,7 +335,7 @@ static fs_status grow(growth *shared) {
         TRY(expand(first, &parent, nodes));
     }
     first->search.host.n_threads = 1;
-    run_tasks(&options->host, grow_branches, shared, shared->tree->n_lists);
+    run_tasks(&options->executor, grow_branches, shared, shared->tree->n_lists);
     return shared->status;
 }
 
@@ -339,7 +344,7 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list) {
     *g = (grower){shared,
                   list,
                   fs_node_new(options->isa),
-                  {sizeof(fs_search), .route = options->route, .host = options->host,
+                  {sizeof(fs_search), .route = options->route, .host = options->executor,
                    .random = options->random && !options->plan, .monotone = options->monotone}};
     g->search.host.n_threads = 1;
     if (!g->node) return FS_NO_MEMORY;
@@ -354,7 +359,7 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
                     const growth_options *options, grown_tree **tree) {
     int64_t n_rows = objective->n_rows;
     int32_t n_searched = options->max_features ? options->max_features : n_features;
-    int32_t n = threads_for(&options->host, n_rows * n_searched, MIN_CELLS_PER_THREAD);
+    int32_t n = threads_for(&options->executor, n_rows * n_searched, MIN_CELLS_PER_THREAD);
     *tree = calloc(1, sizeof **tree + (size_t)n * sizeof(node_list));
     growth shared = {table,
                      objective,

@@ -1,10 +1,9 @@
 /* Growing a tree. It searches and divides nodes through the public interface alone. */
-#ifndef FS_GROW_H
-#define FS_GROW_H
+#pragma once
 
 #include <stdbool.h>
 
-#include "nodes.h"
+#include "tree/nodes.h"
 
 typedef struct {
     int64_t max_depth, min_rows_split;
@@ -15,7 +14,7 @@ typedef struct {
     uint64_t seed;
     fs_isa isa;
     fs_route route;
-    fs_host host;
+    fs_host executor;
     int32_t random; /* these two are as in fs_search */
     const int8_t *monotone;
     const fs_column *columns; /* the table's, for their types; a sparse one has just one */
@@ -44,5 +43,3 @@ int64_t count_levels(const grown_tree *tree);
 /* The arrays must be zero to begin with. */
 fs_status export_tree(const grown_tree *tree, const tree_arrays *out);
 void free_tree(grown_tree *tree);
-
-#endif

@@ -1,10 +1,9 @@
 /* A tree while it grows. Each thread keeps the nodes that it made in a list of its own. */
-#ifndef FS_GROWN_H
-#define FS_GROWN_H
+#pragma once
 
-#include "../buffer.h"
-#include "gap.h"
-#include "grow.h"
+#include "base/buffer.h"
+#include "tree/gap.h"
+#include "tree/grow.h"
 
 typedef struct {
     int32_t list, index; /* list -1 for none */
@@ -91,5 +90,3 @@ static inline fs_status record_split(node_list *list, const fs_split *split, flo
     list->n_levels += n_levels;
     return FS_OK;
 }
-
-#endif

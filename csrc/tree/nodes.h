@@ -1,31 +1,59 @@
 /* A finished tree's nodes. */
-#ifndef FS_NODES_H
-#define FS_NODES_H
+#pragma once
 
 #include "fastsplit.h"
 
-/* One entry per node, in preorder. A leaf has -1 for its children and feature. */
+/* Each field's name, its type in C and in NumPy, and how many entries it has. Nodes are in
+ * preorder, and a leaf has -1 for its children and feature. Python learns the fields from this
+ * list. */
+#define EACH_NODE_FIELD(FIELD)                                                                     \
+    FIELD(left, int32_t, "i4", PER_NODE)                                                           \
+    FIELD(right, int32_t, "i4", PER_NODE)                                                          \
+    FIELD(feature, int32_t, "i4", PER_NODE)                                                        \
+    FIELD(rule, uint8_t, "u1", PER_NODE)                                                           \
+    FIELD(threshold, double, "f8", PER_NODE)                                                       \
+    /* The bits of fs_split.limit. */                                                              \
+    FIELD(limit, int64_t, "i8", PER_SPECIAL_NODE)                                                  \
+    FIELD(missing_left, uint8_t, "?", PER_NODE)                                                    \
+    FIELD(exact, uint8_t, "?", PER_NODE)                                                           \
+    FIELD(n_samples, int64_t, "i8", PER_NODE)                                                      \
+    FIELD(weight, double, "f8", PER_NODE)                                                          \
+    FIELD(impurity, double, "f8", PER_NODE)                                                        \
+    FIELD(gain, double, "f8", PER_NODE)                                                            \
+    /* A threshold that divides the training rows alike as floats, or NaN. */                      \
+    FIELD(narrow, float, "f4", PER_NODE)                                                           \
+    /* How many of the threshold's leading bits are worth printing; 0 for all. */                  \
+    FIELD(precision, uint8_t, "u1", PER_NODE)                                                      \
+    /* Class shares, indexed by label, or fitted targets. */                                       \
+    FIELD(value, double, "f8", PER_VALUE)                                                          \
+    /* Where a node's left codes end in `levels`, and where its right ones do. */                  \
+    FIELD(level_ends, int64_t, "i8", PER_SPECIAL_SIDE)                                             \
+    FIELD(levels, int32_t, "i4", PER_LEVEL)
+
+/* The special fields may be absent from a tree whose rules are all plain thresholds. */
+typedef enum { PER_NODE, PER_SPECIAL_NODE, PER_SPECIAL_SIDE, PER_VALUE, PER_LEVEL } field_length;
+
 typedef struct {
-    union {
-        struct {
-            int32_t *left, *right, *feature;
-            uint8_t *rule;
-            double *threshold;
-            int64_t *limit; /* the bits of fs_split.limit */
-            uint8_t *missing_left, *exact;
-            int64_t *n_rows;
-            double *weight, *impurity, *gain;
-            float *narrow;       /* a threshold that divides the rows alike as floats, or NaN */
-            uint8_t *precision;  /* how many bits of the threshold are worth printing; 0 for all */
-            double *values;      /* `n_values` apiece. Labels index them. */
-            int64_t *level_ends; /* two apiece: where its left and its right `levels` end */
-            int32_t *levels;
-        };
-        void *each[17];
-    };
+#define MEMBER(name, type, dtype, length) type *name;
+    EACH_NODE_FIELD(MEMBER)
     int64_t n_values, n_levels;
     int32_t wants_lower; /* under a rule without a limit, `limit` is to get fs_split.lower */
 } tree_arrays;
+
+typedef struct {
+    const char *name, *dtype;
+    int64_t item_size, offset; /* the second is that of its pointer in a tree_arrays */
+    field_length length;
+} node_field;
+
+#define DESCRIPTION(name, type, dtype, length)                                                     \
+    {#name, dtype, sizeof(type), offsetof(tree_arrays, name), length},
+static const node_field NODE_FIELDS[] = {EACH_NODE_FIELD(DESCRIPTION)};
+enum { N_NODE_FIELDS = sizeof NODE_FIELDS / sizeof *NODE_FIELDS };
+
+static inline void **field_of(tree_arrays *tree, int index) {
+    return (void **)((char *)tree + NODE_FIELDS[index].offset);
+}
 
 /* How a feature's cells stand for its values, which decides the rules that suit it. */
 typedef enum { AS_NUMBERS, AS_TICKS, AS_CODES, AS_RANKS } cell_meaning;
@@ -39,5 +67,3 @@ typedef struct {
 /* What keeps arrays of the right lengths from being a tree that is safe to use, or NULL. */
 const char *find_fault(const tree_arrays *tree, int64_t n_nodes, int32_t n_features,
                        const coded_features *coded);
-
-#endif

@@ -1,8 +1,7 @@
 /* Nodes that wait to be expanded, in a stack or a heap. */
-#ifndef FS_OPEN_NODES_H
-#define FS_OPEN_NODES_H
+#pragma once
 
-#include "grown.h"
+#include "tree/grown.h"
 
 /* A node's part of the tree's list of rows. */
 typedef struct {
@@ -70,5 +69,3 @@ static open_node pop_heap(node_pile *heap) {
     nodes[at] = last;
     return top;
 }
-
-#endif

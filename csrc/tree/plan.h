@@ -1,12 +1,12 @@
 /* Taking a node's rule from a tree that was grown before.
  *
- * The rule is judged by writing each row's side to a column of 0 and 1, and searching that column.
- * So its gain, the leaf limits and the constraints all mean what they do in any other search. */
-#ifndef FS_PLAN_H
-#define FS_PLAN_H
+ * The rule is evaluated by writing each row's side to a column of 0 and 1, and searching that
+ * column. So its gain, the leaf limits and the constraints all mean what they do in any other
+ * search. */
+#pragma once
 
-#include "../common.h"
-#include "nodes.h"
+#include "base/common.h"
+#include "tree/nodes.h"
 
 typedef struct {
     uint8_t *cells; /* per row. Threads write only those of their own nodes. */
@@ -34,5 +34,3 @@ static fs_split planned_split(const tree_arrays *plan, int32_t at) {
     split.n_right_levels = (int32_t)(ends[1] - ends[0]);
     return split;
 }
-
-#endif

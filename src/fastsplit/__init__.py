@@ -1,21 +1,29 @@
-"""The exact best split for decision trees, found fast."""
+"""The exact best split for decision trees, found fast.
+
+The estimators have the methods of their namesakes in scikit-learn, and also `save`, `load` and
+`to_sklearn`. Both reports have `to_dict`, which gives every figure in plain JSON types.
+"""
 
 from importlib import import_module
 from types import ModuleType
 
-from fastsplit._config import __version__, show_config
-from fastsplit._criteria import CustomCriterion, Newton
-from fastsplit._curve import GainCurve, gain_curve
-from fastsplit._decision_paths import Paths
-from fastsplit._grow import grow_tree
-from fastsplit._impurity import impurity, information_gain
-from fastsplit._paths import get_cmake_dir, get_include, get_library_dir
-from fastsplit._search import best_split, feature_splits
-from fastsplit._split import NodeSummary, Split
-from fastsplit._splitter import Splitter
-from fastsplit._tree import Tree
-lazy from fastsplit._compare import ComparisonReport, compare_criteria
-lazy from fastsplit._timing_report import TimingReport, time_criteria
+from fastsplit._base.config import __version__, show_config
+from fastsplit._base.paths import get_cmake_dir, get_include, get_library_dir
+from fastsplit._data.criteria import CustomCriterion, Newton
+from fastsplit._io.format_1 import keep_old_names
+from fastsplit._split.curve import GainCurve, gain_curve
+from fastsplit._split.impurity import impurity, information_gain
+from fastsplit._split.search import best_split, feature_splits
+from fastsplit._split.split import NodeSummary, Split
+from fastsplit._split.splitter import Leaf, Splitter
+from fastsplit._tree.decision_paths import Paths
+from fastsplit._tree.grow import grow_tree
+from fastsplit._tree.nodes import Nodes
+from fastsplit._tree.tree import Tree
+lazy from fastsplit._study.compare import ComparisonReport, compare_criteria
+lazy from fastsplit._study.timing_report import TimingReport, time_criteria
+
+keep_old_names()
 
 
 def __getattr__(name: str) -> ModuleType:
@@ -29,8 +37,10 @@ __all__ = [
     "ComparisonReport",
     "CustomCriterion",
     "GainCurve",
+    "Leaf",
     "Newton",
     "NodeSummary",
+    "Nodes",
     "Paths",
     "Split",
     "Splitter",

@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 import fastsplit as fs
-from fastsplit._canvas import check_picture_path, save_picture
-from fastsplit._compare import compare_criteria
-from fastsplit._report import Report
-from fastsplit._sample_data import make_sample
-from fastsplit._timing_report import time_criteria
+from fastsplit._study.compare import compare_criteria
+from fastsplit._study.report import Report
+from fastsplit._study.sample_data import make_sample
+from fastsplit._study.timing_report import time_criteria
+from fastsplit.plot._canvas import check_picture_path, save_picture
 
 COMMANDS = frozendict(
     {

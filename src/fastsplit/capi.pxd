@@ -44,6 +44,14 @@ cdef extern from "fastsplit.h" nogil:
         FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR, FS_NEWTON, FS_CUSTOM
         FS_POISSON, FS_ABSOLUTE_ERROR
 
+    ctypedef struct fs_criterion_info:
+        const char *name
+        int32_t classifies
+        int32_t n_targets
+        int32_t n_values
+        int32_t is_total
+        int32_t takes_categories
+
     ctypedef double (*fs_score)(const double *left, const double *right,
                                 void *context) noexcept nogil
 
@@ -129,6 +137,7 @@ cdef fs_status fs_table_prepare(const fs_table *source, const fs_host *host,
 cdef fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                     fs_table **table) noexcept nogil
 cdef void fs_table_free(fs_table *table) noexcept nogil
+cdef const fs_criterion_info *fs_describe_criterion(fs_criterion criterion) noexcept nogil
 cdef fs_node *fs_node_new(fs_isa cap) noexcept nogil
 cdef void fs_node_free(fs_node *node) noexcept nogil
 cdef fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,

@@ -13,6 +13,7 @@ cdef extern from "fastsplit.h" nogil:
     fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                    fs_table **table)
     void fs_table_free(fs_table *table)
+    const fs_criterion_info *fs_describe_criterion(fs_criterion criterion)
     fs_node *fs_node_new(fs_isa cap)
     void fs_node_free(fs_node *node)
     fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,

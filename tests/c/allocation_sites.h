@@ -1,6 +1,5 @@
 /* The places at which the core asks for memory. */
-#ifndef ALLOCATION_SITES_H
-#define ALLOCATION_SITES_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -18,5 +17,3 @@ extern bool (*should_refuse)(const allocation_site *site);
 static inline bool is_refused(const allocation_site *site) {
     return should_refuse && should_refuse(site);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Putting a problem to the core, and writing down every bit that comes back. */
-#ifndef ANSWER_H
-#define ANSWER_H
+#pragma once
 
 #include "problem.h"
 
@@ -53,5 +52,3 @@ fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_tab
 #define NOTE(a, integer) note_bits(a, #integer, (uint64_t)(integer))
 #define NOTE_REAL(a, x) note_real(a, #x, x)
 #define EXPECT(a, condition) ((condition) ? (void)0 : (void)((a)->contradiction = #condition))
-
-#endif

@@ -1,6 +1,6 @@
 /* The answer to a question about one node. */
 #include "answer.h"
-#include "common.h"
+#include "base/common.h"
 #include "require.h"
 
 static void note_split(void *context, const fs_split *split) {

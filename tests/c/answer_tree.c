@@ -1,9 +1,9 @@
 /* The answer to a question about a whole tree: its nodes, and where it sends the table's rows. */
 #include "answer.h"
-#include "common.h"
+#include "base/common.h"
+#include "predict/walk.h"
 #include "require.h"
 #include "tree/grow.h"
-#include "tree/walk.h"
 
 enum { MAX_ARRAYS = 48 };
 
@@ -24,8 +24,8 @@ static tree_arrays make_arrays(pool *memory, const grown_tree *tree, const fs_ob
     t.n_values = o->criterion == FS_NEWTON ? 1 : o->n_classes ? o->n_classes : o->n_targets;
 #define MAKE(name, count) t.name = zeros(memory, count, sizeof *t.name)
     MAKE(left, n), MAKE(right, n), MAKE(feature, n), MAKE(threshold, n), MAKE(rule, n);
-    MAKE(missing_left, n), MAKE(exact, n), MAKE(limit, n), MAKE(n_rows, n), MAKE(weight, n);
-    MAKE(impurity, n), MAKE(gain, n), MAKE(narrow, n), MAKE(values, n * t.n_values);
+    MAKE(missing_left, n), MAKE(exact, n), MAKE(limit, n), MAKE(n_samples, n), MAKE(weight, n);
+    MAKE(impurity, n), MAKE(gain, n), MAKE(narrow, n), MAKE(value, n * t.n_values);
     MAKE(precision, n), MAKE(level_ends, 2 * n), MAKE(levels, t.n_levels);
 #undef MAKE
     return t;
@@ -33,10 +33,10 @@ static tree_arrays make_arrays(pool *memory, const grown_tree *tree, const fs_ob
 
 static void note_nodes(answer *a, const tree_arrays *t, int64_t n) {
     for (int64_t i = 0; i < n; i++) {
-        NOTE(a, t->n_rows[i]);
+        NOTE(a, t->n_samples[i]);
         NOTE_REAL(a, t->weight[i]);
         NOTE_REAL(a, t->impurity[i]);
-        for (int64_t v = 0; v < t->n_values; v++) NOTE_REAL(a, t->values[i * t->n_values + v]);
+        for (int64_t v = 0; v < t->n_values; v++) NOTE_REAL(a, t->value[i * t->n_values + v]);
         NOTE_REAL(a, t->gain[i]);
         NOTE(a, t->feature[i]);
         NOTE(a, t->rule[i]);
@@ -69,7 +69,7 @@ static fs_status note_walks(answer *a, const problem *p, const engine *e, const 
     walk_rows rows = rows_to_walk(p, e->form);
     int64_t *leaves = zeros(memory, p->n_rows, sizeof *leaves);
     int64_t *arrivals = zeros(memory, n_nodes, sizeof *arrivals);
-    tree_values values = {(const double *[]){t->values, t->values}, t->n_values,
+    tree_values values = {(const double *[]){t->value, t->value}, t->n_values,
                           zeros(memory, p->n_rows * t->n_values, sizeof(double))};
     TRY(find_leaves(w, &rows, &e->host, leaves));
     TRY(sum_values((const walker *[]){w, w}, 2, &rows, &e->host, &values));
@@ -79,7 +79,7 @@ static fs_status note_walks(answer *a, const problem *p, const engine *e, const 
         arrivals[leaves[row]]++;
     }
     for (int64_t i = 0; !p->objective.weights && i < n_nodes; i++)
-        EXPECT(a, arrivals[i] == (t->left[i] < 0 ? t->n_rows[i] : 0));
+        EXPECT(a, arrivals[i] == (t->left[i] < 0 ? t->n_samples[i] : 0));
     return FS_OK;
 }
 
@@ -98,7 +98,7 @@ fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_tab
     growth_options options = p->growth;
     options.isa = e->isa;
     options.route = e->route;
-    options.host = e->host;
+    options.executor = e->host;
     if (e->form != PLAIN && p->sparse.row_starts) options.sparse = &p->sparse;
     pool memory = {0};
     tree_arrays rounds[2];

@@ -1,6 +1,5 @@
 /* A stream of decisions: first from a fuzzer's bytes, if any, and then from a seed. */
-#ifndef CHOICES_H
-#define CHOICES_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -35,5 +34,3 @@ static inline bool one_in(choices *c, int32_t n) { return choose(c, n) == n - 1;
 
 #define ONE_OF(c, type, ...)                                                                       \
     ((const type[]){__VA_ARGS__}[choose(c, sizeof((const type[]){__VA_ARGS__}) / sizeof(type))])
-
-#endif

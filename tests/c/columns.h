@@ -1,6 +1,5 @@
 /* Awkward columns of any type. They are the same on every machine. */
-#ifndef COLUMNS_H
-#define COLUMNS_H
+#pragma once
 
 #include "choices.h"
 #include "fastsplit.h"
@@ -37,5 +36,3 @@ recipe choose_recipe(choices *c, fs_type type, int32_t n_shapes);
 
 /* Writes `n` cells side by side. `hidden` has a number from 0 to 1 for each. */
 void fill_cells(char *cells, int64_t n, const recipe *r, const double *hidden, uint64_t seed);
-
-#endif

@@ -1,6 +1,6 @@
 #include "engines.h"
 
-#include "common.h"
+#include "base/common.h"
 #include "hosts.h"
 
 /* A route that cannot take the problem would only repeat another. */

@@ -1,6 +1,5 @@
 /* Hosts to lend to the core. */
-#ifndef HOSTS_H
-#define HOSTS_H
+#pragma once
 
 #include "fastsplit.h"
 
@@ -9,5 +8,3 @@ fs_host threaded_host(int32_t n_threads);
 
 /* Runs the tasks one after another, last first, so that a failure can be repeated. */
 fs_host serial_host(int32_t n_threads);
-
-#endif

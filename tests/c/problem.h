@@ -1,6 +1,5 @@
 /* A question for the core, with its data, made from a stream of choices. */
-#ifndef PROBLEM_H
-#define PROBLEM_H
+#pragma once
 
 #include "choices.h"
 #include "tree/grow.h"
@@ -42,5 +41,3 @@ int64_t work_of(const problem *p);
 
 void describe_problem(const problem *p);
 void free_problem(problem *p);
-
-#endif

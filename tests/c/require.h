@@ -1,5 +1,4 @@
-#ifndef REQUIRE_H
-#define REQUIRE_H
+#pragma once
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,5 +7,3 @@
     ((condition)                                                                                   \
          ? (void)0                                                                                 \
          : (fprintf(stderr, "%s:%d: not true: %s\n", __FILE__, __LINE__, #condition), abort()))
-
-#endif

@@ -1,12 +1,11 @@
 /* The build puts this before every file of the core. It lets a test refuse any allocation, and
  * lets AddressSanitizer see where a scratch buffer's wanted part ends. */
-#ifndef WATCHED_MEMORY_H
-#define WATCHED_MEMORY_H
+#pragma once
 
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "../../csrc/buffer.h"
+#include "../../csrc/base/buffer.h"
 #include "allocation_sites.h"
 
 void *extend_watched(allocation_site *site, buffer *b, size_t bytes, size_t kept);
@@ -24,5 +23,3 @@ void *extend_watched(allocation_site *site, buffer *b, size_t bytes, size_t kept
 #define realloc(old, bytes) (is_refused(THIS_SITE) ? NULL : realloc(old, bytes))
 #define extend(b, bytes, kept) extend_watched(THIS_SITE, b, bytes, kept)
 #define reserve(b, bytes) extend_watched(THIS_SITE, b, bytes, 0)
-
-#endif

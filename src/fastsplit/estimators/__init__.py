@@ -14,6 +14,7 @@ from fastsplit.estimators._forests import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
+from fastsplit.estimators._tree_arrays import TreeArrays as TreeArrays
 from fastsplit.estimators._trees import (
     DecisionTreeClassifier,
     DecisionTreeRegressor,

@@ -7,18 +7,19 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fastsplit._arguments import Array, amount, as_numbers, whole_number
-from fastsplit._classes import Classes, each_target
-from fastsplit._columns import Kind
-from fastsplit._criteria import CRITERIA
-from fastsplit._grow import GrowthRules, count_features
-from fastsplit._source import is_frame
-from fastsplit._table import Table, column_indices
-from fastsplit._targets import Targets
-from fastsplit._threads import check_n_jobs
-from fastsplit._tree import Tree
+from fastsplit._base.arguments import Array, amount, as_numbers, whole_number
+from fastsplit._base.threads import check_n_jobs
+from fastsplit._data.classes import Classes, each_target
+from fastsplit._data.columns import Kind
+from fastsplit._data.criteria import CRITERIA
+from fastsplit._data.reader import is_matrix
+from fastsplit._data.schema import column_indices
+from fastsplit._data.table import Table
+from fastsplit._data.targets import Targets, read_targets
+from fastsplit._tree.grow import GrowthRules, count_features
+from fastsplit._tree.tree import Tree
 from fastsplit.estimators import _saving
-from fastsplit.estimators._inputs import as_table, as_targets, as_weights, row_count
+from fastsplit.estimators._inputs import as_targets, as_weights, read_table, row_count
 lazy from fastsplit.estimators._to_sklearn import convert
 
 _CRITERION_NAMES = frozendict(
@@ -84,8 +85,8 @@ class TreeModel(BaseEstimator):
             raise ValueError(f"min_weight_fraction_leaf must be at most 0.5; got {share}")
         min_rows = row_count("min_samples_leaf", self.min_samples_leaf, 1, n_rows)
         y = as_targets(y, self, self._classifies, warn_of_column=hasattr(self, "n_estimators"))
-        targets = Targets(
-            y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, 0.0
+        targets = read_targets(
+            y, self.criterion, n_rows, as_weights(sample_weight, n_rows), min_rows, as_codes=True
         )
         if self.criterion == "poisson" and not targets.values.any():
             raise ValueError("y is all zeros, so the Poisson criterion has no positive mean to fit")
@@ -106,7 +107,7 @@ class TreeModel(BaseEstimator):
                 f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_features} features; "
                 f"got {given!r}"
             )
-        if targets.values.ndim > 1 or (self._classifies and len(targets.encode()) > 2):
+        if targets.values.ndim > 1 or (targets.classes is not None and len(targets.classes) > 2):
             raise ValueError("monotonic_cst needs one target, with at most two classes")
         for index, feature in schema.features.items():
             if directions[index] and feature.kind is Kind.CATEGORY:
@@ -151,16 +152,15 @@ class TreeModel(BaseEstimator):
             )
 
     def _checked(self, X: Any) -> Any:
-        if type(X) is np.ndarray and X.ndim == 2 and X.shape[1] == self.n_features_in_ and len(X):
+        if is_matrix(X, self.n_features_in_):
             return X
-        X = as_table(X, self)
-        by_name = is_frame(X) and hasattr(self, "feature_names_in_")
-        if not by_name and hasattr(X, "shape") and X.shape[1] != self.n_features_in_:
+        source = read_table(X, self)
+        if not source.labels and source.n_columns != self.n_features_in_:
             raise ValueError(
-                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"X has {source.n_columns} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        return X
+        return source
 
     def to_sklearn(self) -> Any:
         """The same model as scikit-learn's own class, for tools that need one.

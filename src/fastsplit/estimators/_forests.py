@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array, amount, flag, is_integer, warn, whole_number
-from fastsplit._classes import Classes, as_indices, shares_by_target
-from fastsplit._grow import Grower, draw_seed
-from fastsplit._limits import MAX_ROWS, MAX_TREES, check_count
-from fastsplit._record import are_same
-from fastsplit._table import Table
-from fastsplit._targets import Targets
-from fastsplit._tree import Tree
-from fastsplit._tree_group import TreeGroup
+from fastsplit._base.arguments import Array, amount, flag, is_integer, warn, whole_number
+from fastsplit._base.limits import MAX_ROWS, MAX_TREES, check_count
+from fastsplit._base.record import are_same
+from fastsplit._data.classes import Classes, as_indices, shares_by_target
+from fastsplit._data.table import Table
+from fastsplit._data.targets import Targets
+from fastsplit._tree.group import TreeGroup
+from fastsplit._tree.grow import Grower, draw_seed
+from fastsplit._tree.tree import Tree
 from fastsplit.estimators import _out_of_bag
+from fastsplit.estimators._bagging import Bagging, Bootstrap
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
-from fastsplit.estimators._inputs import as_table, or_global, weigh_classes
-from fastsplit.estimators._planting import Bootstrap, Planting
+from fastsplit.estimators._inputs import or_global, read_table, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays, as_matrix
 from fastsplit.estimators._trees import (
     BaseTree,
@@ -31,39 +31,31 @@ from fastsplit.estimators._trees import (
     ExtraTreeRegressor,
 )
 
-
-class Origin(NamedTuple):
-    """What a tree keeps of the forest that grew it, so that it can be moved to another."""
-
-    bootstrap: Bootstrap
-    classes: Classes | None
+_Cache = dict  # pickles of format 1 name this
 
 
-class _Cache:
-    """The trees, laid out for prediction. It is rebuilt if `estimators_` is changed."""
-
-    def __init__(self) -> None:
-        self.last: tuple[list[Any], TreeGroup] | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Cache, ()
-
-    def group(self, forest: BaseForest) -> TreeGroup:
-        key, last = [estimator.tree_ for estimator in forest.estimators_], self.last
-        if last is None or last[0] != key:
-            last = self.last = key, TreeGroup(forest._trees())
-        return last[1]
+def _as_tuples(bootstraps: list[Bootstrap]) -> list[tuple[Any, ...]]:
+    """Those that were one object stay so."""
+    plain = {id(bootstrap): tuple(bootstrap) for bootstrap in bootstraps}
+    return [plain[id(bootstrap)] for bootstrap in bootstraps]
 
 
 class BaseForest(TreeModel):
+    """Each member keeps an `_origin`, so that it can be moved to another forest: the parts of its
+    Bootstrap, and its forest's classes."""
+
     _tree_type: ClassVar[type[BaseTree]]
     estimators_: list[BaseTree]
 
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_cache": {}} if "_cache" in state else state
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Format 1 listed the bootstraps beside the trees, and did not follow changes to those.
-        bootstraps = state.pop("_bootstraps", [])
+        bootstraps = _as_tuples(state.pop("_bootstraps", []))
         for at, member in enumerate(state["estimators_"] if bootstraps else []):
-            member._origin = Origin(bootstraps[min(at, len(bootstraps) - 1)], state.get("classes_"))
+            member._origin = bootstraps[min(at, len(bootstraps) - 1)], state.get("classes_")
         super().__setstate__(state)
 
     def _check_switches(self) -> None:
@@ -74,7 +66,7 @@ class BaseForest(TreeModel):
         if not isinstance(self.verbose, bool | np.bool_):
             whole_number("verbose", self.verbose, 0)
 
-    def _weigh_rows(self, targets: Targets) -> bool:
+    def _weigh_rows(self, targets: Targets) -> tuple[Targets, bool]:
         """Applies `class_weight`, and tells whether each sample is to be balanced instead."""
         weights = targets.weights
         if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0):
@@ -84,12 +76,10 @@ class BaseForest(TreeModel):
         given = getattr(self, "class_weight", None)
         each = isinstance(given, str) and given == "balanced_subsample"
         if given is not None and not (each and self.bootstrap):
-            targets.weights = weigh_classes(
-                "balanced" if each else given, targets.encode(), targets.values, weights, weights
-            )
-            if not targets.weights.any():
+            targets = weigh_classes("balanced" if each else given, targets, weights)
+            if not np.any(targets.weights):
                 raise ValueError("class_weight leaves no row with any weight")
-        return each and bool(self.bootstrap)
+        return targets, each and bool(self.bootstrap)
 
     def _plan_bootstrap(self, weights: Array | None, n_rows: int) -> Bootstrap:
         size = self.max_samples
@@ -129,15 +119,15 @@ class BaseForest(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees. With `bootstrap`, weights are each row's chance of being drawn."""
         self._check_switches()
-        X = as_table(X, self)
+        X = read_table(X, self)
         table = Table(X, self.categorical_features)
         n_rows, n_features = table.cells.n_rows, table.cells.n_columns
         targets = self._read_targets(y, sample_weight, n_rows)
-        classes = targets.encode() if self._classifies else None
+        classes = targets.classes
         if self.oob_score and isinstance(classes, list) and {*map(len, classes)} != {2}:
             raise ValueError("oob_score needs one class target, or several with two classes each")
         existing = np.ones(n_rows, bool) if targets.weights is None else targets.weights != 0
-        balance_each = self._weigh_rows(targets)
+        targets, balance_each = self._weigh_rows(targets)
         bootstrap = self._plan_bootstrap(targets.weights, n_rows)
         check_count("max_samples", bootstrap.n_draws or 0, "draws", MAX_ROWS)
         rules = self._read_rules(table, targets, self._tree_type().splitter)
@@ -150,10 +140,9 @@ class BaseForest(TreeModel):
         generator = np.random.default_rng(draw_seed(or_global(self.random_state)))
         seeds = generator.integers(2**31 - 1, size=int(self.n_estimators))[n_kept:].tolist()
         if classes is not None:
-            targets.classes = as_indices(classes)  # the trees predict indices
-        planting = Planting(
-            X,
-            self.categorical_features,
+            targets = targets._replace(classes=as_indices(classes))  # the trees predict indices
+        bagging = Bagging(
+            table,
             targets,
             rules,
             bootstrap,
@@ -162,8 +151,8 @@ class BaseForest(TreeModel):
             self.ccp_alpha,
         )
         grower = Grower(table, targets, rules)
-        trees = planting.grow_all(grower, seeds, self.n_jobs, self.verbose) if seeds else []
-        if self.oob_score and any(b.n_rows != n_rows for b in self._bootstraps(n_kept)):
+        trees = bagging.grow_all(grower, seeds, self.n_jobs, self.verbose) if seeds else []
+        if self.oob_score and n_kept and any(b[0] != n_rows for b in self._bootstraps()):
             raise ValueError("oob_score needs the rows on which every tree was fitted")
         self._keep_trees(n_kept, trees, seeds, [bootstrap] * len(trees), classes)
         if self.oob_score:
@@ -193,15 +182,17 @@ class BaseForest(TreeModel):
         added = [object.__new__(self._tree_type) for _ in trees]
         if trees:
             first._keep_tree(trees[0])
-        for member, tree, seed, bootstrap in zip(added, trees, seeds, bootstraps, strict=True):
+        for member, tree, seed, bootstrap in zip(
+            added, trees, seeds, _as_tuples(bootstraps), strict=True
+        ):
             # They share the first one's names and classes, which may be many.
             member.__dict__ = vars(first) | {
                 "random_state": seed,
                 "tree_": TreeArrays(tree),
-                "_origin": Origin(bootstrap, classes),
+                "_origin": (bootstrap, classes),
             }
         self.estimators_ = self.estimators_ + added if n_kept else added
-        self._cache = _Cache()
+        self._cache: dict[str, tuple[list[Any], TreeGroup]] = {}
         for name in _out_of_bag.ATTRIBUTES:
             self.__dict__.pop(name, None)
         self._describe(self.estimators_[0].tree_.tree, classes)
@@ -215,29 +206,33 @@ class BaseForest(TreeModel):
         trees, matched = [], getattr(self, "classes_", None)
         for member in self.estimators_:
             trees.append(tree := member.tree_.tree)
-            classes = member._origin.classes if hasattr(member, "_origin") else tree.classes
+            classes = member._origin[1] if hasattr(member, "_origin") else tree.classes
             if classes is not matched and not are_same(classes, getattr(self, "classes_", None)):
                 raise ValueError("estimators_ has a tree whose classes are not the forest's")
             matched = classes
         return trees
 
-    def _bootstraps(self, count: int | None = None) -> list[Bootstrap]:
+    def _bootstraps(self) -> list[tuple[Any, ...]]:
         """A tree that was fitted on its own took each of its rows once."""
         return [
-            member._origin.bootstrap
+            member._origin[0]
             if hasattr(member, "_origin")
-            else Bootstrap(int(member.tree_.n_node_samples[0]), None, None)
-            for member in (self.estimators_[:count] if count != 0 else [])
+            else (int(member.tree_.n_node_samples[0]), None, None)
+            for member in self.estimators_
         ]
 
     def _counts(self) -> Iterator[Array]:
-        seeds = (member.random_state for member in self.estimators_)
-        return map(Bootstrap.counts, self._bootstraps(), seeds, strict=True)
+        for parts, member in zip(self._bootstraps(), self.estimators_, strict=True):
+            yield Bootstrap(*parts).counts(member.random_state)
 
     def _group(self) -> TreeGroup:
+        """The trees, laid out for prediction. That is done again if `estimators_` is changed."""
         if "estimators_" not in self.__dict__:
             check_is_fitted(self)
-        return self._cache.group(self)
+        key, last = [member.tree_ for member in self.estimators_], self._cache.get("group")
+        if last is None or last[0] != key:
+            last = self._cache["group"] = key, TreeGroup(self._trees())
+        return last[1]
 
     def _mean_values(self, X: Any) -> Array:
         return self._group().mean_values(self._checked(X), self.n_jobs)
@@ -301,6 +296,8 @@ class RandomForestClassifier(Classifier, BaseForest):
     `fastsplit.best_split`, and `n_jobs=None` uses the cores that the process may use.
     """
 
+    __module__ = "fastsplit.estimators"
+
     _tree_type: ClassVar[type[BaseTree]] = DecisionTreeClassifier
 
     def __init__(
@@ -346,6 +343,8 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
     `fastsplit.best_split`, and `n_jobs=None` uses the cores that the process may use.
     """
 
+    __module__ = "fastsplit.estimators"
+
     _classifies = False
     _tree_type: ClassVar[type[BaseTree]] = DecisionTreeRegressor
 
@@ -383,12 +382,16 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
 class ExtraTreesClassifier(RandomForestClassifier):
     """A forest of `ExtraTreeClassifier`s, by default on all the rows."""
 
+    __module__ = "fastsplit.estimators"
+
     _tree_type = ExtraTreeClassifier
     __init__ = with_defaults(RandomForestClassifier.__init__, bootstrap=False)
 
 
 class ExtraTreesRegressor(RandomForestRegressor):
     """A forest of `ExtraTreeRegressor`s, by default on all the rows."""
+
+    __module__ = "fastsplit.estimators"
 
     _tree_type = ExtraTreeRegressor
     __init__ = with_defaults(RandomForestRegressor.__init__, bootstrap=False)

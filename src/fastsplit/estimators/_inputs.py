@@ -7,31 +7,26 @@ import math
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state, column_or_1d
+from sklearn.utils import check_array, check_random_state, column_or_1d, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
-from fastsplit._arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
-from fastsplit._classes import Classes
-from fastsplit._columns import is_core_type
-from fastsplit._source import is_frame, is_sparse
-from fastsplit._targets import Targets, is_text_series
+from fastsplit._base.arguments import Array, amount, as_array, as_numbers, is_integer, whole_number
+from fastsplit._data.classes import each_target
+from fastsplit._data.columns import is_core_type
+from fastsplit._data.labels import is_text_series
+from fastsplit._data.reader import Source, read
+from fastsplit._data.targets import Targets
 
 
-def as_table(X: Any, estimator: Any) -> Any:
-    """X as something with a 2-D shape that is not empty."""
-    if not isinstance(X, np.ndarray) and not is_frame(X) and not is_sparse(X):
-        X = as_array("X", X)
-    shape = getattr(X, "shape", (1, 1))  # a lazy frame has none, and is refused later
-    if len(shape) != 2 or 0 in shape or getattr(getattr(X, "dtype", None), "kind", "") == "c":
-        check_array(
-            X,
-            dtype=None,
-            accept_sparse=True,
-            ensure_all_finite=False,
-            estimator=estimator,
-            input_name="X",
-        )
-    return X
+def read_table(X: Any, estimator: Any) -> Source:
+    """X must have two dimensions, and not be empty."""
+    if getattr(getattr(X, "dtype", None), "kind", "") == "c":
+        raise ValueError("Complex data not supported in X")
+    source = read(X)
+    if source.is_vector or not source.n_rows or not source.n_columns:
+        shape = (source.n_rows,) if source.is_vector else (source.n_rows, source.n_columns)
+        check_array(np.broadcast_to(0.0, shape), estimator=estimator, input_name="X")
+    return source
 
 
 def as_targets(y: Any, estimator: Any, classifies: bool, warn_of_column: bool) -> Any:
@@ -63,48 +58,43 @@ def as_weights(sample_weight: Any, n_rows: int) -> Any:
     return np.broadcast_to(sample_weight, n_rows)
 
 
-def weigh_classes(
-    class_weight: Any,
-    classes: Classes,
-    codes: Array,
-    weights: Array | None,
-    balance_by: Array | None = None,
-) -> Array:
-    """Each row's weight times its class's. "balanced" evens out rows, or else `balance_by`."""
-    if isinstance(classes, list):
-        each = [class_weight] * len(classes) if isinstance(class_weight, str) else class_weight
-        if not isinstance(each, list) or len(each) != len(classes):
-            raise ValueError(
-                f"class_weight must be a list with a dict for each of {len(classes)} targets"
-            )
-        start = 0
-        for own_weight, own, column in zip(each, classes, codes.T, strict=True):
-            weights = weigh_classes(own_weight, own, column - start, weights, balance_by)
-            start += len(own)
-        return np.asarray(weights)
-    if isinstance(class_weight, dict):
-        labels = classes.tolist()
-        unnamed = [label for label in labels if label not in class_weight]
-        if unnamed and len(labels) - len(unnamed) < len(class_weight):
-            raise ValueError(f"class_weight has labels that y lacks, but not {unnamed[:10]}")
-        per_class = np.array(
-            [amount("class_weight", class_weight.get(label, 1)) for label in labels]
+def _class_factors(given: Any, labels: Array, codes: Array, balance_by: Array | None) -> Array:
+    """scikit-learn sees each class once, with its total, since it is slow on many rows."""
+    if isinstance(given, dict):
+        given = {label: amount("class_weight", weight) for label, weight in given.items()}
+        factors: Array = compute_class_weight(given, classes=labels, y=labels)
+    elif isinstance(given, str) and given == "balanced":
+        factors = np.bincount(codes, balance_by, len(labels)).astype(float)
+        present = np.flatnonzero(factors)
+        factors[present] = compute_class_weight(
+            given, classes=present, y=present, sample_weight=factors[present]
         )
-        factors: Array = per_class.take(codes)
-    elif isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(codes, balance_by, len(classes))
-        factors = (
-            totals.sum() / np.count_nonzero(totals) / np.where(totals > 0, totals, np.inf)
-        ).take(codes)
     else:
-        raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {class_weight!r}")
-    return factors if weights is None else factors * weights
+        raise ValueError(f"class_weight must be a dict, 'balanced' or None; got {given!r}")
+    return factors.take(codes)
 
 
-def limit_leaf_weight(targets: Targets, share: float) -> None:
-    if share:
-        total = len(targets.values) if targets.weights is None else targets.weights.sum(dtype=float)
-        targets.limits = targets.limits[0], share * total if 0 < total < np.inf else 0.0
+def weigh_classes(class_weight: Any, targets: Targets, balance_by: Array | None = None) -> Targets:
+    """Multiplies each row's weight by its class's. "balanced" evens out rows, or `balance_by`."""
+    assert targets.classes is not None
+    classes, weights, start = each_target(targets.classes), targets.weights, 0
+    is_shared = isinstance(class_weight, str) or not isinstance(targets.classes, list)
+    each = [class_weight] * len(classes) if is_shared else class_weight
+    if not isinstance(each, list) or len(each) != len(classes):
+        raise ValueError(
+            f"class_weight must be a list with a dict for each of {len(classes)} targets"
+        )
+    for given, labels, codes in zip(each, classes, np.atleast_2d(targets.values.T), strict=True):
+        factors = _class_factors(given, labels, codes - start, balance_by)
+        weights, start = factors if weights is None else factors * weights, start + len(labels)
+    return targets._replace(weights=weights)
+
+
+def limit_leaf_weight(targets: Targets, share: float) -> Targets:
+    if not share:
+        return targets
+    total = len(targets.values) if targets.weights is None else targets.weights.sum(dtype=float)
+    return targets._replace(min_weight_leaf=share * total if 0 < total < np.inf else 0.0)
 
 
 def or_global(random_state: Any) -> Any:

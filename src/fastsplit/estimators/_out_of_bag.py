@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import accuracy_score, r2_score
 
-from fastsplit._arguments import Array, warn
-from fastsplit._classes import Classes, as_indices, each_target, likeliest, shares_by_target
-from fastsplit._tree import Tree
+from fastsplit._base.arguments import Array, warn
+from fastsplit._data.classes import Classes, as_indices, each_target, likeliest, shares_by_target
+from fastsplit._tree.tree import Tree
 
 ATTRIBUTES = ("oob_score_", "oob_decision_function_", "oob_prediction_")
 # How much more of the weight than of the rows may go unscored, before the rest is no fair sample.

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from fastsplit._arguments import Array
-from fastsplit._model_file import VERSION, read_model, write_model
-from fastsplit._plain_values import from_plain, item_from_plain, item_to_plain, to_plain
-from fastsplit._tree import Tree
-from fastsplit._tree_state import (
+from fastsplit._base.arguments import Array
+from fastsplit._io.model_file import VERSION, read_model, write_model
+from fastsplit._io.plain_values import from_plain, item_from_plain, item_to_plain, to_plain
+from fastsplit._io.tree_state import (
     check_classes,
     count_arrays,
     header_of,
@@ -19,6 +18,7 @@ from fastsplit._tree_state import (
     read_signature,
     reporting_damage,
 )
+from fastsplit._tree.tree import Tree
 
 
 def _pack(value: Any, arrays: list[Array]) -> Any:

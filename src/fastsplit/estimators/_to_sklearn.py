@@ -13,12 +13,12 @@ import sklearn.ensemble
 import sklearn.tree
 lazy import pandas
 
-from fastsplit._arguments import Array
-from fastsplit._classes import each_target
-from fastsplit._columns import Kind
-from fastsplit._record import are_same
-from fastsplit._table import Schema
-from fastsplit._tree import Tree
+from fastsplit._base.arguments import Array
+from fastsplit._base.record import are_same
+from fastsplit._data.classes import each_target
+from fastsplit._data.columns import Kind
+from fastsplit._data.schema import Schema
+from fastsplit._tree.tree import Tree
 from fastsplit.estimators._out_of_bag import ATTRIBUTES
 from fastsplit.estimators._tree_arrays import CATEGORICAL, NUMERIC, TreeArrays
 

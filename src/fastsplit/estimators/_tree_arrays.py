@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse
 from sklearn import get_config
 
-from fastsplit._arguments import Array, frozen
-from fastsplit._classes import each_target, shares_by_target
-from fastsplit._decision_paths import Paths
-from fastsplit._tree import Tree
+from fastsplit._base.arguments import Array, frozen
+from fastsplit._data.classes import each_target, shares_by_target
+from fastsplit._tree.decision_paths import Paths
+from fastsplit._tree.tree import Tree
 
 UNDEFINED = -2
 LEAF, NUMERIC, CATEGORICAL = -1, 0, 1
@@ -29,6 +29,8 @@ class TreeArrays:
     `threshold` is a float, so it is the user's own only for numeric columns, and NaN for
     categorical ones. `tree.threshold(node)` and `tree.condition(node)` serve every column.
     """
+
+    __module__ = "fastsplit.estimators"
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree

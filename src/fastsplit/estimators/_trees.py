@@ -6,25 +6,23 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Bunch
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._arguments import Array
-from fastsplit._grow import count_features, grow_one
-from fastsplit._table import Table
-from fastsplit._tree import Tree
+from fastsplit._base.arguments import Array
+from fastsplit._data.table import Table
+from fastsplit._tree.grow import count_features, grow_one
+from fastsplit._tree.tree import Tree
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
-from fastsplit.estimators._inputs import as_table, limit_leaf_weight, or_global, weigh_classes
+from fastsplit.estimators._inputs import limit_leaf_weight, or_global, read_table, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays
 
 
 class BaseTree(TreeModel):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. `X` is as for `fastsplit.grow_tree`, and is always checked."""
-        table = Table(as_table(X, self), self.categorical_features)
+        table = Table(read_table(X, self), self.categorical_features)
         targets = self._read_targets(y, sample_weight, table.cells.n_rows)
         if self._classifies and self.class_weight is not None:
-            targets.weights = weigh_classes(
-                self.class_weight, targets.encode(), targets.values, targets.weights
-            )
-        limit_leaf_weight(targets, self.min_weight_fraction_leaf)
+            targets = weigh_classes(self.class_weight, targets)
+        targets = limit_leaf_weight(targets, self.min_weight_fraction_leaf)
         rules = self._read_rules(table, targets, self.splitter)
         is_random = rules.max_features or rules.random
         random_state = or_global(self.random_state) if is_random else self.random_state
@@ -91,6 +89,8 @@ class DecisionTreeClassifier(Classifier, BaseTree):
     or the random splitter.
     """
 
+    __module__ = "fastsplit.estimators"
+
     def __init__(
         self,
         *,
@@ -125,6 +125,8 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
     or the random splitter.
     """
 
+    __module__ = "fastsplit.estimators"
+
     _classifies = False
 
     def __init__(
@@ -151,6 +153,8 @@ class DecisionTreeRegressor(RegressorMixin, BaseTree):
 class ExtraTreeClassifier(DecisionTreeClassifier):
     """A classification tree that takes the best of one random cut per drawn feature."""
 
+    __module__ = "fastsplit.estimators"
+
     __init__ = with_defaults(
         DecisionTreeClassifier.__init__, splitter="random", max_features="sqrt"
     )
@@ -158,5 +162,7 @@ class ExtraTreeClassifier(DecisionTreeClassifier):
 
 class ExtraTreeRegressor(DecisionTreeRegressor):
     """A regression tree that takes the best of one random cut per drawn feature."""
+
+    __module__ = "fastsplit.estimators"
 
     __init__ = with_defaults(DecisionTreeRegressor.__init__, splitter="random", max_features=1.0)

@@ -1,0 +1,168 @@
+/* Sharing rows and trees out in chunks that suit the cache, and gathering what the leaves say. */
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "predict/walk_copy.h"
+
+enum {
+    CHUNK_BYTES = 3 << 17,
+    MAX_CHUNK_BYTES = 1 << 22,
+    MAX_FETCHED_STEPS = 1 << 15,
+    COPIED_COLUMNS_PER_TREE = 96,
+    MAX_COPIED_COLUMNS = 2048,
+    MAX_SCATTERED_COLUMNS = 1 << 18,
+    LEAST_CHUNK_ROWS = 16,
+    MIN_ROWS_PER_THREAD = 3 << 14
+};
+
+typedef struct {
+    const walker *const *walkers;
+    int64_t n_trees;
+    const walk_rows *rows;
+    const fs_host *executor;
+    int64_t *leaves;
+    const tree_values *values;
+    int64_t chunk_rows; /* go down one tree before the next */
+    bool copies;        /* each chunk is first turned into a matrix of `copy_type` */
+    fs_type copy_type;
+    _Atomic int64_t next_row;
+    _Atomic fs_status status;
+} walk;
+
+INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64_t first,
+                            int64_t width) {
+    const double *values = job->values->per_tree[tree];
+    double *sums = job->values->sums + first * width;
+    for (int32_t i = 0; i < b->n_rows; i++, sums += width) {
+        outcome leaf = b->walker->outcomes[b->reached[i]];
+        if (width > 1 && leaf.sole_class >= 0)
+            sums[leaf.sole_class] += 1;
+        else
+            for (int64_t v = 0; v < width; v++) sums[v] += values[leaf.node * width + v];
+    }
+}
+
+static void finish_block(const walk *job, int64_t tree, const block *b, int64_t first) {
+    if (job->leaves)
+        for (int32_t i = 0; i < b->n_rows; i++)
+            job->leaves[first + i] = b->walker->outcomes[b->reached[i]].node;
+    else if (job->values->width == 1)
+        add_leaf_values(job, tree, b, first, 1);
+    else if (job->values->width == 2)
+        add_leaf_values(job, tree, b, first, 2);
+    else
+        add_leaf_values(job, tree, b, first, job->values->width);
+}
+
+/* A sparse chunk lies column by column, since most of its rows ask for the same few columns. */
+static walk_rows lay_out_copy(const walk *job, void *memory) {
+    const int64_t size = type_size(job->copy_type);
+    return job->rows->sparse
+               ? (walk_rows){.first = {memory, size, job->copy_type}, job->chunk_rows * size}
+               : (walk_rows){.first = {memory, job->rows->n_columns * size, job->copy_type}, size};
+}
+
+/* Reading a tree in order is far quicker than missing the cache on the way down. */
+static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
+    for (int64_t at = 0, end = MIN(MIN(w->n_steps, 4 * n_rows), MAX_FETCHED_STEPS);
+         n_rows >= 64 && at < end; at += 8) {
+        __builtin_prefetch(w->steps + at, 0, 2);
+        __builtin_prefetch(w->steps + MIN(at + 4, end), 0, 2);
+        __builtin_prefetch(w->outcomes + at, 0, 2);
+        if (how != FLOATS) __builtin_prefetch(w->thresholds + at, 0, 2);
+    }
+}
+
+static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t *work) {
+    const walk_rows rows = copy ? lay_out_copy(job, copy) : *job->rows;
+    if (copy) fill_copy(job->rows, chunk, rows);
+    for (int64_t tree = 0; tree < job->n_trees; tree++) {
+        if (job->n_trees > 1) fetch_tree(job->walkers[tree], chunk.count, reading_for(&rows));
+        for (int64_t done = 0; done < chunk.count && job->status == FS_OK; done += BLOCK_ROWS) {
+            uint32_t reached[BLOCK_ROWS];
+            block b = {job->walkers[tree], &rows, copy ? done : chunk.first + done,
+                       (int32_t)MIN(BLOCK_ROWS, chunk.count - done), reached};
+            walk_any_block(&b);
+            finish_block(job, tree, &b, chunk.first - job->rows->start + done);
+            TRY(poll_cancelled(job->executor, work,
+                               2 * b.n_steps + (job->values ? b.n_rows * job->values->width : 0)));
+        }
+    }
+    if (copy && job->rows->sparse) clear_copy(job->rows->sparse, chunk, rows);
+    return job->status;
+}
+
+static void walk_chunks(void *argument, int32_t index) {
+    (void)index;
+    walk *job = argument;
+    const row_set all = {NULL, job->rows->start, job->rows->n_rows};
+    void *copy = job->copies ? calloc((size_t)(job->chunk_rows * job->rows->n_columns),
+                                      (size_t)type_size(job->copy_type))
+                             : NULL;
+    fs_status status = job->copies && !copy ? FS_NO_MEMORY : FS_OK;
+    for (int64_t start, work = 0;
+         status == FS_OK &&
+         (start = atomic_fetch_add(&job->next_row, job->chunk_rows)) < all.count;)
+        status = walk_chunk(job, some_rows(all, start, job->chunk_rows), copy, &work);
+    if (status != FS_OK) job->status = status;
+    free(copy);
+}
+
+static bool is_worth_copying(const walk *job) {
+    const walk_rows *rows = job->rows;
+    bool has_codes = false;
+    for (int64_t tree = 0; tree < job->n_trees; tree++) {
+        if (job->walkers[tree]->specials && !job->walkers[tree]->sets) return false;
+        has_codes |= job->walkers[tree]->sets != NULL;
+    }
+    if (rows->n_rows < LEAST_CHUNK_ROWS || rows->masks) return false;
+    if (rows->sparse)
+        return rows->n_columns <= MIN(MAX_SCATTERED_COLUMNS, 16 * rows->n_rows * job->n_trees);
+    return reading_for(rows) != DOUBLES && (has_codes || reading_for(rows) != FLOATS) &&
+           rows->n_columns <= MIN(COPIED_COLUMNS_PER_TREE * job->n_trees, MAX_COPIED_COLUMNS);
+}
+
+/* Floats, where they hold every cell and the trees have no rule that needs doubles. */
+static fs_type type_for_copy(const walk *job) {
+    const walk_rows *rows = job->rows;
+    bool wide = false;
+    for (int64_t tree = 0; tree < job->n_trees; tree++) wide |= job->walkers[tree]->sets != NULL;
+    for (int32_t j = 0; j < (rows->sparse || !rows->columns ? 1 : rows->n_columns); j++)
+        wide |= is_wide_type(column_of_rows(rows, (uint32_t)j).type);
+    return wide ? FS_FLOAT64 : FS_FLOAT32;
+}
+
+static int64_t rows_per_chunk(const walk *job) {
+    const walk_rows *rows = job->rows;
+    int64_t row_bytes = (int64_t)rows->n_columns * type_size(job->copy_type);
+    if (rows->sparse && job->copies)
+        return CLAMP(CHUNK_BYTES / row_bytes, LEAST_CHUNK_ROWS, BLOCK_ROWS) & -LEAST_CHUNK_ROWS;
+    if (job->n_trees == 1) return BLOCK_ROWS;
+    /* Rows should stay in cache from tree to tree. Short ones stream in well, though, and are then
+     * better spent on repaying the fetch of a large tree. */
+    int64_t fitting = MAX(CHUNK_BYTES / row_bytes, BLOCK_ROWS);
+    return row_bytes > 256
+               ? fitting
+               : CLAMP(4 * job->walkers[0]->n_steps, fitting, MAX_CHUNK_BYTES / row_bytes);
+}
+
+static fs_status run_walk(walk *job) {
+    const int64_t n_rows = job->rows->n_rows;
+    int32_t n_threads = threads_for(job->executor, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
+    job->copies = is_worth_copying(job);
+    job->copy_type = type_for_copy(job);
+    const int64_t most = rows_per_chunk(job), n_rounds = (n_rows - 1) / (n_threads * most) + 1;
+    job->chunk_rows = CLAMP((n_rows - 1) / (n_threads * n_rounds) + 1, LEAST_CHUNK_ROWS, most);
+    run_tasks(job->executor, walk_chunks, job, n_threads);
+    return job->status;
+}
+
+fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *executor,
+                      int64_t *leaves) {
+    return run_walk(&(walk){&w, 1, rows, executor, leaves});
+}
+
+fs_status sum_values(const walker *const *walkers, int64_t n_trees, const walk_rows *rows,
+                     const fs_host *executor, const tree_values *values) {
+    return run_walk(&(walk){walkers, n_trees, rows, executor, NULL, values});
+}

@@ -1,0 +1,121 @@
+/* The bin route's second pass: fetches the cells of the bins that survived pruning. */
+#pragma once
+
+#include "search/histogram/count.h"
+
+enum { KEY_SAMPLE = TILE_ROWS };
+
+/* One lane's surviving bin. */
+typedef struct {
+    /* The value of all its cells, if `whole`. Otherwise, if `has_key`, that of many: those are
+     * not fetched, and their statistics are found by subtraction. */
+    uint64_t key;
+    bool whole, has_key;
+    uint8_t lane;
+    int32_t bin;
+    int64_t n_expected; /* about how many cells are to be fetched */
+    int64_t n_items, end;
+} survivor;
+
+typedef struct {
+    worker *worker;
+    const histogram *histogram;
+    survivor *survivors;
+    uint16_t *numbers; /* per code: 1 + the index of its survivor, if that needs cells; else 0 */
+    unsigned lanes;    /* those to fetch now */
+} collection;
+_Static_assert(MAX_BINS *LANES < UINT16_MAX, "a survivor's number has 16 bits");
+
+static void recode(const histogram *h, row_set rows, tile *t, vcode *codes) {
+    block p = h->block;    /* a copy, as other threads read it too */
+    p.lossy_zero = p.used; /* the first pass has found the lossy lanes */
+    const encoder e = encoder_for(&h->map);
+    lines floats = read_floats(&p, rows, t);
+    for (int64_t i = 0; i < rows.count; i++) {
+        __builtin_prefetch(line_ahead(floats, i) + sizeof(vf) - 1);
+        codes[i] = to_codes(encode(&e, line_floats(floats, i)));
+    }
+}
+
+/* Looks for a value that fills much of each survivor. */
+static void find_common_keys(const collection *c, tile *t) {
+    const histogram *h = c->histogram;
+    row_set rows = c->worker->query->stats->rows;
+    uint32_t list[KEY_SAMPLE];
+    vcode codes[KEY_SAMPLE];
+    row_set sample = sample_rows(rows, KEY_SAMPLE, list);
+    recode(h, sample, t, codes);
+    FOR_SET_LANES(lane, c->lanes)
+        for (int64_t i = 0; i < sample.count; i++) {
+            int32_t number = c->numbers[codes[i][lane]];
+            if (!number) continue;
+            survivor *s = &c->survivors[number - 1];
+            uint64_t key = read_key(lane_column(&h->block, (int)lane), list[i]);
+            if (s->has_key && s->key == key) s->n_expected /= 2;
+            if (!s->has_key) s->key = key;
+            s->has_key = true;
+        }
+}
+
+static fs_status collect_share(const collection *c, int32_t index) {
+    worker *w = c->worker + index;
+    const histogram *h = c->histogram;
+    const uint16_t *numbers = c->numbers;
+    const survivor *survivors = c->survivors;
+    int64_t start, n_items = 0;
+    row_set rows = helper_rows(c->worker, index, &start);
+    for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
+        row_set some = some_rows(rows, at, TILE_ROWS);
+        vcode passing[TILE_ROWS];
+        const vcode *codes = h->codes ? h->codes + start + at : passing;
+        if (!h->codes) recode(h, some, w->scratch.tile.data, passing);
+        FOR_SET_LANES(lane, c->lanes) {
+            const fs_column *column = lane_column(&h->block, (int)lane);
+            const uint16_t *own = (const uint16_t *)codes + lane;
+            uint32_t hits[TILE_ROWS], hit_rows[TILE_ROWS];
+            int64_t n_hits = 0;
+            _Pragma("GCC unroll 4") for (uint32_t i = 0; i < some.count; i++) {
+                hits[n_hits] = i;
+                n_hits += numbers[own[i * LANES]] != 0;
+            }
+            item *items = EXTEND(w->scratch.spare_items, item, n_items + n_hits, n_items);
+            if (!items) return FS_NO_MEMORY;
+            for (int64_t i = 0; i < n_hits; i++) hit_rows[i] = (uint32_t)row_at(some, hits[i]);
+            FOR_EACH_CELL(column, ((row_set){hit_rows, 0, n_hits}), {
+                uint32_t tag = numbers[own[hits[i] * LANES]] - 1u;
+                uint64_t key = value_to_key(value, type);
+                items[n_items] = (item){key, (uint32_t)(start + at + hits[i]), tag};
+                n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
+            });
+        }
+        TRY(count_work(w, some.count * LANES));
+    }
+    w->n_items = n_items;
+    return FS_OK;
+}
+
+static void collect_task(void *argument, int32_t index) {
+    const collection *c = argument;
+    c->worker[index].status = collect_share(c, index);
+}
+
+/* Leaves the cells of the survivors from `first` to `end` in `scratch.items`, each one's together.
+ */
+static fs_status collect_cells(collection *c, survivor *first, survivor *end) {
+    worker *w = c->worker, *last_helper = w + w->n_helpers - 1;
+    TRY(run_workers(w, w->n_helpers, collect_task, c));
+    int64_t n_items = 0;
+    for (const worker *helper = w; helper <= last_helper; helper++) {
+        const item *found = helper->scratch.spare_items.data;
+        for (int64_t i = 0; i < helper->n_items; i++) c->survivors[found[i].tag].n_items++;
+    }
+    for (survivor *s = first; s < end; n_items += s++->n_items) s->end = n_items;
+    item *items = RESERVE(w->scratch.items, item, n_items);
+    if (!items) return FS_NO_MEMORY;
+    for (const worker *helper = w; helper <= last_helper; helper++) {
+        const item *found = helper->scratch.spare_items.data;
+        for (int64_t i = 0; i < helper->n_items; i++)
+            items[c->survivors[found[i].tag].end++] = found[i];
+    }
+    return FS_OK;
+}

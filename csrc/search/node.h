@@ -1,0 +1,170 @@
+/* The fields of a node, and the state of a search over it. */
+#pragma once
+
+#include "table/table.h"
+#include "targets/criterion.h"
+
+/* A place to divide a column, between two neighbouring keys. */
+typedef struct {
+    double gain; /* in units; negative for no cut */
+    uint64_t lower, upper;
+    bool missing_left;
+    bool present;  /* the keys mean nothing: present against missing, or a subset of levels */
+    bool is_drawn; /* the threshold is not midway, but at the key `drawn` */
+    uint64_t drawn;
+} cut;
+
+/* The cut that won in one column. It is kept if it may also be the best of all. */
+typedef struct {
+    cut best;
+    int32_t place; /* in the caller's order of features */
+    int32_t feature;
+    const struct worker *owner;
+    int64_t counts_at; /* where the left side's class counts are kept, or -1 */
+    int64_t levels_at; /* where its levels are kept, if it has any */
+    int32_t n_left_levels, n_right_levels;
+    bool heuristic;
+} winner;
+
+/* What one search is asked to do. Its workers share this. */
+typedef struct {
+    const statistics *stats;
+    fs_criterion criterion;
+    const fs_table *table;
+    /* By *position*: the numeric features, then the categorical ones. NULL for all in order. */
+    const int32_t *features;
+    const int32_t *places; /* by position, where the caller had each; NULL for the same */
+    int32_t n_features, n_categorical; /* the first counts only the numeric ones */
+    bool scattered; /* the features were listed, and are few or do not follow each other */
+    bool each;      /* every column wants its own best, so none may prune another */
+    fs_route route;
+    fs_host executor;
+    bool random;
+    uint64_t seed;
+    const int8_t *monotone;
+    double lowest, highest;                              /* in units: of sum over weight */
+    void (*visit)(void *context, const fs_split *split); /* wants every threshold */
+    void *context;
+    _Atomic double *to_beat; /* the best gain that any of the workers has published */
+} query;
+
+/* What absolute error's own pass found for a cut. */
+typedef struct {
+    double gain, left_median, right_median;
+} median_cut;
+
+/* The sweep's place in one column. */
+typedef struct {
+    int32_t position;
+    cut best;
+    double to_beat; /* some allowed cut that competes with this column has at least this gain */
+    int direction;  /* the column's entry in `monotone` */
+    median_cut given[2],
+        current; /* absolute error: missing right, missing left, and the one in hand */
+    bool has_missing;
+    bool has_last; /* the greatest key on the left is known, and is `last` */
+    uint64_t last;
+    int64_t *left, *missing; /* statistics of the present rows passed, and of the missing rows */
+    int64_t *best_left;      /* statistics of the best cut's left side */
+    int64_t *group;          /* room for a route's own use */
+    int64_t *spare;          /* room for two more groups */
+    double *sums;            /* room for two sides */
+} sweep;
+
+enum { MOST_LANES = 16, MAX_SLICE_DEPTH = 16 };
+
+/* One thread's part of a search. */
+typedef struct worker {
+    const query *query;
+    fs_status status;
+    int32_t n_helpers; /* this and the workers after it may share the rows of a column */
+    int64_t work;      /* cells read since the executor was asked whether to stop */
+    sweep sweep;
+    int32_t n_winners;
+    bool guessed; /* some categorical column took the heuristic */
+    int64_t n_kept_counts, n_kept_levels, n_items;
+    log_table logs;
+    struct {
+        buffer groups, winners, kept_counts;                                    /* sweep */
+        buffer levels, level_stats, kept_levels;                                /* categories */
+        buffer column_numbers, row_numbers, touched;                            /* sparse */
+        buffer items, spare_items;                                              /* sort */
+        buffer screen, tile, network;                                           /* vector routes */
+        buffer blocks, counts, units, codes, edges, bounds, survivors, numbers; /* bin route */
+        buffer slices, parts[MAX_SLICE_DEPTH];                                  /* slice route */
+    } scratch;
+} worker;
+
+/* The functions that are compiled once per instruction set. */
+typedef struct {
+    const criterion *const *criteria; /* by fs_criterion */
+    uint32_t n_criteria;
+    /* Fills the node's summary and state, and perhaps its statistics. */
+    fs_status (*measure)(measurement *node, const uint32_t *rows, int64_t n_rows, detail wanted);
+    /* Sweeps the features at `count` positions from `first` on. */
+    fs_status (*search)(worker *w, int32_t first, int32_t count);
+    bool (*are_rows_below)(const uint32_t *rows, int64_t n, int64_t limit);
+    /* As fs_partition, for native floats. `spare` has room for twice `n_rows + MOST_LANES`. */
+    int64_t (*divide_floats)(const fs_column *column, float threshold, bool missing_left,
+                             uint32_t *rows, int64_t n_rows, uint32_t *spare);
+} kernels;
+
+struct fs_node {
+    const kernels *kernels;
+    const uint32_t *given_rows;
+    int64_t n_given_rows;
+    measurement own, child; /* the second serves to summarise a side of a split */
+    worker *workers;
+    int32_t n_workers;
+    int32_t n_results; /* splits of the last search */
+    struct {
+        buffer features, winners, results, divided_rows, marks;
+    } scratch;
+};
+
+/* A split of the last search. */
+typedef struct {
+    fs_split split;
+    double gain;                /* in units */
+    const int64_t *left_counts; /* NULL if they were not kept */
+} result;
+
+const kernels *kernels_for(fs_isa isa);
+
+/* Makes a node searchable if it is only summarised. */
+fs_status restore_node(fs_node *node);
+
+/* Finds the best subset of a categorical column's levels, as a winner. */
+fs_status search_levels(worker *w, int32_t position);
+
+/* The public form of a cut. */
+void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split);
+
+/* Writes the rows that go left to `left`, which may be their own list, and the others to `right`.
+ * Each needs room for all, unless `right_step` is -1: then they may be the two ends of one array.
+ */
+fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
+                      uint32_t *right, int right_step, int64_t *n_left);
+
+static inline int32_t feature_at(const query *q, int32_t position) {
+    return q->features ? q->features[position] : position;
+}
+
+static inline int direction_at(const query *q, int32_t position) {
+    return q->monotone ? q->monotone[feature_at(q, position)] : 0;
+}
+
+static inline const fs_column *column_at(const query *q, int32_t position) {
+    return &q->table->columns[feature_at(q, position)].cells;
+}
+
+static inline fs_status count_work(worker *w, int64_t cells) {
+    return poll_cancelled(&w->query->executor, &w->work, cells);
+}
+
+/* Runs `task` for the first `n` workers from `w` on, and gives the first failure. */
+static inline fs_status run_workers(worker *w, int32_t n, fs_task task, void *argument) {
+    run_tasks(&w->query->executor, task, argument, n);
+    for (int32_t i = 0; i < n; i++) TRY(w[i].status);
+    return FS_OK;
+}

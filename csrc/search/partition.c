@@ -1,0 +1,125 @@
+/* Dividing rows by a split. */
+#include "search/node.h"
+
+INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
+    if (has_limit(split->rule))
+        return value_is_missing(value, type) ? split->missing_left
+                                             : !exceeds(value, type, split->limit, split->rule);
+    double x = value_to_double(value, type);
+    return split->missing_left ? !(x > split->threshold) : x <= split->threshold;
+}
+
+typedef struct {
+    uint32_t *left, *right;
+    int64_t right_step;
+} places;
+
+/* Each row is written to both sides, and only one moves on: no branch to mispredict. */
+#define PLACE_ROW(goes)                                                                            \
+    uint32_t row = (uint32_t)row_at(rows, i);                                                      \
+    int64_t is_left = (goes);                                                                      \
+    *to.left = *to.right = row;                                                                    \
+    to.left += is_left;                                                                            \
+    to.right += (is_left - 1) & to.right_step
+
+static uint32_t *divide_by_levels(const fs_column *column, const fs_split *split, row_set rows,
+                                  places to) {
+    enum { MAX_MARKED_LEVELS = 1024 };
+    /* Only the levels that go the other way than missing need looking for. */
+    bool usual = split->missing_left, others[MAX_MARKED_LEVELS + 1];
+    const int32_t *levels = split->levels + (usual ? split->n_left_levels : 0);
+    int32_t n = usual ? split->n_right_levels : split->n_left_levels, n_levels = column->n_levels;
+    if (n_levels > MAX_MARKED_LEVELS) {
+        FOR_EACH_CELL(
+            column, rows,
+            PLACE_ROW(usual != contains(levels, n, value_to_level(value, type, n_levels))));
+        return to.left;
+    }
+    memset(others, 0, (size_t)n_levels + 1);
+    for (int32_t i = 0; i < n; i++)
+        if (levels[i] >= 0 && levels[i] < n_levels) others[levels[i]] = true;
+    FOR_EACH_CELL(column, rows, PLACE_ROW(usual != others[value_to_level(value, type, n_levels)]));
+    return to.left;
+}
+
+static fs_status find_column(const fs_table *table, const fs_split *split, const fs_column **out) {
+    if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
+    const table_column *both = column_of(table, split->feature);
+    *out = both->row_of_rank ? &both->source : &both->cells;
+    return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_BAD_ARGUMENT;
+}
+
+fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
+                      uint32_t *right, int right_step, int64_t *n_left) {
+    const fs_column *column;
+    TRY(find_column(table, split, &column));
+    places to = {left, right, right_step};
+    const double threshold = split->threshold;
+    if (split->rule == FS_LEVELS) {
+        to.left = divide_by_levels(column, split, rows, to);
+    } else if (is_sparse(table) || has_limit(split->rule)) {
+        for (int64_t i = 0; i < rows.count; i++) {
+            fs_value cell = is_sparse(table)
+                                ? read_sparse_cell(&table->sparse, row_at(rows, i), split->feature)
+                                : read_cell(column, row_at(rows, i));
+            PLACE_ROW(goes_left(split, cell, column->type));
+        }
+    } else if (split->missing_left) {
+        FOR_EACH_CELL(column, rows, PLACE_ROW(!(value_to_double(value, type) > threshold)));
+    } else {
+        FOR_EACH_CELL(column, rows, PLACE_ROW(value_to_double(value, type) <= threshold));
+    }
+    *n_left = to.left - left;
+    return FS_OK;
+}
+
+/* Marks the rows that go the other way than a 0, or with `marking` false clears them again. */
+static void mark_stored(const fs_table *table, const fs_split *split, bool *marks, bool marking) {
+    const fs_type type = table->sparse.values.type;
+    const bool usual = goes_left(split, (fs_value){0}, type);
+    const int64_t *starts = table->column_starts + split->feature;
+    for (const stored_place *p = table->places + starts[0]; p < table->places + starts[1]; p++)
+        marks[p->row] = marking && goes_left(split, read_stored(table, *p), type) != usual;
+}
+
+/* For a prepared sparse table. Returns how many rows go left, or -1 without memory. */
+static int64_t divide_by_marks(fs_node *node, const fs_table *table, const fs_split *split,
+                               row_set rows, places to) {
+    bool *marks = reserve_zeros(&node->scratch.marks, (size_t)table->n_rows);
+    if (!marks) return -1;
+    const bool usual = goes_left(split, (fs_value){0}, table->sparse.values.type);
+    const uint32_t *first = to.left;
+    mark_stored(table, split, marks, true);
+    for (int64_t i = 0; i < rows.count; i++) {
+        PLACE_ROW(marks[row] != usual);
+    }
+    mark_stored(table, split, marks, false);
+    return to.left - first;
+}
+
+fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                       int64_t n_rows, int64_t *n_left) {
+    if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
+    if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+    const fs_column *column;
+    TRY(find_column(table, split, &column));
+    if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && is_floats(column)) {
+        float threshold = float_at_most(split->threshold);
+        uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, 2 * (n_rows + MOST_LANES));
+        if (!spare) return FS_NO_MEMORY;
+        *n_left = node->kernels->divide_floats(column, threshold, split->missing_left, rows, n_rows,
+                                               spare);
+        return FS_OK;
+    }
+    uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
+    if (!right) return FS_NO_MEMORY;
+    const row_set all = {rows, 0, n_rows};
+    const int64_t *starts = table->column_starts;
+    if (!starts || starts[split->feature + 1] - starts[split->feature] > n_rows)
+        TRY(divide_rows(table, split, all, rows, right, 1, n_left));
+    else if ((*n_left = divide_by_marks(node, table, split, all, (places){rows, right, 1})) < 0)
+        return FS_NO_MEMORY;
+    memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
+    return FS_OK;
+}

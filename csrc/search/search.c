@@ -1,0 +1,207 @@
+/* The public searches: sharing the work among threads, and choosing among the columns' cuts. */
+#include <stdlib.h>
+
+#include "search/sweep.h"
+
+enum {
+    MIN_CELLS_PER_THREAD = 1 << 20, /* about half a millisecond, far above a thread's hand-over */
+    MIN_COLUMNS_PER_THREAD = 48,    /* with fewer, the threads share rows instead, if they can */
+};
+
+/* Lists the numeric features before the categorical ones, so that they can share blocks. */
+static fs_status order_features(fs_node *node, query *q) {
+    int32_t n = q->n_features, n_numeric = 0, n_categorical = 0;
+    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n);
+    if (!features) return FS_NO_MEMORY;
+    int32_t *places = features + n;
+    for (int32_t i = 0; i < n; i++) {
+        int32_t position = column_at(q, i)->n_levels ? n - ++n_categorical : n_numeric++;
+        features[position] = feature_at(q, i);
+        places[position] = i;
+    }
+    q->features = features;
+    q->places = places;
+    q->n_features = n_numeric;
+    q->n_categorical = n_categorical;
+    return FS_OK;
+}
+
+static fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search,
+                             query *q) {
+    if (!node || !table || !search || search->size != sizeof *search) return FS_BAD_ARGUMENT;
+    node->n_results = 0;
+    if (node->own.state == UNSET) return FS_BAD_ARGUMENT;
+    if (table->n_rows != node->own.objective.n_rows) return FS_BAD_ARGUMENT;
+    if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
+    bool scattered = search->features && search->n_features <= 4;
+    for (int32_t i = 0; search->features && i < search->n_features; i++) {
+        if (search->features[i] < 0 || search->features[i] >= table->n_columns)
+            return FS_BAD_FEATURE;
+        scattered |= search->features[i] - i != search->features[0];
+    }
+    *q = (query){.stats = &node->own.stats,
+                 .criterion = node->own.objective.criterion,
+                 .table = table,
+                 .features = search->features,
+                 .n_features = search->features ? search->n_features : table->n_columns,
+                 .scattered = scattered,
+                 .route = search->route,
+                 .executor = search->host,
+                 .random = search->random,
+                 .seed = search->seed,
+                 .monotone = search->monotone};
+    const statistics *stats = &node->own.stats;
+    bool classes = stats->classes;
+    if (q->random && table->copy) return FS_BAD_ARGUMENT;
+    if (table->n_categorical && !stats->criterion->info.takes_categories) return FS_BAD_ARGUMENT;
+    if (q->monotone && (node->own.objective.n_targets > 1 ||
+                        (classes ? stats->n_dims > 2 : stats->criterion->is_opaque)))
+        return FS_BAD_ARGUMENT;
+    if (q->monotone && !stats->pure) {
+        q->lowest = classes ? search->lowest : (search->lowest - stats->centre) / stats->value_unit;
+        q->highest =
+            classes ? search->highest : (search->highest - stats->centre) / stats->value_unit;
+    }
+    return table->n_categorical ? order_features(node, q) : FS_OK;
+}
+
+static fs_status prepare_workers(fs_node *node, const query *q, int32_t n) {
+    if (n > node->n_workers) {
+        worker *workers = realloc(node->workers, (size_t)n * sizeof *workers);
+        if (!workers) return FS_NO_MEMORY;
+        node->workers = workers;
+        while (node->n_workers < n) workers[node->n_workers++] = (worker){0};
+    }
+    for (int32_t i = 0; i < n; i++) TRY(sweep_prepare(&node->workers[i], q));
+    return FS_OK;
+}
+
+typedef struct {
+    fs_node *node;
+    int32_t n_shares;
+} column_shares;
+
+static void search_share(void *argument, int32_t index) {
+    const column_shares *shares = argument;
+    worker *w = &shares->node->workers[index];
+    int32_t n = w->query->n_features;
+    int32_t first = (int32_t)share_start(n, index, shares->n_shares);
+    int32_t end = (int32_t)share_start(n, index + 1, shares->n_shares);
+    w->status = shares->node->kernels->search(w, first, end - first);
+}
+
+static void search_level_share(void *argument, int32_t index) {
+    const column_shares *shares = argument;
+    worker *w = &shares->node->workers[index];
+    for (int32_t i = index; i < w->query->n_categorical && w->status == FS_OK;
+         i += shares->n_shares)
+        w->status = search_levels(w, w->query->n_features + i);
+}
+
+/* Sweeps every feature, and tells how many workers took part. */
+static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_threads) {
+    int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
+    int32_t n = *n_threads =
+        is_sparse(q->table) ? 1 : threads_for(&q->executor, cells, MIN_CELLS_PER_THREAD);
+    TRY(prepare_workers(node, q, n));
+    if (n == 1 && !q->n_categorical) return node->kernels->search(node->workers, 0, q->n_features);
+    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == BIN_ROUTE;
+    node->workers->n_helpers = share_rows ? n : 1;
+    column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
+    if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));
+    shares.n_shares = MIN(n, q->n_categorical);
+    if (shares.n_shares)
+        TRY(run_workers(node->workers, shares.n_shares, search_level_share, &shares));
+    return FS_OK;
+}
+
+static int by_place(const void *a, const void *b) {
+    return ((const winner *)a)->place - ((const winner *)b)->place;
+}
+
+/* Joins the workers' winners onto the first's, in the order that the tie rule needs. */
+static fs_status join_winners(worker *first, int32_t n_workers) {
+    for (const worker *w = first + 1; w < first + n_workers; w++) {
+        int32_t n = first->n_winners;
+        winner *all = EXTEND(first->scratch.winners, winner, n + w->n_winners, n);
+        if (!all) return FS_NO_MEMORY;
+        if (w->n_winners)
+            memcpy(all + n, w->scratch.winners.data, (size_t)w->n_winners * sizeof *all);
+        first->n_winners += w->n_winners;
+        first->guessed |= w->guessed;
+    }
+    const query *q = first->query;
+    if (first->n_winners > 1 && (q->n_categorical || is_sparse(q->table)))
+        qsort(first->scratch.winners.data, (size_t)first->n_winners, sizeof(winner), by_place);
+    return FS_OK;
+}
+
+static void describe_winner(const winner *f, result *r) {
+    const worker *w = f->owner;
+    const int64_t *counts = w->scratch.kept_counts.data;
+    r->left_counts = f->counts_at < 0 ? NULL : counts + f->counts_at;
+    r->gain = f->best.gain;
+    describe_cut(w->query, f->feature, &f->best, &r->split);
+    if (!f->n_left_levels) return;
+    r->split.rule = FS_LEVELS;
+    r->split.exact = !f->heuristic;
+    r->split.levels = (const int32_t *)w->scratch.kept_levels.data + f->levels_at;
+    r->split.n_left_levels = f->n_left_levels;
+    r->split.n_right_levels = f->n_right_levels;
+}
+
+static void choose_results(const worker *w, result *results) {
+    const winner *f = w->scratch.winners.data, *best = f;
+    for (int32_t i = 0; i < w->n_winners; i++) {
+        if (w->query->each) describe_winner(&f[i], &results[f[i].place]);
+        if (beats(w->query->stats, f[i].best.gain, best->best)) best = &f[i];
+    }
+    if (w->query->each || !w->n_winners) return;
+    describe_winner(best, results);
+    results->split.exact = !w->guessed; /* the heuristic may have missed something better */
+}
+
+static fs_status find_splits(fs_node *node, const fs_table *table, const fs_search *search,
+                             bool each, fs_split *splits) {
+    query q;
+    if (!splits) return FS_BAD_ARGUMENT;
+    TRY(start_query(node, table, search, &q));
+    _Atomic double to_beat = 0;
+    q.each = each;
+    q.to_beat = &to_beat;
+    int32_t n_results = each ? q.n_features + q.n_categorical : 1, n_workers;
+    result *results = RESERVE(node->scratch.results, result, n_results);
+    if (!results) return FS_NO_MEMORY;
+    for (int32_t i = 0; i < n_results; i++) results[i] = (result){.split.feature = -1};
+    if (!q.stats->pure) TRY(restore_node(node));
+    if (!q.stats->pure && q.stats->weight >= 2 * q.stats->min_weight) {
+        TRY(sweep_features(node, &q, &n_workers));
+        TRY(join_winners(node->workers, n_workers));
+        choose_results(node->workers, results);
+    }
+    for (int32_t i = 0; i < n_results; i++) splits[i] = results[i].split;
+    node->n_results = n_results;
+    return FS_OK;
+}
+
+fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
+                         fs_split *split) {
+    return find_splits(node, table, search, false, split);
+}
+
+fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
+                              fs_split *splits) {
+    return find_splits(node, table, search, true, splits);
+}
+
+fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
+                        void (*visit)(void *context, const fs_split *split), void *context) {
+    query q;
+    TRY(start_query(node, table, search, &q));
+    if (!visit || q.n_features != 1 || q.n_categorical || is_sparse(table)) return FS_BAD_ARGUMENT;
+    TRY(restore_node(node));
+    q.visit = visit;
+    q.context = context;
+    TRY(prepare_workers(node, &q, 1));
+    return sweep_column(node->workers, 0);
+}

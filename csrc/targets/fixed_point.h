@@ -1,0 +1,203 @@
+/* Real weights and sums as integers: scaling them, and cutting them into limbs. */
+#pragma once
+
+#include "base/simd.h"
+#include "table/cells.h"
+#include "targets/criterion.h"
+
+/* The most that quantising may move the root of a gain, as a share of the root of the tie scale.
+ * Two gains that are truly equal then stay within 0.8 of the tolerance. */
+#define ROOT_ALLOWANCE (0.2 * TIE_TOLERANCE)
+
+/* Weights lighter than this beside the heaviest count as this, so that nothing underflows. */
+#define LIGHTEST_WEIGHT 0x1p-900
+
+/* Sums that carry their rounding error along. Their result is the true sum rounded once, in all
+ * but freak cases, so it does not depend on the order of the rows. */
+enum { SUM_LANES = 4 };
+typedef double quad __attribute__((vector_size(8 * SUM_LANES), may_alias));
+typedef struct {
+    quad sum, error;
+} careful_sum;
+
+#define TWO_SUM(type, sum, error, addend)                                                          \
+    do {                                                                                           \
+        type x_ = (addend), new_ = (sum) + x_, taken_ = new_ - (sum);                              \
+        (error) += ((sum) - (new_ - taken_)) + (x_ - taken_);                                      \
+        (sum) = new_;                                                                              \
+    } while (0)
+
+#define ADD_CAREFULLY(s, addend) TWO_SUM(quad, (s).sum, (s).error, addend)
+
+INLINE double careful_total(const careful_sum *s) {
+    double sum = s->sum[0], error = (s->error[0] + s->error[1]) + (s->error[2] + s->error[3]);
+    for (int i = 1; i < SUM_LANES; i++) TWO_SUM(double, sum, error, s->sum[i]);
+    return sum + error;
+}
+
+/* Per-row arrays are padded to whole quads. */
+INLINE int64_t padded(int64_t n) { return (n + SUM_LANES - 1) / SUM_LANES * SUM_LANES; }
+
+/* Per-row doubles turn into amounts where they lie. */
+typedef union {
+    double real;
+    int64_t amount;
+} cell;
+
+typedef struct {
+    double low, high;
+    bool finite;
+} range;
+
+INLINE range range_of(const cell *values, int64_t n) {
+    enum { WIDTH = LANES / 2 };
+    double low = INFINITY, high = -INFINITY, zero = 0; /* x - x is 0 unless x is not finite */
+    int64_t i = 0;
+    if (n > 16) {
+        vd lows = low - (vd){0}, highs = -lows, zeros = {0};
+        for (vd x; i + WIDTH <= n; i += WIDTH) {
+            memcpy(&x, values + i, sizeof x);
+            lows = min_doubles(x, lows);
+            highs = max_doubles(x, highs);
+            zeros += x - x;
+        }
+        for (int lane = 0; lane < WIDTH; lane++) {
+            low = MIN(lows[lane], low);
+            high = MAX(highs[lane], high);
+            zero += zeros[lane];
+        }
+    }
+    for (; i < n; i++) {
+        low = MIN(values[i].real, low);
+        high = MAX(values[i].real, high);
+        zero += values[i].real - values[i].real;
+    }
+    return (range){low + 0.0, high + 0.0, zero == 0};
+}
+
+/* Reads a column into doubles. */
+static inline range read_numbers(const fs_column *column, row_set rows, cell *out) {
+    FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
+    return range_of(out, rows.count);
+}
+
+INLINE bool has_long_integers(const fs_column *column) {
+    return column->type == FS_INT64 || column->type == FS_UINT64;
+}
+
+/* Reads 64-bit integers less `shift`. Each goes in two parts, both of which a double holds. */
+static range read_shifted(const fs_column *column, row_set rows, double shift, cell *out) {
+    for (int64_t i = 0; i < rows.count; i++) {
+        uint64_t bits = read_cell(column, row_at(rows, i)).natural, low = bits & 2047;
+        double high = value_to_double((fs_value){.natural = bits - low}, column->type);
+        out[i].real = (high - shift) + (double)low;
+    }
+    return range_of(out, rows.count);
+}
+
+/* The power of two that brings `total` into [2^61, 2^62). */
+INLINE double fixed_scale(double total) { return power_of_two(61 - exponent_of(total)); }
+
+INLINE int limb_bits(int64_t n_rows) { return 61 - exponent_of((double)n_rows); }
+
+/* How many limbs bring an error, given for one limb, within what is allowed. */
+static int32_t limbs_needed(double error, double allowed, int64_t n_rows) {
+    int32_t n_limbs = 1;
+    for (int bits = limb_bits(n_rows); error > allowed && n_limbs * bits < 1000; n_limbs++)
+        error *= power_of_two(-bits);
+    return n_limbs;
+}
+
+/* The root of the sum of d^2 / (size + share), where d is what rounding to one limb would take from
+ * a value, none going below `least`. Without `sizes`, each is 1. */
+static double rounding_loss(const cell *values, int64_t n, double least, const cell *sizes,
+                            double share) {
+    double sum = 0;
+    for (int64_t i = 0; i < n; i++) {
+        double lost = values[i].real - rint(MAX(values[i].real, least));
+        sum += lost * lost / ((sizes ? sizes[i].real : 1) + share);
+    }
+    return sqrt(sum);
+}
+
+/* Rounds `*x`, which must be below 2^51, to the integer that it returns. Unlike a cast, this has a
+ * vector form on every instruction set. */
+INLINE int64_t round_small(double *x) {
+    cell shifter = {0x1.8p52}, shifted = {*x + shifter.real};
+    *x = shifted.real - shifter.real;
+    return shifted.amount - shifter.amount;
+}
+
+/* Turns `values`, already scaled, into amounts. Limbs after the first go to `rest`, `n` apiece,
+ * and share its sign. No amount is smaller than `least`, in the last limb. */
+INLINE void quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
+    if (n_limbs == 1) {
+        for (int64_t i = 0; i < n; i++) {
+            double x = MAX(values[i].real, least), high = x * 0x1p-32;
+            int64_t amount = round_small(&high) * FIXED_ONE;
+            double low = x - high * 0x1p32;
+            values[i].amount = amount + round_small(&low);
+        }
+        return;
+    }
+    double step = power_of_two(limb_bits(n));
+    for (int64_t i = 0; i < n; i++) {
+        double x = values[i].real, whole = trunc(x);
+        bool nothing = whole == 0;
+        values[i].amount = (int64_t)whole;
+        for (int32_t limb = 1; limb < n_limbs; limb++) {
+            x = (x - whole) * step;
+            whole = limb + 1 < n_limbs ? trunc(x) : rint(nothing ? MAX(x, least) : x);
+            nothing &= whole == 0;
+            rest[(limb - 1) * n + i] = (int64_t)whole;
+        }
+    }
+}
+
+/* Sizes the slots and addends. The caller then adds `per_limb` addends for each limb. */
+static fs_status lay_out(measurement *node, int32_t n_main_slots, int32_t n_limbs,
+                         int32_t per_limb) {
+    statistics *stats = &node->stats;
+    bool counts_rows = stats->weighted && stats->min_rows > 1;
+    stats->rows_slot = counts_rows ? n_main_slots : -1;
+    stats->limb_size = n_main_slots + counts_rows;
+    stats->n_limbs = n_limbs;
+    stats->n_slots = n_limbs * stats->limb_size;
+    stats->limb_step = power_of_two(-limb_bits(stats->rows.count));
+    stats->addends = RESERVE(node->scratch.addends, addend, n_limbs * per_limb + 1);
+    stats->total = RESERVE(node->scratch.total, int64_t, stats->n_slots);
+    stats->n_sums = stats->classes ? n_main_slots : n_main_slots / 2;
+    stats->sums = RESERVE(node->scratch.sums, double, stats->n_sums);
+    if (!stats->addends || !stats->total || !stats->sums) return FS_NO_MEMORY;
+    memset(stats->total, 0, (size_t)stats->n_slots * sizeof *stats->total);
+    stats->n_addends = 0;
+    return FS_OK;
+}
+
+/* Adds an addend, and its rows to the node's total. */
+INLINE void add_addend(statistics *stats, addend c) {
+    int64_t *total = stats->total + c.base, n = stats->rows.count;
+    stats->addends[stats->n_addends++] = c;
+    if (c.slots && stats->n_dims > 2) {
+        for (int64_t i = 0; i < n; i++) total[c.slots[i]] += c.amounts[i];
+    } else if (c.amounts) {
+        int64_t all = 0, second = 0;
+        for (int64_t i = 0; i < n; i++) {
+            all += c.amounts[i];
+            second += (c.slots ? c.slots[i] : c.amounts[i] < 0) ? c.amounts[i] : 0;
+        }
+        total[0] += all - second;
+        if (second) total[1] += second;
+    } else {
+        total[0] += n * FIXED_ONE;
+    }
+}
+
+/* Adds the addends of quantised `values`, one for each limb. */
+static void add_limbs(statistics *stats, const int32_t *slots, int32_t base, const cell *values,
+                      const int64_t *rest) {
+    for (int32_t limb = 0; limb < stats->n_limbs; limb++) {
+        const int64_t *amounts = limb ? rest + (limb - 1) * stats->rows.count : &values->amount;
+        add_addend(stats, (addend){slots, amounts, base + limb * stats->limb_size});
+    }
+}

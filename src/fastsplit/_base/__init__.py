@@ -1,0 +1,1 @@
+"""Tools that every part uses: argument checks, limits, threads and configuration."""

@@ -1,0 +1,120 @@
+from collections.abc import Callable
+from threading import Event
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+type Array = NDArray[Any]
+type Cut = float | int | tuple[tuple[int, ...], tuple[int, ...]]
+type ValueReader = Callable[[bytes], Any] | None
+
+# feature, cut, a float column's greatest value on the left, missing left, gain, exact, children,
+# merit, and the threshold's precision
+type RawSplit = tuple[int, Cut, float, bool, float, bool, Any, Any, tuple[float, float], int]
+
+MAX_ROWS: int
+TIE_TOLERANCE: float
+TIMES: int
+NO_MEMORY: int
+NODE_TYPES: dict[str, np.dtype[Any]]
+CELL_MEANINGS: dict[str, int]
+ISAS: dict[str, int]
+ROUTES: dict[str, int]
+Rule: Any
+
+class NodeArrays(tuple[Array, ...]):
+    _fields: tuple[str, ...]
+    def __new__(cls, *arrays: Array, **named: Array) -> Self: ...
+    def __getattr__(self, name: str) -> Array: ...
+    def _replace(self, **arrays: Array) -> Self: ...
+    def _asdict(self) -> dict[str, Array]: ...
+
+def cap_isa(cap: str) -> str: ...
+def force_route(forced: str) -> None: ...
+def describe_criteria() -> list[dict[str, Any]]: ...
+def share_cores(count: int) -> None: ...
+def run_together(function: Callable[[], None], n_threads: int, stop: Event) -> None: ...
+
+class BadTarget(ValueError): ...
+
+class Table:
+    n_rows: int
+    n_columns: int
+    is_sparse: bool
+    def __len__(self) -> int: ...
+    def prepare(self, n_threads: int, n_passes: int = ...) -> None: ...
+
+def dense_table(
+    arrays: tuple[Array, ...],
+    n_levels: tuple[int, ...] | None = None,
+    masks: tuple[Array | None, ...] = (),
+) -> Table: ...
+def sparse_table(row_starts: Array, columns: Array, values: Array, n_columns: int) -> Table: ...
+def check_rows(rows: Array, n_rows: int) -> None: ...
+
+class Objective:
+    def __init__(
+        self,
+        criterion: Any,
+        targets: Array,
+        n_classes: int,
+        weights: Array | None,
+        min_rows_leaf: int,
+        min_weight_leaf: float,
+    ) -> None: ...
+
+class Node:
+    n_classes: int
+    def __init__(
+        self,
+        table: Table,
+        objective: Objective,
+        n_threads: int,
+        rows: Array | None = None,
+        features: Array | None = None,
+    ) -> None: ...
+    def labels(self) -> list[int]: ...
+    def parent(self, kind: type, read_values: ValueReader) -> Any: ...
+    def search(self, each: bool) -> int: ...
+    def describe(self, index: int, kind: type, read_values: ValueReader) -> RawSplit | None: ...
+    def curve(self) -> Array: ...
+
+def new_record[Record](kind: type[Record], fields: dict[str, Any]) -> Record: ...
+def partition(
+    table: Table, feature: int, cut: Cut, missing_left: bool, rows: Array
+) -> tuple[Array, Array]: ...
+
+class NodeBlock:
+    n_nodes: int
+    n_values: int
+    @staticmethod
+    def of(arrays: NodeArrays) -> NodeBlock: ...
+    def views(self) -> list[Array]: ...
+    def check(self, n_features: int, coded: Array) -> None: ...
+
+def grow(
+    table: Table,
+    objective: Objective,
+    rules: Any,
+    seed: int,
+    n_threads: int,
+    check_size: Callable[[int, int, int], None],
+    wants_lower: bool,
+    stop: Event | None,
+    plan: NodeBlock | None = None,
+) -> NodeBlock: ...
+
+class Walker:
+    def __init__(self, nodes: NodeBlock, n_features: int) -> None: ...
+    def leaves(self, cells: Array | Table, n_threads: int) -> Array: ...
+
+class Forest:
+    def __init__(self, walkers: tuple[Walker, ...]) -> None: ...
+    def add_values(
+        self, cells: Array | Table, sums: Array, n_threads: int, start: int = 0
+    ) -> None: ...
+
+def draw_rows(seed: int, n_draws: int, n_rows: int) -> Array: ...
+def draw_shares(seed: int, count: int) -> Array: ...
+def trace_paths(parents: Array, leaves: Array, ends: Array) -> Array: ...

@@ -1,0 +1,140 @@
+# Sending rows down trees.
+
+cdef extern from "predict/walk.h" nogil:
+    ctypedef struct walk_rows:
+        const c.fs_sparse *sparse
+        const c.fs_column *columns
+        c.fs_column first
+        int64_t column_stride, n_rows
+        int32_t n_columns
+        int64_t start
+        const uint8_t **masks
+
+    ctypedef struct walker
+    walker *new_walker(const tree_arrays *tree, int64_t n_nodes)
+    void free_walker(walker *w)
+    c.fs_status find_leaves(const walker *w, const walk_rows *rows, const c.fs_host *executor,
+                            int64_t *leaves)
+
+    ctypedef struct tree_values:
+        const double **per_tree
+        int64_t width
+        double *sums
+
+    c.fs_status sum_values(const walker **walkers, int64_t n_trees, const walk_rows *rows,
+                           const c.fs_host *executor, const tree_values *values)
+
+
+cdef walk_rows rows_of(cells, int32_t n_features) except *:
+    """`cells` is a Table or a 2-D array, which the caller keeps alive."""
+    cdef walk_rows rows
+    cdef Py_buffer view
+    cdef Py_ssize_t n_columns
+    memset(&rows, 0, sizeof(rows))
+    if type(cells) is Table:
+        rows.n_rows, n_columns = (<Table>cells).n_rows, (<Table>cells).n_columns
+        rows.columns, rows.masks = (<Table>cells).columns.columns, (<Table>cells).masks
+        if (<Table>cells).sparse.row_starts:
+            rows.sparse = &(<Table>cells).sparse
+    else:
+        PyObject_GetBuffer(cells, &view, PyBUF_RECORDS_RO)
+        try:
+            rows.first = first_column(&view)
+            rows.n_rows, rows.column_stride = view.shape[0], view.strides[view.ndim - 1]
+            n_columns = view.shape[1] if view.ndim == 2 else -1
+        finally:
+            PyBuffer_Release(&view)
+    if n_columns != n_features:
+        raise ValueError(f"X has {n_columns} columns, but the tree needs {n_features}")
+    rows.n_columns = n_features
+    return rows
+
+
+cdef class Walker:
+    """Sends rows down valid nodes."""
+
+    cdef walker *walker
+    cdef NodeBlock nodes
+    cdef int32_t n_features
+
+    def __cinit__(self, NodeBlock nodes not None, int32_t n_features):
+        self.nodes, self.n_features = nodes, n_features
+        self.walker = new_walker(&nodes.arrays, nodes.n_nodes)
+        if not self.walker:
+            raise MemoryError()
+
+    def __dealloc__(self):
+        free_walker(self.walker)
+
+    def leaves(self, cells, int32_t n_threads):
+        cdef walk_rows rows = rows_of(cells, self.n_features)
+        leaves = empty(rows.n_rows, INT64)
+        cdef int64_t *out = <int64_t *>address(leaves, 8)
+        cdef Executor executor = new_executor(n_threads)
+        cdef c.fs_host lent = executor.lend()
+        cdef c.fs_status status
+        with nogil:
+            status = find_leaves(self.walker, &rows, &lent, out)
+        executor.finish(status)
+        return leaves
+
+
+cdef class Forest:
+    """Walkers with one number of features, and one of values."""
+
+    cdef tuple kept
+    cdef const walker **walkers
+    cdef const double **values
+    cdef int64_t n_trees, width
+    cdef int32_t n_features
+
+    def __cinit__(self, tuple walkers):
+        cdef Walker own = <Walker?>walkers[0]
+        self.kept, self.n_trees = walkers, len(walkers)
+        self.n_features, self.width = own.n_features, own.nodes.n_values
+        self.walkers = <const walker **>allocate(self.n_trees, sizeof(void *))
+        self.values = <const double **>allocate(self.n_trees, sizeof(void *))
+        for i, own in enumerate(walkers):
+            if own.n_features != self.n_features or own.nodes.n_values != self.width:
+                raise ValueError("the trees differ in their features or classes")
+            self.walkers[i], self.values[i] = own.walker, own.nodes.arrays.value
+
+    def __dealloc__(self):
+        PyMem_Free(self.walkers)
+        PyMem_Free(self.values)
+
+    def add_values(self, cells, sums, int32_t n_threads, int64_t start=0):
+        """Add to `sums` the leaves' values for as many rows as it has, from `start` on."""
+        cdef walk_rows rows = rows_of(cells, self.n_features)
+        if sums.shape[1:] != (self.width,) or not 0 <= start <= rows.n_rows - len(sums):
+            raise ValueError("the trees differ in their features or classes")
+        cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8))
+        cdef Executor executor = new_executor(n_threads)
+        cdef c.fs_host lent = executor.lend()
+        cdef c.fs_status status
+        rows.start, rows.n_rows = start, len(sums)
+        with nogil:
+            status = sum_values(self.walkers, self.n_trees, &rows, &lent, &values)
+        executor.finish(status)
+
+
+def trace_paths(parents, leaves, ends):
+    """The nodes from the root to each leaf, one path after another. `ends` says where each stops.
+    All three are int64."""
+    cdef Py_ssize_t row, n_rows = len(leaves)
+    paths = empty(ends[n_rows - 1] if n_rows else 0, INT64)
+    cdef int64_t *up = <int64_t *>address(parents, 8)
+    cdef int64_t *last = <int64_t *>address(leaves, 8)
+    cdef int64_t *stops = <int64_t *>address(ends, 8)
+    cdef int64_t *out = <int64_t *>address(paths, 8)
+    cdef int64_t at, node
+    with nogil:
+        for row in range(n_rows):
+            node = last[row]
+            for at in range(stops[row] - 1, (stops[row - 1] if row else 0) - 1, -1):
+                out[at] = node
+                node = up[node]
+                if at % STEPS_PER_SIGNAL_CHECK == 0:
+                    with gil:
+                        PyErr_CheckSignals()
+    return paths

@@ -1,0 +1,1 @@
+"""X and y, each read once: columns, levels, the schema, criteria and targets."""

@@ -1,0 +1,114 @@
+"""A model's file: a JSON header, then little-endian arrays. See docs/file-format.md."""
+
+import json
+import math
+import os
+import secrets
+import shutil
+import struct
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fastsplit._base.arguments import Array
+
+VERSION = 2
+MAGIC = b"fastsplit model\n"
+START = struct.Struct("<16sIQQ")  # the magic, the version, and the bytes of header and of arrays
+CHECKSUM = struct.Struct("<I")
+ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
+
+
+def check_version(version: int) -> None:
+    if version > VERSION:
+        raise ValueError(
+            f"the model has format version {version}, but this fastsplit reads only up to "
+            f"{VERSION}; upgrade fastsplit"
+        )
+
+
+def _refuse(value: Any) -> None:
+    raise TypeError(
+        f"a value of type {type(value).__name__} cannot be saved; pickle the model instead"
+    )
+
+
+def write_model(
+    path: str | os.PathLike[str],
+    header: dict[str, Any],
+    arrays: list[Array],
+    read_header: Callable[[dict[str, Any]], object] = dict,
+) -> None:
+    """Nothing is written unless `read_header` accepts the header as a later load would get it."""
+    arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
+    layout = [[array.dtype.str, array.shape] for array in arrays]
+    text = json.dumps({**header, "arrays": layout}, allow_nan=False, default=_refuse).encode()
+    try:
+        read_header(json.loads(text))
+    except ValueError as error:
+        reason = error.__cause__ or error
+        raise ValueError(f"the model cannot be saved: {reason}; pickle it instead") from error
+    start = START.pack(MAGIC, VERSION, len(text), sum(array.nbytes for array in arrays))
+    target = Path(os.path.realpath(path))
+    draft = target.with_name(f".{secrets.token_hex(8)}.fastsplit")
+    try:
+        with draft.open("xb", buffering=1 << 18) as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            checksum = 0
+            parts: list[Any] = [start, text, *(a.reshape(-1).view(np.uint8) for a in arrays)]
+            for part in parts:
+                file.write(part)
+                checksum = zlib.crc32(part, checksum)
+            file.write(CHECKSUM.pack(checksum))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        error.filename, error.filename2 = os.fspath(path), None  # not the draft's name
+        raise
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def _split_arrays(layout: Any, data: memoryview) -> list[Array]:
+    arrays = []
+    for dtype, shape in layout:
+        if (
+            dtype not in ARRAY_TYPES
+            or len(shape) > 3
+            or not all(type(n) is int and n >= 0 for n in shape)
+        ):
+            raise ValueError("an array has an unknown type or shape")
+        size = math.prod(shape) * np.dtype(dtype).itemsize
+        if size > len(data):
+            raise ValueError("an array is larger than the file")
+        arrays.append(np.frombuffer(data[:size], dtype).reshape(shape))
+        data = data[size:]
+    return arrays
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array]]:
+    name = os.fspath(path)
+    with open(name, "rb") as file:
+        start = file.read(START.size)
+        if len(start) < START.size or not start.startswith(MAGIC):
+            raise ValueError(f"{name!r} is not a fastsplit model, or its start is damaged")
+        _, version, header_size, array_size = START.unpack(start)
+        check_version(version)
+        size = header_size + array_size
+        if os.fstat(file.fileno()).st_size != START.size + size + CHECKSUM.size:
+            raise ValueError(f"{name!r} is damaged: it is not as long as it says")
+        data = np.fromfile(file, np.uint8, size + CHECKSUM.size).data  # NumPy has huge pages
+    if CHECKSUM.pack(zlib.crc32(data[:size], zlib.crc32(start))) != data[size:]:
+        raise ValueError(f"{name!r} is damaged: its checksum does not match")
+    try:
+        header = json.loads(bytes(data[:header_size]))
+        return header, _split_arrays(header.pop("arrays"), data[header_size:size])
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{name!r} is damaged: {error}") from error
