@@ -22,11 +22,20 @@ set(core_flags -ffp-contract=off -fno-math-errno -fno-trapping-math -Wall -Wextr
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   list(APPEND core_flags --param=vect-epilogues-nomask=0 -fno-tree-slp-vectorize
                          -fno-tree-loop-distribute-patterns)
+  # `rep stos` takes longer to start than a node's small structs take to clear.
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    list(APPEND core_flags -mmemset-strategy=vector_loop:512:noalign,libcall:-1:noalign
+                           -mmemcpy-strategy=vector_loop:512:noalign,libcall:-1:noalign)
+  endif()
 endif()
 
 include_directories(csrc csrc/include)
-file(GLOB core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c)
-list(FILTER core_sources EXCLUDE REGEX "/kernels.c$")
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c)
+# These are compiled once per instruction set.
+set(kernel_sources histogram/by_block.c histogram/by_rank.c kernels.c many_targets.c random.c
+                   screened_rows.c small/network.c small/pairs.c sparse.c)
+list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/search/)
+list(REMOVE_ITEM core_sources ${kernel_sources})
 # These loop over a node's few slots, where a vector loop's set-up costs more than it saves.
 set_source_files_properties(csrc/search/node.c csrc/search/search.c csrc/search/sweep.c csrc/tree/grow.c
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
@@ -45,9 +54,9 @@ if(CMAKE_C_SIMULATE_ID STREQUAL "MSVC")
 endif()
 
 function(add_kernels isa)
-  add_library(kernels_${isa} OBJECT csrc/search/kernels.c)
-  target_compile_definitions(kernels_${isa} PRIVATE FS_ISA_${isa} FS_KERNELS=fs_kernels_${isa})
-  target_compile_options(kernels_${isa} PRIVATE ${core_flags} ${ARGN})
+  add_library(kernels_${isa} OBJECT ${kernel_sources})
+  target_compile_definitions(kernels_${isa} PRIVATE FS_ISA_${isa} FS_ISA=${isa})
+  target_compile_options(kernels_${isa} PRIVATE ${core_flags} -Wno-unused-function ${ARGN})
   target_sources(fastsplit PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
   string(TOUPPER ${isa} name)
   target_compile_definitions(fastsplit PRIVATE FS_HAS_${name})
@@ -55,7 +64,7 @@ endfunction()
 
 add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(avx2_flags -mavx2 -mfma -mbmi2)
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
   add_kernels(avx2 ${avx2_flags})
   add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")

@@ -14,6 +14,11 @@ typedef struct {
 void *buffer_grow(buffer *b, size_t bytes, size_t bytes_to_keep);
 void buffer_free(buffer *b);
 
+/* Frees a struct that holds nothing but buffers. */
+static inline void free_buffers(void *buffers, size_t bytes) {
+    for (size_t i = 0; i < bytes / sizeof(buffer); i++) buffer_free((buffer *)buffers + i);
+}
+
 /* Room for `bytes`, keeping the first `kept`; NULL without memory. */
 static inline void *extend(buffer *b, size_t bytes, size_t kept) {
     return bytes < b->capacity ? b->data : buffer_grow(b, bytes, kept);

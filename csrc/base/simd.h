@@ -58,29 +58,27 @@ INLINE vf keep(vi mask, vf x) { return (vf)(mask & (vi)x); }
 INLINE vi select_ints(vi mask, vi yes, vi no) { return (mask & yes) | (~mask & no); }
 INLINE vf select_floats(vi mask, vf yes, vf no) { return (vf)select_ints(mask, (vi)yes, (vi)no); }
 
-/* Written out, so that compilers insert each lane straight from where it lies. */
-INLINE vf vector_of(const float *x) {
-#define LANE(i) x[i]
+/* f(0), f(1), ... for every lane. */
 #if LANES == 4
-    return (vf){EACH_OF_4(LANE, 0)};
+#define EACH_LANE(f) EACH_OF_4(f, 0)
+#define EACH_HALF_LANE(f) f(0), f(1)
 #elif LANES == 8
-    return (vf){EACH_OF_4(LANE, 0), EACH_OF_4(LANE, 4)};
+#define EACH_LANE(f) EACH_OF_4(f, 0), EACH_OF_4(f, 4)
+#define EACH_HALF_LANE(f) EACH_OF_4(f, 0)
 #else
-    return (vf){EACH_OF_16(LANE, 0)};
+#define EACH_LANE(f) EACH_OF_16(f, 0)
+#define EACH_HALF_LANE(f) EACH_OF_4(f, 0), EACH_OF_4(f, 4)
 #endif
-#undef LANE
-}
 
-INLINE vd doubles_of(const double *x) {
-#define LANE(i) x[i]
-#if LANES == 4
-    return (vd){x[0], x[1]};
-#elif LANES == 8
-    return (vd){EACH_OF_4(LANE, 0)};
-#else
-    return (vd){EACH_OF_4(LANE, 0), EACH_OF_4(LANE, 4)};
-#endif
-#undef LANE
+/* Written out, so that compilers insert each lane straight from where it lies. */
+#define LANE_OF_X(i) x[i]
+INLINE vf vector_of(const float *x) { return (vf){EACH_LANE(LANE_OF_X)}; }
+INLINE vd doubles_of(const double *x) { return (vd){EACH_HALF_LANE(LANE_OF_X)}; }
+
+INLINE vi load_ints(const void *from) {
+    vi x;
+    memcpy(&x, from, sizeof x);
+    return x;
 }
 
 INLINE vi lane_numbers(void) {
@@ -90,6 +88,8 @@ INLINE vi lane_numbers(void) {
 }
 
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
+typedef int32_t four_ints __attribute__((vector_size(16), may_alias));
+typedef uint64_t four_sums __attribute__((vector_size(32), may_alias));
 
 /* min_, max_floats  give `b` if `a` is NaN, as do their forms for doubles
  * fused             a * b + c, rounded once or twice
@@ -102,6 +102,8 @@ typedef uint8_t byte_lanes __attribute__((vector_size(16)));
  * store_chosen      writes the lanes named in `bits` side by side, then anything, LANES in all
  * load_lanes        reads the lanes of a mask, and takes the others from `rest`
  * widen_bytes       the first LANES bytes, one per lane
+ * store_bytes       writes each lane's lowest byte
+ * repeat_four       four ints, again and again
  * look_up           x[lanes % LANES]
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
@@ -133,6 +135,10 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm512_mask_loadu_epi32((__m512i)rest, (__mmask16)lane_bits(mask), from);
 }
+INLINE void store_bytes(uint8_t *out, vi x) {
+    _mm_storeu_si128((__m128i *)out, _mm512_cvtepi32_epi8((__m512i)x));
+}
+INLINE vi repeat_four(const int32_t *p) { return (vi)_mm512_broadcast_i32x4(*(const __m128i *)p); }
 INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm512_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
     return (vi)_mm512_permutex2var_epi32(_mm512_loadu_si512(p), (__m512i)(2 * lane_numbers() + 1),
@@ -172,6 +178,13 @@ INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
 }
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm256_maskload_epi32(from, (__m256i)mask) | (~mask & rest);
+}
+INLINE void store_bytes(uint8_t *out, vi x) {
+    __m128i codes = (__m128i)to_codes(x);
+    _mm_storel_epi64((__m128i *)out, _mm_packus_epi16(codes, codes));
+}
+INLINE vi repeat_four(const int32_t *p) {
+    return (vi)_mm256_broadcastsi128_si256(*(const __m128i *)p);
 }
 INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm256_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
@@ -228,6 +241,10 @@ INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
         if (mask[lane]) rest[lane] = from[lane];
     return rest;
 }
+INLINE void store_bytes(uint8_t *out, vi x) {
+    FOR_LANES(lane) out[lane] = (uint8_t)x[lane];
+}
+INLINE vi repeat_four(const int32_t *p) { return load_ints(p); }
 INLINE vi widen_bytes(byte_lanes x) { return (vi){x[0], x[1], x[2], x[3]}; }
 INLINE vi upper_halves(const int64_t *p) {
     vi halves;
@@ -244,11 +261,26 @@ INLINE vi gather(const int32_t *from, vi at) {
     return found;
 }
 
-/* Leaves `x` with `combine` of all its lanes in each. */
-#define ACROSS_LANES(x, combine)                                                                   \
-    _Pragma("GCC unroll 4") for (int step = LANES / 2; step; step /= 2) x =                        \
-        combine((__typeof__(x))look_up((vi)x, lane_numbers() ^ step), x)
+/* Each lane takes the one whose number differs in the bit `step`, which must be below LANES. */
+#define FLIP_1(i) (i) ^ 1
+#define FLIP_2(i) (i) ^ 2
+#define FLIP_4(i) ((i) ^ 4) % LANES
+#define FLIP_8(i) ((i) ^ 8) % LANES
+#define FLIPPED(x, step) (__typeof__(x))SHUFFLE((vi)x, (vi)x, EACH_LANE(FLIP_##step))
 
+/* Leaves each lane of `x` with `combine` of every fourth lane, or of all lanes. */
+#define ACROSS_FOURS(x, combine)                                                                   \
+    if (LANES > 8) x = combine(FLIPPED(x, 8), x);                                                  \
+    if (LANES > 4) x = combine(FLIPPED(x, 4), x)
+#define ACROSS_LANES(x, combine)                                                                   \
+    ACROSS_FOURS(x, combine);                                                                      \
+    x = combine(FLIPPED(x, 2), x);                                                                 \
+    x = combine(FLIPPED(x, 1), x)
+
+INLINE int32_t least_int(vi x) {
+    ACROSS_LANES(x, min_ints);
+    return x[0];
+}
 INLINE float least_lane(vf x) {
     ACROSS_LANES(x, min_floats);
     return x[0];
@@ -281,9 +313,46 @@ INLINE void store_upper_halves(int64_t *out, vi x) {
 
 /* Each lane plus all those before it. */
 INLINE vi running_sum(vi x) {
+#if defined(FS_ISA_avx2) /* whose shuffles are quick only within each half */
+    x += (vi)_mm256_slli_si256((__m256i)x, 4);
+    x += (vi)_mm256_slli_si256((__m256i)x, 8);
+    __m256i halves = _mm256_shuffle_epi32((__m256i)x, 255);
+    return x + (vi)_mm256_permute2x128_si256(halves, halves, 8);
+#else
     _Pragma("GCC unroll 4") for (int step = 1; step < LANES; step *= 2) x +=
         look_up(x, lane_numbers() - step) & (lane_numbers() >= step);
     return x;
+#endif
+}
+
+/* `out[k]` gets the upper 32 bits of sum k of one row per lane. */
+INLINE void upper_columns(const four_sums *rows, vi out[4]) {
+#if defined(FS_ISA_avx2)
+    __m256 pairs[4], fours[4];
+    for (int k = 0; k < 4; k++)
+        pairs[k] = _mm256_shuffle_ps((__m256)rows[2 * k], (__m256)rows[2 * k + 1], 0xdd);
+    for (int k = 0; k < 4; k += 2) {
+        fours[k] = _mm256_shuffle_ps(pairs[k], pairs[k + 1], 0x88);
+        fours[k + 1] = _mm256_shuffle_ps(pairs[k], pairs[k + 1], 0xdd);
+    }
+    for (int k = 0; k < 2; k++) {
+        out[k] = (vi)_mm256_permute2f128_ps(fours[k], fours[k + 2], 0x20);
+        out[k + 2] = (vi)_mm256_permute2f128_ps(fours[k], fours[k + 2], 0x31);
+    }
+#else
+#define EVEN(i) 2 * (i)
+#define ODD(i) 2 * (i) + 1
+    vi uppers[4], sorted[4];
+    for (int k = 0; k < 4; k++) uppers[k] = upper_halves((const int64_t *)rows + k * LANES);
+    for (int k = 0; k < 2; k++) {
+        sorted[k] = SHUFFLE(uppers[2 * k], uppers[2 * k + 1], EACH_LANE(EVEN));
+        sorted[k + 2] = SHUFFLE(uppers[2 * k], uppers[2 * k + 1], EACH_LANE(ODD));
+    }
+    for (int k = 0; k < 2; k++) {
+        out[k] = SHUFFLE(sorted[2 * k], sorted[2 * k + 1], EACH_LANE(EVEN));
+        out[k + 2] = SHUFFLE(sorted[2 * k], sorted[2 * k + 1], EACH_LANE(ODD));
+    }
+#endif
 }
 
 INLINE bool any(vi mask) { return lane_bits(mask) != 0; }

@@ -140,7 +140,7 @@ INLINE double running_entropy(const running_sums *t, const struct running_sides 
 
 static fs_status start_entropy(running_sums *t, log_table *logs, int64_t n_steps) {
     /* The table grows only as fast as the walks repay it. */
-    int64_t wanted = MIN(MIN(t->stats->rows.count + 1, logs->n + 2 * n_steps), 1 << 20);
+    int64_t wanted = MIN(MIN((int64_t)t->stats->weight + 1, logs->n + 2 * n_steps), 1 << 20);
     if (t->stats->counting && !extend_logs(logs, wanted)) return FS_NO_MEMORY;
     t->logs = logs->entries.data;
     t->n_logs = logs->n;

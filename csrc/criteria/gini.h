@@ -71,8 +71,9 @@ static bracket walk_gini(running_sums *t, const item *items, int64_t *passed, in
     return walk_to_cut(t, squared_amount, running_gini, items, passed, n, floor);
 }
 
-static const screening gini_screening = {weigh_squares, partial_squares, .slope = 8,
-                                         .is_symmetric = true, .cost = estimate_gini_cost};
+static const screening gini_screening = {weigh_squares,        partial_squares,
+                                         .slope = 8,           .is_symmetric = true,
+                                         .is_isotropic = true, .cost = estimate_gini_cost};
 
 static const criterion gini = {
     {"gini", .classifies = true, .takes_categories = true},

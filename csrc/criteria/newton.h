@@ -11,7 +11,7 @@ static fs_status measure_newton(measurement *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     double lambda = node->objective.reg_lambda;
-    cell *g = RESERVE(node->per_row.targets, cell, 2 * padded(n));
+    cell *g = RESERVE(node->per_row.targets, cell, 2 * padded(n) + LANES);
     double *value = RESERVE(node->scratch.values, double, 1);
     if (!g || !value) return FS_NO_MEMORY;
     cell *h = g + padded(n);

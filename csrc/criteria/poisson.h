@@ -62,7 +62,7 @@ static fs_status measure_counts(measurement *node, weights w, detail wanted) {
     cell *centred;
     spread *spreads;
     target_scale s;
-    if (!RESERVE(node->per_row.targets, cell, 2 * k * padded(n))) return FS_NO_MEMORY;
+    if (!RESERVE(node->per_row.targets, cell, 2 * k * padded(n) + LANES)) return FS_NO_MEMORY;
     TRY(read_targets(node, w, &centred, &spreads, &s));
     cell *raw = centred + k * padded(n);
     double highest = 0;

@@ -53,7 +53,8 @@ static double squares_gain(const statistics *stats, side left, side right) {
     return squares_between(stats->n_dims, left, right);
 }
 
-static const screening squared_error_screening = {weigh_squares, partial_squares, .slope = 16};
+static const screening squared_error_screening = {weigh_squares, partial_squares, .slope = 16,
+                                                  .is_isotropic = true};
 
 static const criterion squared_error = {
     {"squared_error", .takes_categories = true},

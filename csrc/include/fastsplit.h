@@ -142,8 +142,8 @@ FS_API fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns,
                                      fs_table **table);
 
 /* Makes a table that gives the same answers as `source`, laid out for many searches on parts of
- * its rows. It may take up to 8 bytes per cell, or per stored value and column. It refers to the
- * data of `source`, but `source` itself may be freed. `host` may be NULL. */
+ * its rows. It takes 1 to 9 bytes per cell, or 8 per stored value and column. It refers to the data
+ * of `source`, but `source` itself may be freed. `host` may be NULL. */
 FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table);
 
 /* The same, but it takes only the trouble that about `n_passes` readings of each cell would repay.
@@ -268,10 +268,14 @@ typedef struct {
 /* How a column reaches the sweep. Every route gives the same bits; forcing one is for tests. */
 typedef enum {
     FS_ANY_ROUTE,
-    FS_SORT_ROUTE,
-    FS_NETWORK_ROUTE,
-    FS_BUCKET_ROUTE,
-    FS_STRIP_ROUTE
+    FS_SORT_ROUTE,    /* when forced, a plain sweep of every cut */
+    FS_NETWORK_ROUTE, /* a sorting network, for small nodes */
+    FS_BUCKET_ROUTE,  /* histograms of cells */
+    FS_STRIP_ROUTE,   /* histograms of a prepared table's ranks */
+    FS_PAIR_ROUTE,    /* each row against each, for tiny nodes of a prepared table */
+    FS_TARGETS_ROUTE, /* a sorted sweep with a lane per target, for several targets */
+    FS_RANDOM_ROUTE,  /* the last two cannot be forced */
+    FS_SPARSE_ROUTE
 } fs_route;
 
 typedef struct {
@@ -280,8 +284,7 @@ typedef struct {
     int32_t n_features;
     fs_route route;
     fs_host host;
-    /* If not 0, each column offers one cut or subset, drawn from `seed`. Not for prepared tables.
-     */
+    /* If not 0, each column offers one cut or subset, drawn from `seed`. */
     int32_t random;
     uint64_t seed;
     /* Optional, for two classes or one target: per column of the table, 1 if the right side's
@@ -299,6 +302,9 @@ FS_API fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_s
 /* Finds the best split of each feature searched. `splits` has room for one per feature. */
 FS_API fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,
                                      fs_split *splits);
+
+/* For tests: a bit, 1 << route, for each route that the node's searches have ever taken. */
+FS_API uint32_t fs_node_routes(const fs_node *node);
 
 /* Summarises the left and right child of split number `index` of the last search (0 after
  * fs_node_search). Their values are written to `values`, which has room for twice the node's
@@ -329,6 +335,29 @@ FS_API fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_se
  * to, set it again before the next search. */
 FS_API fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
                               uint32_t *rows, int64_t n_rows, int64_t *n_left);
+
+/* ---- Passing knowledge from a node to its children ----
+ *
+ * These calls can replace fs_node_set and fs_partition in a tree whose targets stay the same from
+ * node to node. Children then skip the columns that have become constant, and the larger child's
+ * histogram is what the smaller leaves of its parent's. */
+
+typedef struct fs_heritage fs_heritage;
+
+/* As fs_node_set, for searches of `table` alone. `parent` is NULL at the root. Otherwise `rows`
+ * must be one side of the division that gave `parent`, under the same objective, and each side may
+ * be set only once. Set the smaller side first. `host` may be NULL. */
+FS_API fs_status fs_node_set_branch(fs_node *node, const fs_objective *objective,
+                                    const fs_table *table, const uint32_t *rows, int64_t n_rows,
+                                    fs_heritage *parent, const fs_host *host, fs_summary *summary);
+
+/* As fs_partition, by the split that fs_node_search last found. `rows` are those that the node was
+ * set to, by fs_node_set_branch. `*heritage` is for both sides, and the caller frees it. */
+FS_API fs_status fs_node_divide(fs_node *node, uint32_t *rows, int64_t *n_left,
+                                fs_heritage **heritage);
+
+/* Accepts NULL. `node` may be any node, and keeps the memory for its own use. */
+FS_API void fs_heritage_free(fs_node *node, fs_heritage *heritage);
 
 #ifdef __cplusplus
 }

@@ -58,7 +58,7 @@ INLINE double start_sums(running_sums *t, class_function *f, int64_t n_steps) {
     }
     const double whole = f(t, t->weight);
     t->unit = 1 / (double)one_row(stats);
-    t->drift = 8 * DBL_EPSILON * whole * (double)(n_steps + stats->n_dims);
+    t->drift = 8 * DBL_EPSILON * whole * (double)(n_steps * stats->n_labels + stats->n_dims);
     return whole;
 }
 
@@ -105,14 +105,15 @@ INLINE bracket walk_rows(running_sums *given, class_function *f, sides_function 
                          double floor) {
     running_sums t = *given;
     t.has_missing = has_missing;
-    const addend classes = *t.stats->addends;
+    const addend *labels = t.stats->addends, *end = labels + t.stats->n_labels;
     const int64_t one = one_row(t.stats), rows_slot = t.stats->rows_slot, *total = t.stats->total;
     bracket e = {0, -INFINITY};
     int64_t i = *passed;
     do {
         const uint32_t row = items[i].position;
-        const int32_t slot = classes.slots[row];
-        move_left(&t, f, total[slot], slot, classes.amounts ? classes.amounts[row] : one);
+        const int64_t amount = labels->amounts ? labels->amounts[row] : one;
+        for (const addend *a = labels; a < end; a++)
+            move_left(&t, f, total[a->slots[row]], a->slots[row], amount);
         if (rows_slot >= 0) t.left[rows_slot] += FIXED_ONE;
         if (++i == n) break;
         if (items[i - 1].key != items[i].key) e = bracket_gain(&t, gain_of, floor);

@@ -60,6 +60,8 @@ typedef struct screening {
 
     /* All that follows is optional. */
     bool is_symmetric; /* two classes have the same partial gain */
+    bool is_isotropic; /* the partial gain is the same function in every dimension, and 0 for no
+                          sums */
     /* For a gain that is no sum of parts, this replaces them. It is the gain if the left side were
      * `most` and the right side all but `least`, and so both the estimate and the bound. */
     vf (*whole_gain)(const screen *sc, const vi *least, const vi *most, int64_t stride);

@@ -8,8 +8,8 @@
  *
  * With many levels and many classes, a table of both would be nearly empty and far larger than the
  * rows. The heuristic then reads the rows themselves, tries only some prefixes, and moves none. */
+#include "search/draw.h"
 #include "search/levels.h"
-#include "search/random/draw.h"
 
 enum { MAX_ENUMERATED = 13, MAX_ORDERINGS = 8, MAX_MOVE_ROUNDS = 8, PROBES = 32 };
 
@@ -59,8 +59,10 @@ typedef struct {
 static projection project(const level_search *ls, int32_t level) {
     const statistics *stats = ls->stats;
     projection p = {0};
-    if (!ls->rows) {
-        side s = folded(ls, group_of(ls, level));
+    if (!ls->rows || stats->n_labels > 1) {
+        int64_t *own = ls->rows ? empty_sum(ls) : NULL;
+        if (own) add_group(ls, own, level, 1);
+        side s = folded(ls, own ? own : group_of(ls, level));
         for (int32_t t = 0; t < stats->n_dims; t++) p.along += ls->direction[t] * s.sums[t];
         return (projection){s.weight, p.along};
     }
@@ -255,7 +257,10 @@ fs_status search_levels(worker *w, int32_t position) {
     const statistics *stats = w->query->stats;
     const fs_column *column = column_at(w->query, position);
     level_search ls = {w, stats, .best.gain = -1};
-    if (is_constant(column, stats->rows)) return FS_OK;
+    if (is_constant(column, stats->rows)) {
+        note_constant(w->query, position);
+        return FS_OK;
+    }
     sweep_begin(w, position);
     TRY(sum_levels(&ls, column));
     TRY(count_work(w, 4 * stats->rows.count));
@@ -266,7 +271,7 @@ fs_status search_levels(worker *w, int32_t position) {
     }
 
     bool solved = false;
-    if (!stats->criterion->is_opaque && stats->n_copies == 1 &&
+    if (!stats->criterion->is_opaque && stats->n_labels == 1 &&
         stats->n_dims == (stats->classes ? 2 : 1)) {
         double unlimited = 0;
         point_along(&ls, stats->n_dims - 1);

@@ -1,5 +1,5 @@
 /* The routes that take one whole column at a time: the sort route, and a random cut. */
-#include "search/random/draw.h"
+#include "search/draw.h"
 #include "search/sweep.h"
 
 /* Puts the present rows first in `items` and the missing ones last, and adds those to the sweep. */
@@ -16,6 +16,13 @@ static int64_t read_items(worker *w, item *items) {
             fs_value value = read_sparse_cell(&table->sparse, row_at(stats->rows, i), feature);
             TAKE(value, table->sparse.values.type);
         }
+    } else if (w->query->by_rank) {
+        const ranked_column c = table->ranked[feature];
+        WITH_WIDTH(
+            c.width, for (int64_t i = 0; i < stats->rows.count; i++) {
+                const int32_t rank = rank_at(c.ranks, width, row_at(stats->rows, i));
+                items[rank == c.n_values ? --end : n++] = (item){(uint64_t)rank, (uint32_t)i, 0};
+            });
     } else {
         FOR_EACH_CELL(&table->columns[feature].cells, stats->rows, TAKE(value, type));
     }
@@ -54,16 +61,29 @@ fs_status evaluate_random_cut(worker *w, const item *items, int64_t n, bool zero
     return sweep_end(w);
 }
 
-fs_status sweep_column(worker *w, int32_t position) {
-    const statistics *stats = w->query->stats;
-    item *items = RESERVE(w->scratch.items, item, stats->rows.count);
-    item *spare = RESERVE(w->scratch.spare_items, item, w->query->random ? 0 : stats->rows.count);
+fs_status sort_column(worker *w, int32_t position, item **out, int64_t *n_present) {
+    const int64_t n_rows = w->query->stats->rows.count;
+    item *items = *out = RESERVE(w->scratch.items, item, n_rows);
+    item *spare = RESERVE(w->scratch.spare_items, item, w->query->random ? 0 : n_rows);
     if (!items || !spare) return FS_NO_MEMORY;
     sweep_begin(w, position);
-    int64_t n = read_items(w, items);
-    TRY(count_work(w, 4 * stats->rows.count));
-    if (w->query->random) return evaluate_random_cut(w, items, n, false);
+    const int64_t n = *n_present = read_items(w, items);
+    if (w->query->random) return count_work(w, n_rows);
     sort_items(items, spare, n);
+    if (!n || (!w->sweep.has_missing && items[0].key == items[n - 1].key)) {
+        note_constant(w->query, position);
+        *n_present = 0;
+    }
+    return count_work(w, 4 * n_rows);
+}
+
+fs_status sweep_column(worker *w, int32_t position) {
+    const statistics *stats = w->query->stats;
+    item *items;
+    int64_t n;
+    TRY(sort_column(w, position, &items, &n));
+    if (w->query->random) return evaluate_random_cut(w, items, n, false);
+    if (!n) return FS_OK;
     if (stats->ranked) {
         TRY(sweep_medians(w, items, n));
     } else {

@@ -1,30 +1,56 @@
-/* The code that gains from vector instructions. The build compiles this file once per instruction
- * set, with FS_ISA_<name> defined and FS_KERNELS as the name of its table. */
-#include "search/histogram/histogram.h"
-#include "search/histogram/slices.h"
-#include "search/random/blocks.h"
-#include "search/random/slices.h"
-#include "search/small/network.h"
-#include "search/sparse.h"
-#include "table/divide.h"
+/* One instruction set's table of functions. */
+#include "search/kernels.h"
+
+#include "criteria/table.h"
 #include "targets/measure.h"
 
 static fs_status search(worker *w, int32_t first, int32_t count) {
-    switch (choose_route(w->query)) {
-    case NETWORK_ROUTE: return search_network(w, first, count);
-    case BIN_ROUTE: return search_bins(w, first, count);
-    case SLICE_ROUTE: return search_slices(w, first, count);
-    case RANDOM_ROUTE: return search_randomly(w, first, count);
-    case RANDOM_SLICE_ROUTE: return search_random_slices(w, first, count);
-    case SPARSE_ROUTE: return search_sparse(w);
+    switch (w->query->route) {
+    case FS_PAIR_ROUTE: return search_pairs(w, first, count);
+    case FS_NETWORK_ROUTE: return search_network(w, first, count);
+    case FS_STRIP_ROUTE: return search_ranks(w, first, count);
+    case FS_BUCKET_ROUTE: return search_blocks(w, first, count);
+    case FS_TARGETS_ROUTE: return search_targets(w, first, count);
+    case FS_RANDOM_ROUTE: return search_randomly(w, first, count);
+    case FS_SPARSE_ROUTE: return search_sparse(w, first, count);
     default:
         for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_column(w, first + i));
         return FS_OK;
     }
 }
 
+/* Each row is written to both sides, and only one side moves on: no branch to mispredict. */
+INLINE int64_t divide_width(const void *ranks, int width, int32_t last, int32_t also,
+                            uint32_t *rows, int64_t n_rows, uint32_t *right) {
+    int64_t i = 0, n_left = 0;
+    for (; i + LANES <= n_rows; i += LANES) {
+        const vi own = load_ints(rows + i), found = ranks_at(ranks, width, rows + i);
+        const unsigned chosen = lane_bits((found <= last) | (found == also));
+        store_chosen((int32_t *)rows + n_left, own, chosen);
+        store_chosen((int32_t *)right + i - n_left, own, ALL_LANES ^ chosen);
+        n_left += __builtin_popcount(chosen);
+    }
+    for (; i < n_rows; i++) {
+        const uint32_t row = rows[n_left] = right[i - n_left] = rows[i];
+        const int32_t found = rank_at(ranks, width, row);
+        n_left += (found <= last) | (found == also);
+    }
+    return n_left;
+}
+
+static int64_t divide_ranks(const ranked_column *column, int32_t last, bool missing_left,
+                            uint32_t *rows, int64_t n_rows, uint32_t *spare) {
+    const int32_t also = missing_left ? column->n_values : -1;
+    int64_t n_left;
+    WITH_WIDTH(column->width,
+               n_left = divide_width(column->ranks, width, last, also, rows, n_rows, spare));
+    memcpy(rows + n_left, spare, (size_t)(n_rows - n_left) * sizeof *rows);
+    return n_left;
+}
+
 #define CRITERION_ENTRY(code, name, ...) [code] = &name,
 static const criterion *const criteria[] = {EACH_CRITERION(CRITERION_ENTRY, )};
 
-const kernels FS_KERNELS = {
-    criteria, sizeof criteria / sizeof *criteria, measure, search, are_rows_below, divide_floats};
+const kernels WITH_ISA(fs_kernels, FS_ISA) = {
+    criteria,    sizeof criteria / sizeof *criteria, measure, search, are_rows_below, count_ranks,
+    divide_ranks};

@@ -95,12 +95,12 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     if (!direct) return sum_sorted_levels(ls, column, starts, many_classes);
 
     /* Rows take turns among copies of a small table, so that a common level is no bottleneck. */
-    int64_t n_copies = stats->counting && n_rows > 16 * size ? 4 : 1;
+    int64_t n_copies = stats->counting && stats->n_labels == 1 && n_rows > 16 * size ? 4 : 1;
     int64_t *groups = RESERVE(w->scratch.level_stats, int64_t, size *n_copies);
     if (!(ls->groups = groups)) return FS_NO_MEMORY;
     memset(groups, 0, (size_t)(n_copies * size) * sizeof *groups);
     const int32_t *classes = stats->addends->slots;
-    if (stats->counting)
+    if (stats->counting && stats->n_labels == 1)
         FOR_EACH_CELL(
             column, stats->rows,
             groups[(i & (n_copies - 1)) * size +

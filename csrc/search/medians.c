@@ -210,7 +210,7 @@ fs_status sweep_medians(worker *w, const item *items, int64_t n_present) {
                      (partial *)(room + 4 * n),
                      w->sweep.direction ? 7 * n : 0,
                      (bool *)(room + 6 * n)};
-    bool pruning = n > MIN_PRUNED_ROWS && !w->query->visit && w->query->route != FS_SORT_ROUTE;
+    bool pruning = n > MIN_PRUNED_ROWS && !w->query->visit && w->query->forced != FS_SORT_ROUTE;
     for (int64_t place = 0, last = 0; place <= n_present; place++) {
         p.wanted[place] = !place || place == n_present ||
                           (is_cut(&p, place) && (!pruning || place - last >= STRETCH));

@@ -3,15 +3,12 @@
 
 #include <stdlib.h>
 
+#include "search/heritage.h"
+
 fs_node *fs_node_new(fs_isa cap) {
     fs_node *node = malloc(sizeof *node);
     if (node) *node = (fs_node){.kernels = kernels_for(fs_usable_isa(cap))};
     return node;
-}
-
-/* Frees a struct that holds nothing but buffers. */
-static void free_buffers(void *buffers, size_t bytes) {
-    for (size_t i = 0; i < bytes / sizeof(buffer); i++) buffer_free((buffer *)buffers + i);
 }
 
 static void free_measurement(measurement *m) {
@@ -27,6 +24,7 @@ void fs_node_free(fs_node *node) {
         free_buffers(&node->workers[i].scratch, sizeof node->workers[i].scratch);
     }
     free(node->workers);
+    free_heritages(node);
     free_measurement(&node->own);
     free_measurement(&node->child);
     free_buffers(&node->scratch, sizeof node->scratch);
@@ -60,6 +58,8 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
     if (!node) return FS_BAD_ARGUMENT;
     node->own.state = UNSET;
     node->n_results = 0;
+    fs_heritage_free(node, node->known);
+    node->known = NULL;
     if (!objective || objective->size != sizeof *objective ||
         (unsigned)objective->criterion >= node->kernels->n_criteria)
         return FS_BAD_ARGUMENT;

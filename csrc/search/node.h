@@ -1,6 +1,7 @@
 /* The fields of a node, and the state of a search over it. */
 #pragma once
 
+#include "search/histogram/layout.h"
 #include "table/table.h"
 #include "targets/criterion.h"
 
@@ -35,9 +36,11 @@ typedef struct {
     const int32_t *features;
     const int32_t *places; /* by position, where the caller had each; NULL for the same */
     int32_t n_features, n_categorical; /* the first counts only the numeric ones */
-    bool scattered; /* the features were listed, and are few or do not follow each other */
-    bool each;      /* every column wants its own best, so none may prune another */
-    fs_route route;
+    bool each; /* every column wants its own best, so none may prune another */
+    fs_route forced, route;
+    bool by_rank;       /* keys are the prepared table's ranks */
+    uint64_t *constant; /* if not NULL, a route may set the bit of a feature that has one value */
+    const char *histogram; /* of the whole table, if the node keeps one */
     fs_host executor;
     bool random;
     uint64_t seed;
@@ -71,7 +74,7 @@ typedef struct {
     double *sums;            /* room for two sides */
 } sweep;
 
-enum { MOST_LANES = 16, MAX_SLICE_DEPTH = 16 };
+enum { MOST_LANES = 16, MAX_REFINEMENTS = 16 };
 
 /* One thread's part of a search. */
 typedef struct worker {
@@ -82,7 +85,7 @@ typedef struct worker {
     sweep sweep;
     int32_t n_winners;
     bool guessed; /* some categorical column took the heuristic */
-    int64_t n_kept_counts, n_kept_levels, n_items;
+    int64_t n_kept_counts, n_kept_levels, n_items, n_counting;
     log_table logs;
     struct {
         buffer groups, winners, kept_counts;                                    /* sweep */
@@ -90,8 +93,8 @@ typedef struct worker {
         buffer column_numbers, row_numbers, touched;                            /* sparse */
         buffer items, spare_items;                                              /* sort */
         buffer screen, tile, network;                                           /* vector routes */
-        buffer blocks, counts, units, codes, edges, bounds, survivors, numbers; /* bin route */
-        buffer slices, parts[MAX_SLICE_DEPTH];                                  /* slice route */
+        buffer blocks, counts, units, codes, edges, bounds, survivors, numbers; /* histograms */
+        buffer rows, counting, keys, refinements[MAX_REFINEMENTS + 1][4];       /* ranks */
     } scratch;
 } worker;
 
@@ -104,9 +107,13 @@ typedef struct {
     /* Sweeps the features at `count` positions from `first` on. */
     fs_status (*search)(worker *w, int32_t first, int32_t count);
     bool (*are_rows_below)(const uint32_t *rows, int64_t n, int64_t limit);
-    /* As fs_partition, for native floats. `spare` has room for twice `n_rows + MOST_LANES`. */
-    int64_t (*divide_floats)(const fs_column *column, float threshold, bool missing_left,
-                             uint32_t *rows, int64_t n_rows, uint32_t *spare);
+    /* Adds the node's rows in those features to a histogram of the whole table. */
+    fs_status (*count)(worker *w, int32_t first, int32_t count, const counting *what,
+                       char *histogram);
+    /* As fs_partition, with the ranks up to `last` going left. `spare` has room for the rows and
+     * MOST_LANES more. Returns how many go left. */
+    int64_t (*divide_ranks)(const ranked_column *column, int32_t last, bool missing_left,
+                            uint32_t *rows, int64_t n_rows, uint32_t *spare);
 } kernels;
 
 struct fs_node {
@@ -117,8 +124,11 @@ struct fs_node {
     worker *workers;
     int32_t n_workers;
     int32_t n_results; /* splits of the last search */
+    uint32_t routes;   /* a bit for each that has been taken */
+    /* What is known of these rows, if fs_node_set_branch set them; and a list of spare ones. */
+    fs_heritage *known, *spare_heritage;
     struct {
-        buffer features, winners, results, divided_rows, marks;
+        buffer features, winners, results, divided_rows, marks, sibling;
     } scratch;
 };
 
@@ -127,12 +137,20 @@ typedef struct {
     fs_split split;
     double gain;                /* in units */
     const int64_t *left_counts; /* NULL if they were not kept */
+    int64_t last_rank;          /* the greatest that goes left, or -1 if that is not known */
 } result;
 
 const kernels *kernels_for(fs_isa isa);
 
 /* Makes a node searchable if it is only summarised. */
 fs_status restore_node(fs_node *node);
+
+/* Starts a query on the node, and lists the features that may have a cut. */
+fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search, bool each,
+                      query *q);
+
+/* Readies as many of the node's workers as the query repays, and tells how many. */
+fs_status prepare_workers(fs_node *node, const query *q, int32_t *n);
 
 /* Finds the best subset of a categorical column's levels, as a winner. */
 fs_status search_levels(worker *w, int32_t position);
@@ -156,6 +174,15 @@ static inline int direction_at(const query *q, int32_t position) {
 
 static inline const fs_column *column_at(const query *q, int32_t position) {
     return &q->table->columns[feature_at(q, position)].cells;
+}
+
+static inline const ranked_column *ranks_of(const query *q, int32_t position) {
+    return &q->table->ranked[feature_at(q, position)];
+}
+
+static inline void note_constant(const query *q, int32_t position) {
+    const uint32_t feature = (uint32_t)feature_at(q, position);
+    if (q->constant) q->constant[feature / 64] |= (uint64_t)1 << feature % 64;
 }
 
 static inline fs_status count_work(worker *w, int64_t cells) {

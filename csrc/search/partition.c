@@ -1,5 +1,5 @@
 /* Dividing rows by a split. */
-#include "search/node.h"
+#include "search/heritage.h"
 
 INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
     if (has_limit(split->rule))
@@ -45,8 +45,7 @@ static uint32_t *divide_by_levels(const fs_column *column, const fs_split *split
 static fs_status find_column(const fs_table *table, const fs_split *split, const fs_column **out) {
     if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
     if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
-    const table_column *both = column_of(table, split->feature);
-    *out = both->row_of_rank ? &both->source : &both->cells;
+    *out = &column_of(table, split->feature)->cells;
     return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_BAD_ARGUMENT;
 }
 
@@ -98,19 +97,30 @@ static int64_t divide_by_marks(fs_node *node, const fs_table *table, const fs_sp
     return to.left - first;
 }
 
+static fs_status divide_by_rank(fs_node *node, const ranked_column *column, int64_t last,
+                                bool missing_left, uint32_t *rows, int64_t n_rows,
+                                int64_t *n_left) {
+    uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, n_rows + MOST_LANES);
+    if (!spare) return FS_NO_MEMORY;
+    *n_left = node->kernels->divide_ranks(column, (int32_t)last, missing_left, rows, n_rows, spare);
+    return FS_OK;
+}
+
 fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
                        int64_t n_rows, int64_t *n_left) {
     if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
     if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
     const fs_column *column;
     TRY(find_column(table, split, &column));
-    if (n_rows && split->rule == FS_THRESHOLD && !is_sparse(table) && is_floats(column)) {
-        float threshold = float_at_most(split->threshold);
-        uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, 2 * (n_rows + MOST_LANES));
-        if (!spare) return FS_NO_MEMORY;
-        *n_left = node->kernels->divide_floats(column, threshold, split->missing_left, rows, n_rows,
-                                               spare);
-        return FS_OK;
+    if (table->ranked && !column->n_levels) {
+        const ranked_column *ranked = &table->ranked[split->feature];
+        int64_t n_below = 0;
+        for (int64_t end = ranked->n_values, middle; n_below < end;)
+            if (goes_left(split, value_of_rank(ranked, middle = (n_below + end) / 2), column->type))
+                n_below = middle + 1;
+            else
+                end = middle;
+        return divide_by_rank(node, ranked, n_below - 1, split->missing_left, rows, n_rows, n_left);
     }
     uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
     if (!right) return FS_NO_MEMORY;
@@ -121,5 +131,23 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
     else if ((*n_left = divide_by_marks(node, table, split, all, (places){rows, right, 1})) < 0)
         return FS_NO_MEMORY;
     memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
+    return FS_OK;
+}
+
+fs_status fs_node_divide(fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage) {
+    if (!node || !node->known || rows != node->given_rows || !n_left || !heritage ||
+        !node->n_results)
+        return FS_BAD_ARGUMENT;
+    const result *found = node->scratch.results.data;
+    const fs_split *split = &found->split;
+    const fs_table *table = node->known->table;
+    /* A row of weight 0 may lie between the cut's two ranks, where only the threshold places it. */
+    if (split->rule != FS_NO_SPLIT && found->last_rank >= 0 && node->own.stats.rows.list == rows)
+        TRY(divide_by_rank(node, &table->ranked[split->feature], found->last_rank,
+                           split->missing_left, rows, node->n_given_rows, n_left));
+    else
+        TRY(fs_partition(node, table, split, rows, node->n_given_rows, n_left));
+    *heritage = node->known;
+    node->known = NULL;
     return FS_OK;
 }

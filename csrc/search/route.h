@@ -4,51 +4,77 @@
 #include "search/node.h"
 
 enum {
-    MAX_NETWORK_ROWS = 1024, /* the most that the network route can take */
-    MAX_SLICE_SLOTS = 256,
+    MAX_PAIRED_ROWS = 32, /* the most that each of these two routes can take */
+    MAX_PAIRED_WORDS = 8,
+    MAX_NETWORK_ROWS = 1024,
     MAX_BIN_SLOTS = 4096 /* past this, a table of a few bins no longer fits any cache */
 };
+extern int KNOB[8];
 
-static inline bool can_use_slices(const query *q) {
-    return q->stats->classes && q->stats->whole && !q->table->has_wide &&
-           q->stats->n_slots <= MAX_SLICE_SLOTS;
+/* Whether every sum of the node fits a byte. */
+static inline bool has_byte_sums(const statistics *stats) {
+    return stats->classes && stats->whole && stats->weight < 256;
 }
 
-static inline bool suits_slices(const query *q) {
-    int64_t n = q->stats->rows.count;
-    if (!can_use_slices(q)) return false;
-    if (q->route) return q->route == FS_STRIP_ROUTE;
-    /* Full blocks win in nodes that the network can sort, or that repay planning bins. The other
-     * two limits are on memory. */
-    return q->scattered         ? n <= 1 << 21
-           : q->n_features <= 4 ? n <= 1 << 16
-                                : q->stats->rows.list && n > 128 && n <= 1024;
+static inline bool can_pair(const query *q) {
+    const statistics *stats = q->stats;
+    return q->table->ranked && stats->rows.count <= MAX_PAIRED_ROWS &&
+           stats->limb_size <= (has_byte_sums(stats) ? 4 : 1) * MAX_PAIRED_WORDS;
 }
 
-typedef enum {
-    SORT_ROUTE,
-    NETWORK_ROUTE,
-    BIN_ROUTE,
-    SLICE_ROUTE,
-    RANDOM_ROUTE,
-    RANDOM_SLICE_ROUTE,
-    SPARSE_ROUTE
-} route;
+/* A tag of the network holds a rank and a row's number in 31 bits. */
+static inline bool can_use_network(const query *q) {
+    const int64_t n = q->stats->rows.count;
+    return n <= MAX_NETWORK_ROWS && q->stats->n_labels == 1 &&
+           (!q->table->ranked || q->table->n_rows * n < 1 << 29);
+}
 
-static inline route choose_route(const query *q) {
+/* Whether subtraction would repay keeping a histogram of the whole table for so many rows. */
+static inline bool keeps_histogram(const fs_table *table, const statistics *stats, int64_t n_rows) {
+    return table->ranked && stats->classes && stats->whole && n_rows > KNOB[4] &&
+           stats->n_slots <= MAX_BIN_SLOTS &&
+           table->n_bins * stats->n_slots * 8 <= KNOB[5] * n_rows * table->n_columns;
+}
+
+static inline bool can_sweep_targets(const query *q) {
+    return q->stats->is_isotropic &&
+           (q->stats->classes ? q->stats->n_labels : q->stats->n_dims) > 1;
+}
+
+/* Its error grows with the rows, and its cost with the dimensions rather than the targets. */
+static inline bool suits_targets(const statistics *stats) {
+    return stats->n_addends >= KNOB[7] && stats->n_dims <= 8 * stats->n_addends &&
+           stats->rows.count <= 2048 * stats->n_addends;
+}
+
+static inline fs_route route_for_ranks(const query *q) {
+    const int64_t n = q->stats->rows.count;
+    const int32_t n_features = q->n_features;
+    if (can_pair(q) && n <= (n_features <= 4 ? KNOB[0] : KNOB[1])) return FS_PAIR_ROUTE;
+    /* The network is full only with many columns, and few values are counted sooner than sorted. */
+    const bool is_varied = 2 * q->table->n_binned >= q->table->n_columns;
+    if (can_use_network(q) && n_features > 4 && n <= (is_varied ? KNOB[2] : KNOB[3]))
+        return FS_NETWORK_ROUTE;
+    return FS_STRIP_ROUTE;
+}
+
+static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     const int64_t n = stats->rows.count;
-    const bool is_pair =
-        n <= 2 && !q->each && !q->route; /* the first column that parts them wins */
-    if (is_sparse(q->table)) return SPARSE_ROUTE;
-    if (q->route == FS_SORT_ROUTE || stats->ranked || stats->n_slots > MAX_BIN_SLOTS)
-        return SORT_ROUTE;
-    if (q->random && is_pair) return SORT_ROUTE;
-    if (q->random) return suits_slices(q) ? RANDOM_SLICE_ROUTE : RANDOM_ROUTE;
-    if (!stats->screened) return SORT_ROUTE;
-    if (suits_slices(q)) return SLICE_ROUTE;
-    if (is_pair) return SORT_ROUTE;
-    if (q->route == FS_BUCKET_ROUTE) return BIN_ROUTE;
-    if (n <= (q->route == FS_NETWORK_ROUTE ? MAX_NETWORK_ROWS : 192)) return NETWORK_ROUTE;
-    return stats->n_slots > 256 && n < 16 * stats->n_slots ? SORT_ROUTE : BIN_ROUTE;
+    const fs_route forced = q->forced;
+    if (is_sparse(q->table)) return FS_SPARSE_ROUTE;
+    if (forced == FS_SORT_ROUTE || stats->ranked) return FS_SORT_ROUTE;
+    if (q->random) return FS_RANDOM_ROUTE;
+    if (can_sweep_targets(q) && (forced ? forced == FS_TARGETS_ROUTE : suits_targets(stats)))
+        return FS_TARGETS_ROUTE;
+    if (!stats->screened || stats->n_slots > MAX_BIN_SLOTS) return FS_SORT_ROUTE;
+    if (forced == FS_BUCKET_ROUTE || (forced == FS_STRIP_ROUTE && q->table->ranked) ||
+        (forced == FS_PAIR_ROUTE && can_pair(q)) ||
+        (forced == FS_NETWORK_ROUTE && can_use_network(q)))
+        return forced;
+    const bool has_many_slots = stats->n_slots > 256 && n < 16 * stats->n_slots;
+    if (q->table->ranked && !has_many_slots) return route_for_ranks(q);
+    if (n <= 2 && !q->each) return FS_SORT_ROUTE; /* the first column that parts them wins */
+    if (n <= 192 && can_use_network(q)) return FS_NETWORK_ROUTE;
+    return has_many_slots ? FS_SORT_ROUTE : FS_BUCKET_ROUTE;
 }

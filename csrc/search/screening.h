@@ -2,7 +2,7 @@
 #pragma once
 
 #include "criteria/table.h"
-#include "search/sweep.h"
+#include "search/kernels.h"
 
 /* As `start_screen`, with the query's criterion and constraints. */
 static fs_status open_screen(screen *sc, worker *w) {
@@ -47,4 +47,13 @@ static inline vf raise_cutoffs(worker *w, const screen *sc, vf best) {
     }
     FOR_LANES(lane) best[lane] = cutoff_for(sc, at_least(sc, best[lane]));
     return best;
+}
+
+/* Whether every cut that has rows on both sides is allowed. */
+static inline bool is_unlimited(const query *q) {
+    const statistics *stats = q->stats;
+    if (q->monotone || stats->criterion->allows) return false;
+    if (!stats->weighted) return stats->min_weight <= stats->n_labels;
+    return stats->min_rows == 1 && !stats->criterion->has_hessians &&
+           stats->min_weight <= (stats->whole ? 1 : 0x1p-1022);
 }

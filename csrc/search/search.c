@@ -1,6 +1,7 @@
 /* The public searches: sharing the work among threads, and choosing among the columns' cuts. */
 #include <stdlib.h>
 
+#include "search/heritage.h"
 #include "search/sweep.h"
 
 enum {
@@ -8,51 +9,63 @@ enum {
     MIN_COLUMNS_PER_THREAD = 48,    /* with fewer, the threads share rows instead, if they can */
 };
 
-/* Lists the numeric features before the categorical ones, so that they can share blocks. */
-static fs_status order_features(fs_node *node, query *q) {
-    int32_t n = q->n_features, n_numeric = 0, n_categorical = 0;
-    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n);
+int KNOB[8] = {32, 16, 128, 32, 64, 16, 4, 12};
+__attribute__((constructor)) static void knobs(void) {
+    for (int i = 0; i < 8; i++) {
+        char name[3] = {'K', (char)('0' + i), 0};
+        if (getenv(name)) KNOB[i] = atoi(getenv(name));
+    }
+}
+
+/* Leaves out the features that are known to be constant. The numeric ones come first, so that they
+ * can share blocks. */
+static fs_status list_features(fs_node *node, query *q, const uint64_t *constant) {
+    const int32_t n = q->n_features;
+    int32_t *features = RESERVE(node->scratch.features, int32_t, 2 * (int64_t)n + 2), count = 0;
     if (!features) return FS_NO_MEMORY;
-    int32_t *places = features + n;
-    for (int32_t i = 0; i < n; i++) {
-        int32_t position = column_at(q, i)->n_levels ? n - ++n_categorical : n_numeric++;
-        features[position] = feature_at(q, i);
-        places[position] = i;
+    int32_t *places = features + n + 1;
+    const bool is_mixed = q->table->n_categorical;
+    for (int is_categorical = 0; is_categorical <= is_mixed; is_categorical++) {
+        for (int32_t i = 0; i < n; i++) {
+            const uint32_t feature = (uint32_t)feature_at(q, i);
+            features[count] = (int32_t)feature;
+            places[count] = i;
+            bool is_wanted = !constant || !(constant[feature / 64] >> feature % 64 & 1);
+            if (is_mixed)
+                is_wanted &= (q->table->columns[feature].cells.n_levels > 0) == is_categorical;
+            count += is_wanted;
+        }
+        if (!is_categorical) q->n_features = count;
     }
     q->features = features;
     q->places = places;
-    q->n_features = n_numeric;
-    q->n_categorical = n_categorical;
+    q->n_categorical = count - q->n_features;
     return FS_OK;
 }
 
-static fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search,
-                             query *q) {
+fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search, bool each,
+                      query *q) {
     if (!node || !table || !search || search->size != sizeof *search) return FS_BAD_ARGUMENT;
     node->n_results = 0;
     if (node->own.state == UNSET) return FS_BAD_ARGUMENT;
     if (table->n_rows != node->own.objective.n_rows) return FS_BAD_ARGUMENT;
+    if (node->known && node->known->table != table) return FS_BAD_ARGUMENT;
     if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
-    bool scattered = search->features && search->n_features <= 4;
-    for (int32_t i = 0; search->features && i < search->n_features; i++) {
-        if (search->features[i] < 0 || search->features[i] >= table->n_columns)
-            return FS_BAD_FEATURE;
-        scattered |= search->features[i] - i != search->features[0];
-    }
+    for (int32_t i = 0; search->features && i < search->n_features; i++)
+        if ((uint32_t)search->features[i] >= (uint32_t)table->n_columns) return FS_BAD_FEATURE;
     *q = (query){.stats = &node->own.stats,
                  .criterion = node->own.objective.criterion,
                  .table = table,
                  .features = search->features,
                  .n_features = search->features ? search->n_features : table->n_columns,
-                 .scattered = scattered,
-                 .route = search->route,
+                 .each = each,
+                 .forced = search->route,
                  .executor = search->host,
                  .random = search->random,
                  .seed = search->seed,
                  .monotone = search->monotone};
     const statistics *stats = &node->own.stats;
     bool classes = stats->classes;
-    if (q->random && table->copy) return FS_BAD_ARGUMENT;
     if (table->n_categorical && !stats->criterion->info.takes_categories) return FS_BAD_ARGUMENT;
     if (q->monotone && (node->own.objective.n_targets > 1 ||
                         (classes ? stats->n_dims > 2 : stats->criterion->is_opaque)))
@@ -62,10 +75,16 @@ static fs_status start_query(fs_node *node, const fs_table *table, const fs_sear
         q->highest =
             classes ? search->highest : (search->highest - stats->centre) / stats->value_unit;
     }
-    return table->n_categorical ? order_features(node, q) : FS_OK;
+    /* The block routes read a run of columns faster than a list of them. */
+    if (node->known && table->ranked && table->n_columns <= MOST_TRACKED_COLUMNS)
+        q->constant = node->known->constant;
+    return table->n_categorical || q->constant ? list_features(node, q, q->constant) : FS_OK;
 }
 
-static fs_status prepare_workers(fs_node *node, const query *q, int32_t n) {
+fs_status prepare_workers(fs_node *node, const query *q, int32_t *n_workers) {
+    const int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
+    const int32_t n = *n_workers =
+        is_sparse(q->table) ? 1 : threads_for(&q->executor, cells, MIN_CELLS_PER_THREAD);
     if (n > node->n_workers) {
         worker *workers = realloc(node->workers, (size_t)n * sizeof *workers);
         if (!workers) return FS_NO_MEMORY;
@@ -99,13 +118,17 @@ static void search_level_share(void *argument, int32_t index) {
 }
 
 /* Sweeps every feature, and tells how many workers took part. */
-static fs_status sweep_features(fs_node *node, const query *q, int32_t *n_threads) {
-    int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
-    int32_t n = *n_threads =
-        is_sparse(q->table) ? 1 : threads_for(&q->executor, cells, MIN_CELLS_PER_THREAD);
-    TRY(prepare_workers(node, q, n));
+static fs_status sweep_features(fs_node *node, query *q, bool has_all, int32_t *n_threads) {
+    q->route = choose_route(q);
+    node->routes |= 1u << q->route;
+    q->by_rank = q->table->ranked && q->route != FS_BUCKET_ROUTE &&
+                 (q->route != FS_SORT_ROUTE || !q->random);
+    if (has_all && node->known && q->route == FS_STRIP_ROUTE) TRY(offer_histogram(node, q));
+    TRY(prepare_workers(node, q, n_threads));
+    const int32_t n = *n_threads;
     if (n == 1 && !q->n_categorical) return node->kernels->search(node->workers, 0, q->n_features);
-    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && choose_route(q) == BIN_ROUTE;
+    if (n > 1) q->constant = NULL; /* threads would write to the same words */
+    bool share_rows = q->n_features / MIN_COLUMNS_PER_THREAD < n && q->route == FS_BUCKET_ROUTE;
     node->workers->n_helpers = share_rows ? n : 1;
     column_shares shares = {node, MIN(share_rows ? 1 : n, q->n_features)};
     if (shares.n_shares) TRY(run_workers(node->workers, shares.n_shares, search_share, &shares));
@@ -141,6 +164,8 @@ static void describe_winner(const winner *f, result *r) {
     const int64_t *counts = w->scratch.kept_counts.data;
     r->left_counts = f->counts_at < 0 ? NULL : counts + f->counts_at;
     r->gain = f->best.gain;
+    const bool has_rank = w->query->by_rank && !f->best.present;
+    r->last_rank = has_rank ? (int64_t)f->best.lower : -1;
     describe_cut(w->query, f->feature, &f->best, &r->split);
     if (!f->n_left_levels) return;
     r->split.rule = FS_LEVELS;
@@ -165,17 +190,20 @@ static fs_status find_splits(fs_node *node, const fs_table *table, const fs_sear
                              bool each, fs_split *splits) {
     query q;
     if (!splits) return FS_BAD_ARGUMENT;
-    TRY(start_query(node, table, search, &q));
+    TRY(start_query(node, table, search, each, &q));
     _Atomic double to_beat = 0;
-    q.each = each;
     q.to_beat = &to_beat;
-    int32_t n_results = each ? q.n_features + q.n_categorical : 1, n_workers;
+    int32_t n_results = !each              ? 1
+                        : search->features ? search->n_features
+                                           : table->n_columns,
+            n_workers;
     result *results = RESERVE(node->scratch.results, result, n_results);
     if (!results) return FS_NO_MEMORY;
     for (int32_t i = 0; i < n_results; i++) results[i] = (result){.split.feature = -1};
     if (!q.stats->pure) TRY(restore_node(node));
-    if (!q.stats->pure && q.stats->weight >= 2 * q.stats->min_weight) {
-        TRY(sweep_features(node, &q, &n_workers));
+    if (!q.stats->pure && q.n_features + q.n_categorical &&
+        q.stats->weight >= 2 * q.stats->min_weight) {
+        TRY(sweep_features(node, &q, !search->features, &n_workers));
         TRY(join_winners(node->workers, n_workers));
         choose_results(node->workers, results);
     }
@@ -197,11 +225,16 @@ fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_sea
 fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *search,
                         void (*visit)(void *context, const fs_split *split), void *context) {
     query q;
-    TRY(start_query(node, table, search, &q));
-    if (!visit || q.n_features != 1 || q.n_categorical || is_sparse(table)) return FS_BAD_ARGUMENT;
+    TRY(start_query(node, table, search, false, &q));
+    if (!visit || (search->features ? search->n_features : table->n_columns) != 1 ||
+        q.n_categorical || is_sparse(table))
+        return FS_BAD_ARGUMENT;
     TRY(restore_node(node));
     q.visit = visit;
     q.context = context;
-    TRY(prepare_workers(node, &q, 1));
-    return sweep_column(node->workers, 0);
+    int32_t n_workers;
+    TRY(prepare_workers(node, &q, &n_workers));
+    return q.n_features ? sweep_column(node->workers, 0) : FS_OK;
 }
+
+uint32_t fs_node_routes(const fs_node *node) { return node ? node->routes : 0; }

@@ -13,15 +13,11 @@ static bool covers(double threshold, fs_value value, fs_type type) {
     return threshold >= 0x1p63 || (int64_t)floor(threshold) >= value.integer;
 }
 
-/* The caller's own cell for a key of the cells that were searched. */
-static fs_value source_value(const table_column *column, uint64_t key) {
-    fs_value value = key_to_value(key, column->cells.type);
-    if (column->row_of_rank) /* by way of a key, in which -0 is 0 */
-        return key_to_value(read_key(&column->source, column->row_of_rank[(int64_t)value.real]),
-                            column->source.type);
-    if (column->source.type == column->cells.type || is_float_type(column->source.type))
-        return value;
-    return (fs_value){.integer = (int64_t)value.real};
+/* The caller's own cell for a key. It goes by way of a key of its own type, in which -0 is 0. */
+static fs_value source_value(const query *q, int32_t feature, fs_type type, uint64_t key) {
+    if (q->by_rank)
+        key = value_to_key(value_of_rank(&q->table->ranked[feature], (int64_t)key), type);
+    return key_to_value(key, type);
 }
 
 /* Multiplies a merit by a number of any size, or with `power` -1 divides it. */
@@ -56,11 +52,10 @@ void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split
                         .gain = q->stats->criterion->report(q->stats, c->gain, q->stats->weight),
                         .exact = true};
     if (c->present) return;
-    const table_column *column = column_of(q->table, feature);
-    fs_type type = column->source.type;
+    fs_type type = column_of(q->table, feature)->cells.type;
     split->rule = FS_THRESHOLD;
-    split->lower = source_value(column, c->lower);
-    split->upper = source_value(column, c->upper);
+    split->lower = source_value(q, feature, type, c->lower);
+    split->upper = source_value(q, feature, type, c->upper);
     double lower = value_to_double(split->lower, type), upper = value_to_double(split->upper, type);
     if (is_float_type(type)) {
         split->threshold =

@@ -139,7 +139,7 @@ fs_status sweep_rows(worker *w, const item *items, int64_t n) {
     const statistics *stats = w->query->stats;
     sweep *s = &w->sweep;
     if (n <= 3 || !stats->criterion->running || stats->n_limbs > 1 || w->query->visit ||
-        s->direction) {
+        w->query->forced == FS_SORT_ROUTE || s->direction) {
         for (int64_t i = 0; i < n; i++) {
             sweep_arrive(w, items[i].key);
             add_row(stats, s->left, items[i].position, 1);
@@ -161,7 +161,7 @@ fs_status sweep_rows(worker *w, const item *items, int64_t n) {
     return walk_running(w, items, n, false, &most);
 }
 
-static void sweep_group(worker *w, uint64_t key, const int64_t *through) {
+void sweep_group(worker *w, uint64_t key, const int64_t *through) {
     sweep_arrive(w, key);
     for (int32_t i = 0; i < w->query->stats->n_slots; i++) w->sweep.left[i] = through[i];
 }
@@ -206,7 +206,7 @@ fs_status sweep_end(worker *w) {
     const query *q = w->query;
     *added = (winner){s->best, q->places ? q->places[s->position] : s->position,
                       feature_at(q, s->position), w, -1};
-    if (stats->counting && stats->n_copies == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
+    if (stats->counting && stats->n_labels == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);
         if (!counts) return FS_NO_MEMORY;

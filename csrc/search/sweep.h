@@ -33,6 +33,9 @@ void sweep_arrive(worker *w, uint64_t key);
 /* Passes rows that are sorted by key. */
 fs_status sweep_rows(worker *w, const item *items, int64_t n);
 
+/* Passes rows that all have `key`. `through` describes them and all before them. */
+void sweep_group(worker *w, uint64_t key, const int64_t *through);
+
 typedef fs_status (*row_sweeper)(worker *w, const void *context, const item *items, int64_t n);
 
 /* Passes sorted items by `pass`, and among them a group of unlisted rows that all have `key`.
@@ -49,6 +52,10 @@ void evaluate_present(worker *w);
 /* Ends a column, and keeps its best cut if that may be the answer. */
 fs_status sweep_end(worker *w);
 
+/* Starts a column, and lists its rows: the present ones, sorted unless the search is random, and
+ * then the missing ones. `*n_present` is 0 if sorting shows that there is no cut. */
+fs_status sort_column(worker *w, int32_t position, item **items, int64_t *n_present);
+
 /* Reads a whole column, and sorts and sweeps it, or else evaluates one random cut. */
 fs_status sweep_column(worker *w, int32_t position);
 
@@ -60,6 +67,25 @@ fs_status evaluate_random_cut(worker *w, const item *items, int64_t n, bool zero
  * sorted; the second finds the gain of a drawn cut, for `evaluate_cut`. */
 fs_status sweep_medians(worker *w, const item *items, int64_t n_present);
 fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut c);
+
+/* Adds some rows to a group, an addend at a time. */
+static inline void add_rows(const statistics *stats, int64_t *restrict group, const item *items,
+                            int64_t n) {
+    for (int32_t k = 0; k < stats->n_addends; k++) {
+        const addend a = stats->addends[k];
+        int64_t all = 0, negative = 0;
+        for (int64_t i = 0; a.slots && i < n; i++)
+            group[a.base + a.slots[items[i].position]] +=
+                addend_amount(stats, &a, items[i].position);
+        for (int64_t i = 0; !a.slots && i < n; i++) {
+            const int64_t amount = addend_amount(stats, &a, items[i].position);
+            all += amount;
+            negative += MIN(amount, 0);
+        }
+        group[a.base] += all - negative;
+        group[a.base + (a.base + 1 < stats->n_slots)] += negative;
+    }
+}
 
 /* The tie rule: candidates come in order of preference, and a later one must be clearly better. */
 static inline bool beats(const statistics *stats, double gain, cut incumbent) {
@@ -86,6 +112,6 @@ static inline void exchange_gains(worker *w) {
 /* A column has left both children pure, so no later one can win. */
 static inline bool is_settled(const worker *w) {
     const statistics *stats = w->query->stats;
-    return !w->query->each && is_limited_by_cost(stats->criterion) &&
-           w->sweep.best.gain > stats->cost * (1 - TIE_TOLERANCE / 2);
+    return w->sweep.best.gain > stats->cost * (1 - TIE_TOLERANCE / 2) && !w->query->each &&
+           is_limited_by_cost(stats->criterion) && w->query->forced != FS_SORT_ROUTE;
 }

@@ -1,185 +1,219 @@
-/* Preparing a table for many searches: one row-major copy, in which no column loses anything.
- *
- * A column is copied as it is where the copy's type holds it exactly. Otherwise, or where it has
- * few distinct values that are not small integers, the copy holds its dense ranks. Those are small
- * integers, which are counted without sorting. The copy is float32, which is searched fastest,
- * unless sorting the columns into ranks would cost more than that saves. Then it is float64. */
+/* Preparing a table for many searches: each numeric column becomes narrow ranks, and bins of those.
+ */
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
 #include "table/ranks.h"
 #include "table/table.h"
 
 enum {
-    MAX_RANKS = 1 << 24,        /* float32 counts no further */
-    COPY_BLOCK_CELLS = 1 << 14, /* so that a block of the copy stays in cache while it is filled */
-    MIN_CELLS_PER_THREAD = 1 << 18,
-    PASSES_PER_COPY = 4, /* how many passes over a column repay copying it */
-    PASSES_PER_SORT = 50 /* and sorting it */
+    MOST_COPIED_COLUMNS = 16, /* a cache line of a row-major table */
+    MOST_COPIED_BYTES = 1 << 23,
+    MIN_CELLS_PER_THREAD = 1 << 16,
+    PASSES_PER_HASHING = 4, /* how many passes over a column repay ranking it in that way */
+    PASSES_PER_SORT = 14,
+    SAMPLE_ROWS = 64
 };
 
 typedef struct {
     fs_table *table;
     const fs_host *executor;
-    int32_t n_threads;
-    fs_type type;          /* of the copy */
-    _Atomic bool *inexact; /* per column: the copy must hold its ranks */
-    bool *tied;            /* per column, as its sample says */
-    _Atomic int32_t next_column;
+    int32_t group_size;
+    _Atomic int64_t next_column;
     _Atomic fs_status status;
 } preparation;
 
-static bool should_stop(preparation *p, int64_t *work, int64_t cells) {
-    if (poll_cancelled(p->executor, work, cells) != FS_OK) p->status = FS_CANCELLED;
-    return p->status != FS_OK;
-}
-
-/* Tells whether the copy holds all of the cells. */
-INLINE bool copy_cells(const table_column *column, row_set rows, fs_type copy_type) {
-    char *out = (char *)cell_address(&column->cells, rows.first);
-    const int64_t stride = column->cells.stride;
-    bool exact = true;
-    FOR_EACH_CELL(&column->source, rows, {
-        double x = value_to_double(value, type);
-        store_number(out + i * stride, copy_type, x);
-        if (type != FS_FLOAT32) exact &= holds(copy_type, type, x);
-    });
-    return exact;
-}
-
-static void copy_rows(void *argument, int32_t index) {
-    preparation *p = argument;
-    const fs_table *table = p->table;
-    int64_t width = table->n_columns - table->n_categorical,
-            block = MAX(COPY_BLOCK_CELLS / width, 16), work = 0;
-    int64_t end = share_start(table->n_rows, index + 1, p->n_threads);
-    for (int64_t first = share_start(table->n_rows, index, p->n_threads); first < end;
-         first += block) {
-        row_set rows = {NULL, first, MIN(block, end - first)};
-        for (int32_t j = 0; j < table->n_columns; j++) {
-            if (p->inexact[j] || table->columns[j].source.n_levels) continue;
-            if (!(p->type == FS_FLOAT32 ? copy_cells(&table->columns[j], rows, FS_FLOAT32)
-                                        : copy_cells(&table->columns[j], rows, FS_FLOAT64)))
-                p->inexact[j] = true;
+/* Groups ranks into bins, and turns each rank's count into its bin. The bins are evenly spaced in
+ * the arcsine of the rows' share, because a few rows change a gain most near either end. A value
+ * that would overfill a bin starts the next one, so a common value has a bin to itself. */
+static int32_t plan_bins(uint32_t *counts, int32_t n_values, double n_present,
+                         int32_t *first_ranks) {
+    const int32_t most = (int32_t)CLAMP(2 * sqrt(n_present), 32, MAX_BINS_PER_COLUMN - 1);
+    int32_t n_bins = 0;
+    double passed = 0, limit = 0;
+    for (int32_t rank = 0; rank < n_values; rank++) {
+        if (passed + counts[rank] > limit && n_bins < most) {
+            const double angle = acos(1 - 2 * passed / n_present);
+            limit = n_present * (1 - cos(angle + (acos(-1) - angle) / (most - n_bins))) / 2;
+            first_ranks[n_bins++] = rank;
         }
-        if (should_stop(p, &work, block * width)) return;
+        passed += counts[rank];
+        counts[rank] = (uint32_t)n_bins - 1;
     }
+    counts[n_values] = (uint32_t)n_bins;
+    return n_bins;
 }
 
-static fs_status rank_column(const preparation *p, int32_t j, buffer *rank_room,
-                             buffer *item_room) {
-    const fs_table *table = p->table;
-    table_column *column = &p->table->columns[j];
-    int64_t n_rows = table->n_rows, n_ranks = 0;
-    float *ranks = RESERVE(*rank_room, float, n_rows);
-    item *items =
-        RESERVE(*item_room, item, 2 * (p->inexact[j] ? MAX(n_rows, FEW_VALUES) : FEW_VALUES));
-    if (!ranks || !items) return FS_NO_MEMORY;
-    rank_few(&column->source, n_rows, ranks, items, &n_ranks);
-    if (!n_ranks && p->inexact[j]) n_ranks = rank_many(&column->source, n_rows, ranks, items);
-    if (!n_ranks || n_ranks > MAX_RANKS) {
-        if (p->inexact[j]) column->cells = column->source;
-        return FS_OK;
-    }
-    if (!(column->row_of_rank = malloc((size_t)n_ranks * sizeof(uint32_t)))) return FS_NO_MEMORY;
-    for (int64_t rank = 0; rank < n_ranks; rank++) column->row_of_rank[rank] = items[rank].position;
-    for (int64_t i = 0; i < n_rows; i++)
-        store_number((char *)cell_address(&column->cells, i), p->type, ranks[i]);
+static fs_status make_bins(ranked_column *out, uint8_t *bins, int32_t *first_ranks, int64_t n_rows,
+                           ranking_room *room) {
+    uint32_t *counts = RESERVE(room->pairs, uint32_t, (int64_t)out->n_values + 1);
+    if (!counts) return FS_NO_MEMORY;
+    const void *ranks = out->ranks;
+    memset(counts, 0, ((size_t)out->n_values + 1) * sizeof *counts);
+    WITH_WIDTH(out->width, for (int64_t i = 0; i < n_rows; i++) counts[rank_at(ranks, width, i)]++);
+    out->n_bins =
+        plan_bins(counts, out->n_values, (double)(n_rows - counts[out->n_values]), first_ranks);
+    for (int32_t b = out->n_bins; b < MAX_BINS_PER_COLUMN + 16; b++) first_ranks[b] = out->n_values;
+    WITH_WIDTH(out->width, for (int64_t i = 0; i < n_rows; i++) bins[i] =
+                               (uint8_t)counts[rank_at(ranks, width, i)]);
+    out->bins = bins;
+    out->first_ranks = first_ranks;
     return FS_OK;
 }
 
-static void rank_columns(void *argument, int32_t index) {
+INLINE void store_ranks(ranking r, int64_t n_rows, int width, void *restrict out) {
+    for (int64_t i = 0; i < n_rows; i++) {
+        const uint32_t rank = r.rank_of ? r.rank_of[r.codes[i]] : r.codes[i];
+        if (width == 1) ((uint8_t *)out)[i] = (uint8_t)rank;
+        if (width == 2) ((uint16_t *)out)[i] = (uint16_t)rank;
+        if (width == 4) ((uint32_t *)out)[i] = rank;
+    }
+}
+
+static fs_status prepare_column(const fs_column *source, const fs_column *copy, int64_t n_rows,
+                                ranking_room *room, ranked_column *out) {
+    ranking r;
+    TRY(rank_column(copy, n_rows, room, &r));
+    const int64_t n_ranks = r.n_values + r.has_missing;
+    const int rank_width = n_ranks <= 1 << 8 ? 1 : n_ranks <= 1 << 16 ? 2 : 4;
+    /* Many wide values are left where they are, since a copy would outgrow the ranks. */
+    const bool copies = copy->stride <= 4 || r.n_values <= n_rows / 2;
+    const int64_t values_bytes = (r.n_values * (copies ? copy->stride : 4) + 3) / 4 * 4;
+    const int64_t edges_bytes = rank_width > 1 ? 4 * (MAX_BINS_PER_COLUMN + 16) : 0;
+    char *memory =
+        malloc((size_t)(values_bytes + edges_bytes + n_rows * (rank_width + (rank_width > 1)) + 3));
+    if (!memory) return FS_NO_MEMORY;
+    char *ranks = memory + values_bytes + edges_bytes;
+    *out = (ranked_column){
+        ranks,         (uint8_t *)ranks,  rank_width,      (int32_t)r.n_values, (int32_t)r.n_values,
+        r.has_missing, .values = *source, .memory = memory};
+    if (copies) {
+        out->values = (fs_column){memory, copy->stride, copy->type, copy->swapped};
+        WITH_SIZE(copy->type, for (int64_t k = 0; k < r.n_values; k++) memcpy(
+                                  memory + k * size, cell_address(copy, r.rows[k]), (size_t)size));
+    } else {
+        out->places = memcpy(memory, r.rows, (size_t)values_bytes);
+    }
+    WITH_WIDTH(rank_width, store_ranks(r, n_rows, width, ranks));
+    if (rank_width == 1) return FS_OK;
+    return make_bins(out, (uint8_t *)ranks + n_rows * rank_width,
+                     (int32_t *)(memory + values_bytes), n_rows, room);
+}
+
+/* Copies some columns side by side, a few rows at a time, so that the table is read only once. */
+static void copy_columns(const table_column *columns, const fs_column *copies, int32_t n,
+                         int64_t n_rows) {
+    for (int64_t start = 0; start < n_rows; start += 64)
+        for (int32_t k = 0; k < n; k++) {
+            const fs_column from = columns[k].cells;
+            char *to = (char *)copies[k].data;
+            const int64_t end = from.n_levels ? 0 : MIN(start + 64, n_rows);
+            WITH_SIZE(from.type, _Pragma("GCC unroll 4") for (int64_t i = start; i < end; i++)
+                                     memcpy(to + i * size, cell_address(&from, i), (size_t)size));
+        }
+}
+
+static fs_status prepare_group(const preparation *p, int32_t first, ranking_room *room,
+                               int64_t *work) {
+    const fs_table *table = p->table;
+    const table_column *columns = table->columns + first;
+    const int32_t n = MIN(p->group_size, table->n_columns - first);
+    fs_column copies[MOST_COPIED_COLUMNS];
+    int64_t starts[MOST_COPIED_COLUMNS + 1] = {0};
+    /* An odd number of cache lines apart, so that the copies do not compete for the cache. */
+    for (int32_t k = 0; k < n; k++)
+        starts[k + 1] =
+            starts[k] + ((table->n_rows * type_size(columns[k].cells.type) / 64 + 1) | 1) * 64;
+    char *memory = RESERVE(room->copies, char, starts[n]);
+    if (!memory) return FS_NO_MEMORY;
+    for (int32_t k = 0; k < n; k++) {
+        const fs_column *from = &columns[k].cells;
+        copies[k] =
+            (fs_column){memory + starts[k], type_size(from->type), from->type, from->swapped};
+    }
+    copy_columns(columns, copies, n, table->n_rows);
+    for (int32_t k = 0; k < n; k++) {
+        if (columns[k].cells.n_levels) continue;
+        TRY(prepare_column(&columns[k].cells, &copies[k], table->n_rows, room,
+                           &table->ranked[first + k]));
+        TRY(poll_cancelled(p->executor, work, 16 * table->n_rows));
+    }
+    return FS_OK;
+}
+
+static void prepare_groups(void *argument, int32_t index) {
     (void)index;
     preparation *p = argument;
-    buffer ranks = {0}, items = {0};
-    int64_t work = 0;
-    for (int32_t j; (j = p->next_column++) < p->table->n_columns;) {
-        if (!p->inexact[j] && !p->tied[j]) continue;
-        fs_status status = rank_column(p, j, &ranks, &items);
+    ranking_room room = {0};
+    for (int64_t first, work = 0;
+         p->status == FS_OK &&
+         (first = atomic_fetch_add(&p->next_column, p->group_size)) < p->table->n_columns;) {
+        fs_status status = prepare_group(p, (int32_t)first, &room, &work);
         if (status != FS_OK) p->status = status;
-        if (should_stop(p, &work, 16 * p->table->n_rows)) break;
     }
-    buffer_free(&ranks);
-    buffer_free(&items);
+    free_buffers(&room, sizeof room);
 }
 
-/* Chooses the copy's type, and tells whether it would differ from the source. */
-static bool plan_copy(preparation *p, int64_t n_passes) {
-    const fs_table *table = p->table;
-    const int32_t width = table->n_columns - table->n_categorical;
-    int64_t n_in_place = 0, n_to_sort = 0;
-    for (int32_t j = 0; j < table->n_columns; j++) {
-        const fs_column *source = &table->columns[j].source;
-        if (source->n_levels || type_size(source->type) == 1) continue;
-        column_sample sample = sample_column(source, table->n_rows);
-        p->tied[j] = sample.tied;
-        /* A copy of times would not tell what is missing. */
-        p->inexact[j] = source->type == FS_TIME || sample.extreme;
-        n_to_sort += sample.inexact && !sample.tied && !p->inexact[j];
+/* Whether a sample of the column repeats so often that it is likely to have few values. */
+static bool seems_tied(const fs_column *column, int64_t n_rows) {
+    const int64_t n = MIN(SAMPLE_ROWS, n_rows / 16 + 1);
+    uint64_t seen[512] = {0};
+    int64_t n_repeats = 0;
+    for (int64_t i = 0; i < n; i++) {
+        const uint64_t hash = mix(read_key(column, i * (n_rows / n)));
+        n_repeats += seen[hash >> 55] == hash;
+        seen[hash >> 55] = hash;
     }
-    p->type = n_to_sort * PASSES_PER_SORT > MIN(n_passes, PASSES_PER_SORT) * width ? FS_FLOAT64
-                                                                                   : FS_FLOAT32;
-    bool differs = false;
-    for (int32_t j = 0; j < table->n_columns; j++) {
-        const fs_column *source = &table->columns[j].source;
-        if (source->n_levels) continue;
-        n_in_place = MAX(n_in_place, table->columns[j].n_adjacent);
-        differs |= p->tied[j] || p->inexact[j] || source->swapped || source->type == FS_FLOAT16 ||
-                   (is_wide_type(source->type) && source->type != p->type);
-    }
-    return differs || n_in_place < width;
+    return 16 * n_repeats > n;
 }
 
-static fs_status make_copy(preparation *p, int64_t n_passes) {
-    if (n_passes < PASSES_PER_COPY || !plan_copy(p, n_passes)) return FS_OK;
-    fs_table *table = p->table;
-    const int64_t size = type_size(p->type),
-                  row_bytes = (table->n_columns - table->n_categorical) * size;
-    if (!(table->copy = malloc((size_t)(table->n_rows * row_bytes)))) return FS_NO_MEMORY;
-    for (int32_t j = 0, place = 0; j < table->n_columns; j++)
-        if (!table->columns[j].source.n_levels)
-            table->columns[j].cells = (fs_column){table->copy + size * place++, row_bytes, p->type};
-    run_tasks(p->executor, copy_rows, p, p->n_threads);
-    TRY(p->status);
-    run_tasks(p->executor, rank_columns, p, p->n_threads);
-    link_columns(table);
-    return p->status;
+static bool repays_ranking(const fs_table *table, int64_t n_passes) {
+    if (n_passes < PASSES_PER_HASHING || n_passes >= PASSES_PER_SORT)
+        return n_passes >= PASSES_PER_SORT;
+    int64_t balance = 0;
+    for (int32_t j = 0; j < table->n_columns; j += table->n_columns / 8 + 1)
+        balance +=
+            n_passes - (seems_tied(&table->columns[j].cells, table->n_rows) ? PASSES_PER_HASHING
+                                                                            : PASSES_PER_SORT);
+    return balance >= 0;
 }
 
-static fs_status prepare_sparse(const fs_table *source, fs_table **out) {
-    fs_table *table;
-    TRY(fs_table_new_sparse(&source->sparse, source->n_columns, source->n_rows, &table));
-    fs_status status = index_columns(table);
+static fs_status rank_table(fs_table *table, const fs_host *executor) {
+    const int32_t n_columns = table->n_columns;
+    if (!(table->ranked = calloc((size_t)n_columns, sizeof *table->ranked))) return FS_NO_MEMORY;
+    const int32_t n_threads =
+        threads_for(executor, table->n_rows * n_columns, MIN_CELLS_PER_THREAD);
+    const int64_t fitting =
+        MOST_COPIED_BYTES / (table->n_rows * type_size(table->columns->cells.type));
+    const int64_t share = n_threads > 1 ? n_columns / (2 * n_threads) : n_columns;
+    preparation p = {table, executor, (int32_t)CLAMP(MIN(fitting, share), 1, MOST_COPIED_COLUMNS)};
+    run_tasks(executor, prepare_groups, &p, n_threads);
+    for (ranked_column *c = table->ranked; c < table->ranked + n_columns; c++) {
+        c->first_bin = table->n_bins;
+        table->n_bins += c->n_bins + c->has_missing;
+        table->n_binned += c->first_ranks != NULL;
+    }
+    return p.status;
+}
+
+fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
+                               fs_table **out) {
+    if (!source || !out) return FS_BAD_ARGUMENT;
+    const size_t bytes =
+        sizeof *source + (size_t)(is_sparse(source) ? 1 : source->n_columns) * sizeof(table_column);
+    fs_table *table = malloc(bytes);
+    if (!table) return FS_NO_MEMORY;
+    memcpy(table, source, bytes);
+    *table = (fs_table){source->n_rows, source->n_columns, source->n_categorical, source->sparse};
+    fs_status status = FS_OK;
+    if (is_sparse(table))
+        status = index_columns(table);
+    else if (repays_ranking(table, n_passes))
+        status = rank_table(table, host ? host : &(fs_host){0});
     if (status == FS_OK)
         *out = table;
     else
         fs_table_free(table);
-    return status;
-}
-
-fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *executor,
-                               fs_table **out) {
-    if (!source || !out) return FS_BAD_ARGUMENT;
-    if (is_sparse(source)) return prepare_sparse(source, out);
-    size_t n = (size_t)source->n_columns;
-    preparation p = {allocate_table(source->n_columns, source->n_rows),
-                     executor ? executor : &(fs_host){0}, .inexact = calloc(n, sizeof *p.inexact),
-                     .tied = calloc(n, sizeof *p.tied)};
-    p.n_threads = threads_for(p.executor, source->n_rows * source->n_columns, MIN_CELLS_PER_THREAD);
-    for (size_t j = 0; p.table && j < n; j++)
-        p.table->columns[j] = (table_column){source->columns[j].source, source->columns[j].source};
-    if (p.table) {
-        p.table->n_categorical = source->n_categorical;
-        link_columns(p.table);
-    }
-    fs_status status = p.table && p.inexact && p.tied ? make_copy(&p, n_passes) : FS_NO_MEMORY;
-    free((void *)p.inexact);
-    free(p.tied);
-    if (status == FS_OK)
-        *out = p.table;
-    else
-        fs_table_free(p.table);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/simd.h"
-#include "table/cells.h"
+#include "table/table.h"
 
 typedef struct {
     uint32_t rows[LANES];
@@ -38,27 +38,20 @@ INLINE vi load_rows(const uint32_t *list, int64_t n) {
         __VA_ARGS__;                                                                               \
     } while (0)
 
-INLINE vi vector_at(const uint32_t *list) {
-    vi rows;
-    memcpy(&rows, list, sizeof rows);
-    return rows;
-}
-
 INLINE bool is_packed_bytes(const fs_column *column) {
     return column->type == FS_UINT8 && column->stride == 1;
 }
 
-INLINE vf floats_at(const fs_column *column, const uint32_t *list) {
-    float x[LANES];
-    FOR_LANES(lane) memcpy(&x[lane], cell_address(column, list[lane]), sizeof *x);
-    return vector_of(x);
+INLINE vi ranks_at(const void *ranks, int width, const uint32_t *list) {
+#define RANK(lane) rank_at(ranks, width, list[lane])
+    return (vi){EACH_LANE(RANK)};
 }
 
 /* Negative in the lanes whose row is not below `limit`. */
 INLINE vi outside(vi rows, int64_t limit) { return rows | (vi)((uint32_t)limit - 1 - (vu)rows); }
 
-static bool are_rows_below(const uint32_t *rows, int64_t n, int64_t limit) {
+static inline bool are_rows_below(const uint32_t *rows, int64_t n, int64_t limit) {
     vi found = {0};
-    if (n) FOR_ROW_VECTORS(rows, n, found |= outside(vector_at(list), limit));
+    if (n) FOR_ROW_VECTORS(rows, n, found |= outside(load_ints(list), limit));
     return !any(found < 0);
 }

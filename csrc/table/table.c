@@ -7,14 +7,13 @@ static bool follows(const fs_column *a, const fs_column *b) {
            (uintptr_t)b->data - (uintptr_t)a->data == (uintptr_t)type_size(a->type);
 }
 
-void link_columns(fs_table *table) {
+/* Fills in which columns are adjacent. */
+static void link_columns(fs_table *table) {
     const table_column *next = NULL;
-    table->has_wide = false;
     for (int32_t j = table->n_columns - 1; j >= 0; j--) {
         table_column *column = &table->columns[j];
         const fs_column *cells = &column->cells;
         if (cells->n_levels) continue;
-        table->has_wide |= is_wide_type(cells->type);
         bool joined = next && follows(cells, &next->cells);
         uintptr_t last = (uintptr_t)cell_address(cells, cells->stride < 0 ? 0 : table->n_rows - 1);
         column->n_adjacent = joined ? next->n_adjacent + 1 : 1;
@@ -24,7 +23,7 @@ void link_columns(fs_table *table) {
     }
 }
 
-fs_table *allocate_table(int32_t n_columns, int64_t n_rows) {
+static fs_table *allocate_table(int32_t n_columns, int64_t n_rows) {
     fs_table *table = malloc(sizeof *table + (size_t)n_columns * sizeof(table_column));
     if (table) *table = (fs_table){.n_rows = n_rows, .n_columns = n_columns};
     return table;
@@ -39,7 +38,7 @@ fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_ro
     fs_table *table = allocate_table(n_columns, n_rows);
     if (!table) return FS_NO_MEMORY;
     for (int32_t j = 0; j < n_columns; j++) {
-        table->columns[j] = (table_column){columns[j], columns[j]};
+        table->columns[j] = (table_column){columns[j]};
         table->n_categorical += columns[j].n_levels > 0;
     }
     link_columns(table);
@@ -75,7 +74,7 @@ fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_
     if (!table) return FS_NO_MEMORY;
     table->n_columns = n_columns;
     table->sparse = *matrix;
-    table->columns[0] = (table_column){matrix->values, matrix->values};
+    table->columns[0] = (table_column){matrix->values};
     *out = table;
     return FS_OK;
 }
@@ -100,10 +99,9 @@ fs_status index_columns(fs_table *table) {
 
 void fs_table_free(fs_table *table) {
     if (!table) return;
-    for (int32_t j = 0; table->copy && j < table->n_columns; j++)
-        free(table->columns[j].row_of_rank);
+    for (int32_t j = 0; table->ranked && j < table->n_columns; j++) free(table->ranked[j].memory);
     free(table->places);
     free(table->column_starts);
-    free(table->copy);
+    free(table->ranked);
     free(table);
 }

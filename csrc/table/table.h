@@ -4,15 +4,30 @@
 #include "table/cells.h"
 
 typedef struct {
-    fs_column cells;       /* what searches read */
-    fs_column source;      /* the caller's column, of which `cells` may be a copy */
-    uint32_t *row_of_rank; /* if the copy holds ranks: for each, a row of `source` that has it */
+    fs_column cells;
     /* How many columns from this one on lie side by side in memory, so one load can take them. */
     int32_t n_adjacent;
     int32_t run; /* the same for all those columns, and for no others */
     /* The end of the last row of those columns. A load may run past them, up to here. */
     uintptr_t end;
 } table_column;
+
+enum { MAX_BINS_PER_COLUMN = 256 };
+
+/* A numeric column of a prepared table. Its distinct values are ranked from 0, and a missing cell
+ * has the rank `n_values`. Ranks are grouped into bins, and missing cells have the bin `n_bins`. */
+typedef struct {
+    const void *ranks;   /* per row, `width` bytes; three more bytes may be read */
+    const uint8_t *bins; /* per row */
+    int32_t width, n_values, n_bins;
+    bool has_missing;
+    int64_t first_bin;          /* in a histogram of the whole table */
+    const int32_t *first_ranks; /* per bin, and one more; NULL if each rank has its own bin */
+    /* Each rank's value is in `values`, at the rank itself or else at its entry in `places`. */
+    fs_column values;
+    const uint32_t *places;
+    void *memory;
+} ranked_column;
 
 /* Where a sparse matrix stores a value. */
 typedef struct {
@@ -22,20 +37,15 @@ typedef struct {
 struct fs_table {
     int64_t n_rows;
     int32_t n_columns, n_categorical;
-    bool has_wide;    /* some numeric column's cells have a wide type */
     fs_sparse sparse; /* if `row_starts` is set, and then `columns` has only its values */
     /* If it is also prepared: its places column by column, and where each column's start. Owned. */
     stored_place *places;
     int64_t *column_starts;
-    char *copy; /* owned, or NULL */
+    ranked_column *ranked; /* per column, if a dense table is prepared; else NULL. Owned. */
+    int64_t n_bins;        /* of all ranked columns, those for missing cells included */
+    int32_t n_binned;      /* the columns that have fewer bins than values */
     table_column columns[];
 };
-
-/* A table whose columns are still to be filled, or NULL. */
-fs_table *allocate_table(int32_t n_columns, int64_t n_rows);
-
-/* Fills in which columns are adjacent. */
-void link_columns(fs_table *table);
 
 static inline bool is_valid_column(const fs_column *column) {
     return column && column->data && (unsigned)column->type <= FS_FLOAT64 &&
@@ -54,3 +64,28 @@ fs_status index_columns(fs_table *table);
 static inline const table_column *column_of(const fs_table *table, int32_t feature) {
     return &table->columns[is_sparse(table) ? 0 : feature];
 }
+
+static inline fs_value value_of_rank(const ranked_column *column, int64_t rank) {
+    return read_cell(&column->values, column->places ? column->places[rank] : rank);
+}
+
+INLINE int32_t rank_at(const void *ranks, int width, int64_t row) {
+    return width == 1   ? ((const uint8_t *)ranks)[row]
+           : width == 2 ? ((const uint16_t *)ranks)[row]
+                        : ((const int32_t *)ranks)[row];
+}
+
+/* Runs the statement with `width` a constant. */
+#define WITH_WIDTH(given, ...)                                                                     \
+    do {                                                                                           \
+        if ((given) == 1) {                                                                        \
+            const int width = 1;                                                                   \
+            __VA_ARGS__;                                                                           \
+        } else if ((given) == 2) {                                                                 \
+            const int width = 2;                                                                   \
+            __VA_ARGS__;                                                                           \
+        } else {                                                                                   \
+            const int width = 4;                                                                   \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)

@@ -6,29 +6,14 @@
 
 enum { FEW_LABELS = 8, FEW_CODES = 12 };
 
-/* Several class targets become one: each row stands once per target, with that target's label. If
- * the targets' codes are apart, the gain of the copies is then in proportion to the mean gain. */
-static fs_status copy_rows(measurement *node, row_set *rows) {
-    int64_t n = rows->count, total = n * node->stats.n_copies;
-    uint32_t *copies =
-        total <= FS_MAX_ROWS ? RESERVE(node->scratch.copied_rows, uint32_t, total) : NULL;
-    if (!copies) return FS_NO_MEMORY;
-    for (int64_t i = 0; i < total; i++)
-        copies[i] = i < n ? (uint32_t)row_at(*rows, i) : copies[i - n];
-    *rows = (row_set){copies, 0, total};
-    return FS_OK;
-}
-
 /* Reads codes that are below the objective's number of classes into `slots`. */
 static fs_status read_class_codes(measurement *node, int32_t *slots) {
     const fs_objective *objective = &node->objective;
     const row_set rows = node->stats.rows;
-    const int64_t n = node->summary.n_rows;
+    const int64_t n = rows.count;
     uint64_t highest = 0;
-    /* The copies of a row differ in weight only if another thread changed it meanwhile. */
-    if (n * objective->n_targets != rows.count) return FS_BAD_WEIGHT;
     for (int32_t t = 0; t < objective->n_targets; t++, slots += n)
-        FOR_EACH_CELL(&objective->targets[t], some_rows(rows, t * n, n), {
+        FOR_EACH_CELL(&objective->targets[t], rows, {
             highest = MAX(highest, value.natural);
             slots[i] = (int32_t)value.natural;
         });
@@ -95,7 +80,8 @@ static void count_labels(const int32_t *slots, int64_t n, int32_t *census, int64
 /* Numbers the classes present from 0. */
 static fs_status number_classes(measurement *node, int32_t *slots) {
     const fs_objective *objective = &node->objective;
-    int64_t n = node->stats.rows.count, least = 0, span = objective->n_classes;
+    int64_t n = node->stats.rows.count * objective->n_targets, least = 0,
+            span = objective->n_classes;
     item *ranked = NULL;
     if (objective->n_targets > 1 || (span && span <= FEW_CODES)) {
         TRY(read_class_codes(node, slots));
@@ -127,16 +113,16 @@ static fs_status number_classes(measurement *node, int32_t *slots) {
     return FS_OK;
 }
 
-/* Fills `class_order`, and sums the targets' own costs. The cost of the copies is no substitute: it
- * includes a constant, the impurity of the copies of one row. */
+/* Fills `class_order`, and sums the targets' own costs. The cost of all classes together is no
+ * substitute: it includes a constant, the impurity of one row's labels. */
 static fs_status order_classes(measurement *node, target_scales *costs) {
     statistics *stats = &node->stats;
-    const int32_t k = stats->n_dims, n_targets = stats->n_copies, *slots = stats->addends->slots;
+    const int32_t k = stats->n_dims, n_targets = stats->n_labels, *slots = stats->addends->slots;
     double *sums = RESERVE(node->scratch.class_order, double, 2 * (int64_t)k + n_targets);
     if (!sums) return FS_NO_MEMORY;
     int32_t *order = (int32_t *)(sums + k), *target_of = order + k, *ends = target_of + k;
     memset(target_of, 0, ((size_t)k + (size_t)n_targets + 1) * sizeof *ends);
-    for (int64_t t = 1, n = stats->rows.count / n_targets; t < n_targets; t++)
+    for (int64_t t = 1, n = stats->rows.count; t < n_targets; t++)
         for (int64_t i = 0; i < n; i++) target_of[slots[t * n + i]] = (int32_t)t;
     for (int32_t c = 0; c < k; c++) ends[target_of[c] + 1]++;
     for (int32_t t = 0; t < n_targets; t++) ends[t + 1] += ends[t];
@@ -171,7 +157,7 @@ INLINE fs_status weigh_parent(measurement *node) {
         stats->cost = stats->criterion->cost(stats->n_dims, parent);
     stats->tie_scale = stats->cost;
     target_scales costs = {stats->cost};
-    if (stats->n_copies > 1 || !stats->whole) {
+    if (stats->n_labels > 1 || !stats->whole) {
         costs.sum = 0;
         TRY(order_classes(node, &costs));
         stats->tie_scale = joint_scale(costs);
@@ -187,15 +173,17 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
     /* Two bounds on how far rounding moves the root of a gain: see docs/exactness.md. */
     const double share = w.whole ? 0 : 2 * worst_rounding(w) / w.lightest;
     const double factor = stats->criterion->rounding_factor;
-    const double loss = share > ROOT_ALLOWANCE && factor
-                            ? factor * rounding_loss(w.values, n, 1, w.values, 0)
-                            : INFINITY;
+    const double loss =
+        share > ROOT_ALLOWANCE && factor
+            ? factor * sqrt(stats->n_labels) * rounding_loss(w.values, n, 1, w.values, 0)
+            : INFINITY;
     for (int32_t n_limbs = 1;;) {
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
-        TRY(lay_out(node, stats->n_dims, n_limbs, 1));
+        TRY(lay_out(node, stats->n_dims, n_limbs, stats->n_labels));
         if (!w.whole) quantise(w.values, n, n_limbs, rest, 1);
-        add_limbs(stats, slots, 0, w.values, rest);
+        for (int32_t t = 0; t < stats->n_labels; t++)
+            add_limbs(stats, slots + t * n, 0, w.values, rest);
         if (stats->pure || w.whole) return FS_OK;
         TRY(weigh_parent(node));
         bool is_close = loss <= ROOT_ALLOWANCE * sqrt(stats->tie_scale * FIXED_ONE);
@@ -214,7 +202,7 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
 /* If the node is pure and needs no statistics, completes its summary and returns true. */
 INLINE bool summarise_pure(measurement *node, detail wanted) {
     statistics *stats = &node->stats;
-    stats->pure = stats->n_dims <= stats->n_copies;
+    stats->pure = stats->n_dims <= stats->n_labels;
     if (!stats->pure || needs_statistics(stats, wanted)) return false;
     double *values = node->scratch.values.data;
     values[0] = 1;
@@ -230,21 +218,23 @@ INLINE fs_status summarise_classes(measurement *node) {
     TRY(weigh_parent(node));
     double *values = node->scratch.values.data;
     for (int32_t c = 0; c < stats->n_dims; c++)
-        values[c] = stats->n_copies * stats->sums[c] / stats->weight;
+        values[c] = stats->n_labels * stats->sums[c] / stats->weight;
     return FS_OK;
 }
 
 static fs_status measure_classes(measurement *node, weights w, detail wanted) {
     statistics *stats = &node->stats;
-    int32_t *slots = RESERVE(node->per_row.slots, int32_t, stats->rows.count + LANES);
+    int32_t *slots =
+        RESERVE(node->per_row.slots, int32_t, stats->rows.count * stats->n_labels + LANES);
     if (!slots) return FS_NO_MEMORY;
     TRY(number_classes(node, slots));
     if (summarise_pure(node, wanted)) return FS_OK;
     if (stats->weighted) {
         TRY(weigh_classes(node, slots, w));
     } else {
-        TRY(lay_out(node, stats->n_dims, 1, 1));
-        stats->addends[stats->n_addends++] = (addend){.slots = slots};
+        TRY(lay_out(node, stats->n_dims, 1, stats->n_labels));
+        for (int32_t t = 0; t < stats->n_labels; t++)
+            stats->addends[stats->n_addends++] = (addend){slots + t * stats->rows.count};
         for (int32_t c = 0; c < stats->n_dims; c++) stats->total[c] = stats->class_sizes[c];
     }
     return summarise_classes(node);
@@ -258,5 +248,5 @@ static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
 
 /* The `report` of a class criterion whose cost needs no conversion. */
 static double per_weight(const statistics *stats, double cost, double weight) {
-    return cost / weight * (stats->criterion->is_quadratic ? stats->n_copies : 1);
+    return cost / weight * (stats->criterion->is_quadratic ? stats->n_labels : 1);
 }

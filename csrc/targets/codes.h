@@ -25,7 +25,7 @@ INLINE uint32_t read_codes(measurement *node, vi *codes, int64_t *amounts) {
     const int64_t n_rows = objective->n_rows;
     vi present = {0}, highest = {0}, totals = {0}, heaviest = {0}, zeros = {0};
     FOR_ROW_VECTORS(stats->rows.list + stats->rows.first, stats->rows.count, {
-        if (any(outside(vector_at(list), n_rows) < 0)) return 0;
+        if (any(outside(load_ints(list), n_rows) < 0)) return 0;
         byte_lanes own_labels = {0}, own_weights = {0};
         _Pragma("GCC unroll 16") FOR_LANES(lane) {
             own_labels[lane] = labels[list[lane]];

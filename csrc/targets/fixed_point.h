@@ -15,9 +15,9 @@
 /* Sums that carry their rounding error along. Their result is the true sum rounded once, in all
  * but freak cases, so it does not depend on the order of the rows. */
 enum { SUM_LANES = 4 };
-typedef double quad __attribute__((vector_size(8 * SUM_LANES), may_alias));
+typedef double four_doubles __attribute__((vector_size(8 * SUM_LANES), may_alias));
 typedef struct {
-    quad sum, error;
+    four_doubles sum, error;
 } careful_sum;
 
 #define TWO_SUM(type, sum, error, addend)                                                          \
@@ -27,7 +27,7 @@ typedef struct {
         (sum) = new_;                                                                              \
     } while (0)
 
-#define ADD_CAREFULLY(s, addend) TWO_SUM(quad, (s).sum, (s).error, addend)
+#define ADD_CAREFULLY(s, addend) TWO_SUM(four_doubles, (s).sum, (s).error, addend)
 
 INLINE double careful_total(const careful_sum *s) {
     double sum = s->sum[0], error = (s->error[0] + s->error[1]) + (s->error[2] + s->error[3]);
@@ -35,7 +35,7 @@ INLINE double careful_total(const careful_sum *s) {
     return sum + error;
 }
 
-/* Per-row arrays are padded to whole quads. */
+/* Per-row arrays are padded to whole vectors of doubles. */
 INLINE int64_t padded(int64_t n) { return (n + SUM_LANES - 1) / SUM_LANES * SUM_LANES; }
 
 /* Per-row doubles turn into amounts where they lie. */

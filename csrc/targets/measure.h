@@ -5,15 +5,13 @@
 
 static fs_status measure_generally(measurement *node, row_set rows, detail wanted) {
     statistics *stats = &node->stats;
-    int32_t n_copies = stats->n_copies;
     if (rows.list && !are_rows_below(rows.list + rows.first, rows.count, node->objective.n_rows))
         return FS_BAD_ROW;
-    if (n_copies > 1) TRY(copy_rows(node, &rows));
+    if (rows.count * stats->n_labels > FS_MAX_ROWS) return FS_NO_MEMORY;
     stats->weighted = false;
     weights w;
     TRY(read_weights(node, rows, &w));
-    node->summary.n_rows = n_copies > 1 ? stats->rows.count / n_copies : stats->rows.count;
-    if (n_copies > 1) node->summary.weight /= n_copies;
+    node->summary.n_rows = stats->rows.count;
     stats->whole = w.whole || !stats->weighted;
     return stats->criterion->measure(node, w, wanted);
 }
@@ -40,14 +38,15 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
     const criterion *c = stats->criterion;
     stats->classes = c->info.classifies;
     stats->screened = c->screening;
+    stats->is_isotropic = c->screening && c->screening->is_isotropic;
     stats->counting = stats->is_rounded = false;
     stats->class_order = NULL;
     stats->shifts = NULL;
     stats->logs = NULL;
     stats->ranked = NULL;
     stats->lambda = stats->penalty = stats->min_weight = 0;
-    int32_t n_copies = stats->n_copies = stats->classes ? objective->n_targets : 1;
-    stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS) * n_copies;
+    const int32_t n_labels = stats->n_labels = stats->classes ? objective->n_targets : 1;
+    stats->min_rows = CLAMP(objective->min_rows_leaf, 1, FS_MAX_ROWS);
     bool done = false;
     if (n_rows == 1 && list && c->summarise_row && wanted != STATISTICS)
         done = c->summarise_row(node, *list);
@@ -62,9 +61,10 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
 
     if (stats->rows_slot >= 0) add_addend(stats, (addend){.base = stats->rows_slot});
     /* The slack lets three weights of 0.1 meet a limit of 0.3. */
-    double limit = n_copies * objective->min_weight_leaf / stats->weight_unit *
+    double limit = n_labels * objective->min_weight_leaf / stats->weight_unit *
                    (objective->weights || c->has_hessians ? 1 - TIE_TOLERANCE : 1);
-    double least = stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows;
+    double least =
+        stats->weighted ? (stats->whole ? 1 : 0x1p-1022) : (double)stats->min_rows * n_labels;
     stats->min_weight = MAX(limit, stats->min_weight ? stats->min_weight : least);
     return FS_OK;
 }

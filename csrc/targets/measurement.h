@@ -23,7 +23,7 @@ typedef struct {
         buffer weights, slots, targets, limbs, ranked;
     } per_row;
     struct {
-        buffer kept_rows, copied_rows, addends, total, sums, values, labels, census, spreads;
+        buffer kept_rows, addends, total, sums, values, labels, census, spreads;
         buffer class_order, shifts;
     } scratch;
 } measurement;
@@ -38,4 +38,26 @@ static inline const double *extend_logs(log_table *table, int64_t wanted) {
     for (int64_t c = table->n; logs && c < wanted; table->n = ++c)
         logs[c] = c ? (double)c * log((double)c) : 0;
     return logs;
+}
+
+/* The addends of the rows at some positions, copied into `room`. NULL without memory. */
+static inline addend *gather_addends(const statistics *stats, const uint32_t *positions, int64_t n,
+                                     buffer *room) {
+    const int32_t n_addends = stats->n_addends;
+    addend *out = reserve(room, (size_t)n_addends * (sizeof *out + 12 * (size_t)n + 8));
+    int64_t *next = out ? (int64_t *)(out + n_addends) : NULL;
+    for (int32_t k = 0; out && k < n_addends; k++) {
+        const addend a = out[k] = stats->addends[k];
+        if (a.amounts) {
+            for (int64_t i = 0; i < n; i++) next[i] = a.amounts[positions[i]];
+            out[k].amounts = next;
+            next += n;
+        }
+        if (a.slots) {
+            for (int64_t i = 0; i < n; i++) ((int32_t *)next)[i] = a.slots[positions[i]];
+            out[k].slots = (int32_t *)next;
+            next += n / 2 + 1;
+        }
+    }
+    return out;
 }

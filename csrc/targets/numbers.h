@@ -23,17 +23,17 @@ typedef struct {
 /* Sums w z, and if `fully` also w z^2 and w |z|. */
 INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out,
                             bool fully) {
-    typedef int64_t quad_bits __attribute__((vector_size(sizeof(quad))));
+    typedef int64_t double_bits __attribute__((vector_size(sizeof(four_doubles))));
     careful_sum first = {0}, second = {0}, mass = {0};
     double centre = out->centre;
     for (int64_t i = n; i < padded(n); i++) y[i].real = centre;
     for (int64_t i = 0; i < n; i += SUM_LANES) {
-        quad z = DISTANCE(*(quad *)&y[i], centre, s), wz = z;
-        if (w.values) wz *= *(quad *)&w.values[i];
+        four_doubles z = DISTANCE(*(four_doubles *)&y[i], centre, s), wz = z;
+        if (w.values) wz *= *(four_doubles *)&w.values[i];
         ADD_CAREFULLY(first, wz);
         if (!fully) continue;
         ADD_CAREFULLY(second, wz * z);
-        ADD_CAREFULLY(mass, (quad)((quad_bits)wz & INT64_MAX));
+        ADD_CAREFULLY(mass, (four_doubles)((double_bits)wz & INT64_MAX));
     }
     if (fully) {
         out->squares = careful_total(&second);
@@ -73,7 +73,7 @@ static fs_status read_targets(measurement *node, weights w, cell **cells, spread
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     stats->n_dims = node->objective.n_targets;
-    cell *all = *cells = RESERVE(node->per_row.targets, cell, stats->n_dims * padded(n));
+    cell *all = *cells = RESERVE(node->per_row.targets, cell, stats->n_dims * padded(n) + LANES);
     spread *spreads = *found = RESERVE(node->scratch.spreads, spread, stats->n_dims);
     double *means = RESERVE(node->scratch.values, double, stats->n_dims), widest = 0;
     if (!all || !spreads || !means) return FS_NO_MEMORY;

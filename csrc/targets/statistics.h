@@ -33,9 +33,10 @@ typedef struct {
 
 typedef struct {
     const struct criterion *criterion;
-    bool classes;  /* the targets are labels */
-    bool screened; /* the vector code can estimate and bound the gains */
-    row_set rows;  /* those with weight */
+    bool classes;      /* the targets are labels */
+    bool screened;     /* the vector code can estimate and bound the gains */
+    bool is_isotropic; /* and as its `screening` says */
+    row_set rows;      /* those with weight */
     bool weighted;
     bool whole;    /* every row weighs a whole number of units, so truncation loses no weight */
     bool counting; /* unweighted classes: a slot is a plain count, not fixed point */
@@ -73,7 +74,9 @@ typedef struct {
     double hessian_unit; /* Newton: the same for hessians with lambda added */
     double value_unit;   /* the caller's target per unit of sum over weight */
     double centre;       /* what the first target's sums are measured from */
-    int32_t n_copies;    /* with several class targets, each row stands once for each; else 1 */
+    /* Of each row: the class targets, or else 1. Their classes are apart, and a row's weight counts
+     * once in each, which puts the gain in proportion to the mean of the targets' gains. */
+    int32_t n_labels;
 
     const ranked_target *ranked; /* absolute error: per target, the rows in its order */
     const uint32_t *ranks;       /* per target, each row's place there */

@@ -23,8 +23,8 @@ static weights scale_weights(measurement *node, cell *w, int64_t n, range r) {
     double shrink = power_of_two(-exponent_of(r.high));
     careful_sum sum = {0};
     for (int64_t i = n; i < padded(n); i++) w[i].real = 0;
-    for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(quad *)&w[i] * shrink);
-    double total = careful_total(&sum), scale = fixed_scale(total);
+    for (int64_t i = 0; i < n; i += SUM_LANES) ADD_CAREFULLY(sum, *(four_doubles *)&w[i] * shrink);
+    double total = careful_total(&sum), scale = fixed_scale(total * stats->n_labels);
     for (int64_t i = 0; i < n; i++) /* only a hessian can be 0 here */
         w[i].real = MAX(w[i].real * shrink, w[i].real > 0 ? LIGHTEST_WEIGHT : 0) * scale;
     weights scaled = (weights){w, total * scale, MAX(r.low * shrink, LIGHTEST_WEIGHT) * scale};
@@ -41,7 +41,7 @@ static bool are_whole(const measurement *node, const cell *w, int64_t n, range r
         if (w[i].real != (int32_t)w[i].real) return false;
         total += (int32_t)w[i].real;
     }
-    return total < MAX_WHOLE_WEIGHT;
+    return total * node->stats.n_labels < MAX_WHOLE_WEIGHT;
 }
 
 static weights count_weights(measurement *node, cell *w, int64_t n) {

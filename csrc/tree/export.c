@@ -18,6 +18,8 @@ int64_t count_nodes(const grown_tree *tree) {
     return n;
 }
 
+uint32_t routes_taken(const grown_tree *tree) { return tree->routes; }
+
 int64_t count_levels(const grown_tree *tree) {
     int64_t n = 0;
     for (int32_t i = 0; i < tree->n_lists; i++) n += tree->lists[i].n_levels;

@@ -182,7 +182,13 @@ static fs_status apply_split(grower *g, const fs_split *split, open_node *node) 
     const growth *shared = g->shared;
     const fs_type type = column_of(shared->options, split->feature)->type;
     gap between = gap_of(split, type);
-    TRY(divide(g, split, &node->rows));
+    int64_t n_left;
+    if (shared->options->plan) {
+        TRY(divide(g, split, &node->rows));
+    } else {
+        TRY(fs_node_divide(g->node, shared->rows + node->rows.start, &n_left, &node->heritage));
+        node->rows.n_left = (int32_t)n_left;
+    }
     if (shared->options->plan)
         between = exclude_rows(shared, split->feature, node->rows, (gap){-INFINITY, INFINITY});
     const uint8_t precision = threshold_precision(split, type, between);
@@ -195,7 +201,7 @@ static fs_status apply_split(grower *g, const fs_split *split, open_node *node) 
                         precision);
 }
 
-static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *node) {
+static fs_status open_rows(grower *g, const open_node *parent, bool is_right, open_node *node) {
     growth *shared = g->shared;
     const growth_options *options = shared->options;
     node_list *list = &shared->tree->lists[g->list];
@@ -203,8 +209,10 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     fs_split split;
     double held_values[2];
     if (list->n_records * shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
-    TRY(fs_node_set(g->node, shared->objective, shared->rows + node->rows.start, node->rows.count,
-                    &summary));
+    TRY(fs_node_set_branch(g->node, shared->objective, shared->table,
+                           shared->rows + node->rows.start, node->rows.count,
+                           node->depth < options->max_depth ? parent->heritage : NULL,
+                           &g->search.host, &summary));
     if (!node->depth) {
         shared->root_weight = summary.weight;
         shared->is_total = fs_describe_criterion(shared->objective->criterion)->is_total;
@@ -213,30 +221,40 @@ static fs_status open_rows(grower *g, node_id parent, bool is_right, open_node *
     TRY(choose_split(g, &summary, node, &split));
     if (options->monotone) summary = held_summary(node, &summary, held_values);
     node->id = (node_id){g->list, (int32_t)list->n_records};
-    TRY(record_node(list, parent, is_right, &summary));
+    TRY(record_node(list, parent->id, is_right, &summary));
     if (!(node->is_split = split.rule != FS_NO_SPLIT)) return FS_OK;
     node->direction = options->monotone ? options->monotone[split.feature] : 0;
     if (node->direction) TRY(find_middle(g, node));
     return apply_split(g, &split, node);
 }
 
+static fs_status open_child(grower *g, const open_node *parent, bool is_right, open_node *child) {
+    const tree_arrays *plan = g->shared->options->plan;
+    const int direction = is_right ? -parent->direction : parent->direction;
+    *child = (open_node){
+        .rows = child_span(parent->rows, is_right),
+        .unseen = child_span(parent->unseen, is_right),
+        .planned = plan ? (is_right ? plan->right : plan->left)[parent->planned] : 0,
+        .depth = parent->depth + 1,
+        .lowest = direction < 0 ? parent->middle : parent->lowest,
+        .highest = direction > 0 ? parent->middle : parent->highest,
+        .seed = mix(parent->seed ^ (is_right ? 0x5555555555555555 : 0x3333333333333333))};
+    return open_rows(g, parent, is_right, child);
+}
+
+/* Opens the smaller child first, and frees the parent's heritage. After a failure the children have
+ * none. */
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
-    growth *shared = g->shared;
-    const tree_arrays *plan = shared->options->plan;
-    int direction = parent->direction;
-    for (int side = 0; side < 2; side++, direction = -direction) {
-        children[side] = (open_node){
-            .rows = child_span(parent->rows, side),
-            .unseen = child_span(parent->unseen, side),
-            .planned = plan ? (side ? plan->right : plan->left)[parent->planned] : 0,
-            .depth = parent->depth + 1,
-            .lowest = direction < 0 ? parent->middle : parent->lowest,
-            .highest = direction > 0 ? parent->middle : parent->highest,
-            .seed = mix(parent->seed ^ (side ? 0x5555555555555555 : 0x3333333333333333))};
-        TRY(open_rows(g, parent->id, side, &children[side]));
-    }
-    return poll_cancelled(&shared->options->executor, &g->work,
-                          ((int64_t)parent->rows.count + 64) * shared->n_features);
+    const bool right_first = 2 * (int64_t)parent->rows.n_left > parent->rows.count;
+    children[1].heritage = NULL;
+    fs_status status = open_child(g, parent, right_first, &children[0]);
+    if (status == FS_OK) status = open_child(g, parent, !right_first, &children[1]);
+    if (status == FS_OK)
+        status = poll_cancelled(&g->shared->options->executor, &g->work,
+                                ((int64_t)parent->rows.count + 64) * g->shared->n_features);
+    fs_heritage_free(g->node, parent->heritage);
+    for (int i = 0; status != FS_OK && i < 2; i++) fs_heritage_free(g->node, children[i].heritage);
+    return status;
 }
 
 static void lock(growth *shared) {
@@ -247,28 +265,30 @@ static void unlock(growth *shared) {
     atomic_flag_clear_explicit(&shared->lock, memory_order_release);
 }
 
+/* Hands a node to the other threads if it is large enough, and tells whether it did. */
+static bool share(growth *shared, const open_node *node) {
+    if (shared->tree->n_lists == 1 ||
+        (int64_t)node->rows.count * shared->n_features < MIN_SHARED_CELLS)
+        return false;
+    lock(shared);
+    const bool has_room =
+        shared->heap.count < (int64_t)(shared->heap.nodes.capacity / sizeof *node);
+    if (has_room) push_heap(&shared->heap, node);
+    unlock(shared);
+    return has_room;
+}
+
 /* Grows all below `node`, except for what it hands to the other threads. */
-static fs_status grow_branch(grower *g, open_node node) {
+static fs_status grow_branch(grower *g, const open_node *top) {
     growth *shared = g->shared;
-    while (shared->status == FS_OK) {
+    push(&g->stack, top);
+    while (g->stack.count && shared->status == FS_OK) {
         open_node children[2];
+        const open_node node = ((open_node *)g->stack.nodes.data)[--g->stack.count];
         TRY(expand(g, &node, children));
-        bool larger = children[1].rows.count > children[0].rows.count;
-        const open_node *small = &children[!larger], *large = &children[larger];
-        if (large->is_split) TRY(push(&g->stack, large));
-        if (small->is_split) {
-            if (shared->tree->n_lists > 1 &&
-                (int64_t)small->rows.count * shared->n_features >= MIN_SHARED_CELLS) {
-                lock(shared);
-                fs_status status = push_heap(&shared->heap, small);
-                unlock(shared);
-                TRY(status);
-            } else {
-                TRY(push(&g->stack, small));
-            }
-        }
-        if (!g->stack.count) break;
-        node = ((open_node *)g->stack.nodes.data)[--g->stack.count];
+        const open_node *small = &children[0], *large = &children[1];
+        if (large->is_split) push(&g->stack, large);
+        if (small->is_split && !share(shared, small)) push(&g->stack, small);
     }
     return FS_OK;
 }
@@ -285,7 +305,7 @@ static void grow_branches(void *argument, int32_t index) {
         unlock(shared);
         if (finished) return;
         if (!busy && executor->pause) executor->pause(executor->context);
-        fs_status status = busy ? grow_branch(&shared->growers[index], node) : FS_OK;
+        fs_status status = busy ? grow_branch(&shared->growers[index], &node) : FS_OK;
         if (!busy && executor->cancelled && executor->cancelled(executor->context))
             status = FS_CANCELLED;
         if (status != FS_OK) shared->status = status;
@@ -325,15 +345,20 @@ static fs_status grow(growth *shared) {
     if (options->plan) TRY(open_sides(&shared->sides, shared->objective->n_rows));
     /* While nodes are taken one at a time, the threads share each search. */
     first->search.host = options->executor;
-    TRY(open_rows(first, (node_id){-1, -1}, false, nodes));
+    TRY(make_room(&shared->heap, 2));
+    fs_status status = open_rows(first, &(open_node){.id = {-1, -1}}, false, nodes);
+    if (status != FS_OK) fs_heritage_free(first->node, nodes->heritage);
+    TRY(status);
     for (int64_t n_leaves = 1;; n_leaves++) {
         for (int i = 0; i < 2; i++)
-            if (nodes[i].is_split) TRY(push_heap(&shared->heap, &nodes[i]));
+            if (nodes[i].is_split) push_heap(&shared->heap, &nodes[i]);
         if (!shared->heap.count || n_leaves == options->max_leaves) return FS_OK;
         if (!options->max_leaves && shared->heap.count >= shared->tree->n_lists) break;
+        TRY(make_room(&shared->heap, 1));
         open_node parent = pop_heap(&shared->heap);
         TRY(expand(first, &parent, nodes));
     }
+    TRY(make_room(&shared->heap, 16 * shared->tree->n_lists));
     first->search.host.n_threads = 1;
     run_tasks(&options->executor, grow_branches, shared, shared->tree->n_lists);
     return shared->status;
@@ -348,6 +373,7 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list) {
                    .random = options->random && !options->plan, .monotone = options->monotone}};
     g->search.host.n_threads = 1;
     if (!g->node) return FS_NO_MEMORY;
+    TRY(make_room(&g->stack, 34)); /* the smaller child is always taken first */
     if (!options->max_features) return FS_OK;
     if (!(g->features = malloc(2 * (size_t)shared->n_features * sizeof *g->features)))
         return FS_NO_MEMORY;
@@ -376,12 +402,13 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
         shared.tree->n_lists = n;
         status = grow(&shared);
     }
+    if (shared.growers) free_pile(shared.growers->node, &shared.heap);
     for (int32_t i = 0; shared.growers && i < n; i++) {
+        free_pile(shared.growers[i].node, &shared.growers[i].stack);
+        if (*tree) (*tree)->routes |= fs_node_routes(shared.growers[i].node);
         fs_node_free(shared.growers[i].node);
         free(shared.growers[i].features);
-        buffer_free(&shared.growers[i].stack.nodes);
     }
-    buffer_free(&shared.heap.nodes);
     close_sides(&shared.sides);
     free(shared.growers);
     free(shared.rows);

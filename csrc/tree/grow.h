@@ -33,6 +33,7 @@ fs_status grow_tree(const fs_table *table, int32_t n_features, const fs_objectiv
                     const growth_options *options, grown_tree **tree);
 
 int64_t count_nodes(const grown_tree *tree);
+uint32_t routes_taken(const grown_tree *tree);
 
 /* Whether none is on levels or has a limit. `limit` and `level_ends` are then not written. */
 bool has_plain_rules(const grown_tree *tree);

@@ -42,6 +42,7 @@ typedef struct {
 
 struct grown_tree {
     int32_t n_lists;
+    uint32_t routes; /* as fs_node_routes gives them */
     node_list lists[];
 };
 

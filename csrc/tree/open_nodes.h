@@ -20,9 +20,10 @@ typedef struct {
     uint64_t seed;                  /* from its parent's, never from the schedule */
     double lowest, highest, middle; /* monotone trees: its values' range, and where that divides */
     fs_merit priority;
-    row_span unseen;  /* the rows of weight 0 that reach it, if they are followed */
-    int32_t planned;  /* its node in the plan, if there is one */
-    int8_t direction; /* the constraint on its split's feature */
+    fs_heritage *heritage; /* for its children; owned, or NULL */
+    row_span unseen;       /* the rows of weight 0 that reach it, if they are followed */
+    int32_t planned;       /* its node in the plan, if there is one */
+    int8_t direction;      /* the constraint on its split's feature */
     bool is_split;
 } open_node;
 
@@ -31,11 +32,19 @@ typedef struct {
     int64_t count;
 } node_pile;
 
-static fs_status push(node_pile *pile, const open_node *node) {
-    open_node *nodes = EXTEND(pile->nodes, open_node, pile->count + 1, pile->count);
-    if (!nodes) return FS_NO_MEMORY;
-    nodes[pile->count++] = *node;
-    return FS_OK;
+/* Room is made beforehand, so that a node's heritage always has an owner. */
+static fs_status make_room(node_pile *pile, int64_t n_more) {
+    return EXTEND(pile->nodes, open_node, pile->count + n_more, pile->count) ? FS_OK : FS_NO_MEMORY;
+}
+
+static void push(node_pile *pile, const open_node *node) {
+    ((open_node *)pile->nodes.data)[pile->count++] = *node;
+}
+
+static void free_pile(fs_node *any, node_pile *pile) {
+    while (pile->count)
+        fs_heritage_free(any, ((open_node *)pile->nodes.data)[--pile->count].heritage);
+    buffer_free(&pile->nodes);
 }
 
 static bool leads(fs_merit a, fs_merit b) {
@@ -48,14 +57,13 @@ static bool precedes(const open_node *a, const open_node *b) {
     return !leads(b->priority, a->priority) && a->rows.start < b->rows.start;
 }
 
-static fs_status push_heap(node_pile *heap, const open_node *node) {
-    TRY(push(heap, node));
+static void push_heap(node_pile *heap, const open_node *node) {
+    push(heap, node);
     open_node *nodes = heap->nodes.data;
     int64_t at = heap->count - 1;
     for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2)
         nodes[at] = nodes[(at - 1) / 2];
     nodes[at] = *node;
-    return FS_OK;
 }
 
 static open_node pop_heap(node_pile *heap) {

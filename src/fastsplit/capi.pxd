@@ -109,6 +109,9 @@ cdef extern from "fastsplit.h" nogil:
 
     ctypedef enum fs_route:
         FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE, FS_STRIP_ROUTE
+        FS_PAIR_ROUTE, FS_RANDOM_ROUTE, FS_SPARSE_ROUTE
+
+    ctypedef struct fs_heritage
 
     ctypedef struct fs_search:
         size_t size
@@ -154,3 +157,10 @@ cdef fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_sear
                              void *context) noexcept nogil
 cdef fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
                             uint32_t *rows, int64_t n_rows, int64_t *n_left) noexcept nogil
+cdef uint32_t fs_node_routes(const fs_node *node) noexcept nogil
+cdef fs_status fs_node_set_branch(
+    fs_node *node, const fs_objective *objective, const fs_table *table, const uint32_t *rows,
+    int64_t n_rows, fs_heritage *parent, const fs_host *host, fs_summary *summary) noexcept nogil
+cdef fs_status fs_node_divide(
+    fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage) noexcept nogil
+cdef void fs_heritage_free(fs_node *node, fs_heritage *heritage) noexcept nogil

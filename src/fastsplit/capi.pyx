@@ -30,3 +30,10 @@ cdef extern from "fastsplit.h" nogil:
                             void *context)
     fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
                            uint32_t *rows, int64_t n_rows, int64_t *n_left)
+    uint32_t fs_node_routes(const fs_node *node)
+    fs_status fs_node_set_branch(
+        fs_node *node, const fs_objective *objective, const fs_table *table, const uint32_t *rows,
+        int64_t n_rows, fs_heritage *parent, const fs_host *host, fs_summary *summary)
+    fs_status fs_node_divide(
+        fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage)
+    void fs_heritage_free(fs_node *node, fs_heritage *heritage)

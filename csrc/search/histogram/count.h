@@ -78,7 +78,8 @@ static void count_sparse_tile(const statistics *stats, histogram *h, void *table
     const int64_t plane = h->stride * LANES;
     const unsigned used = lane_bits(h->block.used);
     const vf centre = h->map.centre;
-    const int32_t *classes = stats->counting ? stats->addends->slots + start : NULL;
+    const int32_t *classes =
+        stats->counting && stats->n_labels == 1 ? stats->addends->slots + start : NULL;
     /* A cell starts as its lane, plus its class's place in the table or else its row << 16. */
     _Alignas(vi) int32_t cells[(TILE_ROWS + 1) * LANES], values[(TILE_ROWS + 1) * LANES];
     int32_t n = 0;
@@ -111,8 +112,11 @@ static void count_sparse_tile(const statistics *stats, histogram *h, void *table
         const addend c = stats->addends[index];
         for (int32_t i = 0; i < n; i++) {
             int64_t row = start + (cells[i] >> 16);
-            ((int64_t *)table)[addend_slot(&c, row) * plane + (cells[i] & 0xffff)] +=
-                c.amounts ? c.amounts[row] : FIXED_ONE;
+            const int64_t at = addend_slot(&c, row) * plane + (cells[i] & 0xffff);
+            if (stats->counting)
+                ((int32_t *)table)[at]++;
+            else
+                ((int64_t *)table)[at] += addend_amount(stats, &c, row);
         }
     }
 }
@@ -150,10 +154,11 @@ INLINE void count_lanes(const statistics *stats, histogram *h, void *table, line
     for (int64_t i = n - lag; i < n; i++)
         add_codes(first, start + i, codes + i, table, plane, n_lanes, kind);
     h->map.fractions |= fractions;
-    for (int32_t index = 2; kind == TWO_ADDENDS && index < stats->n_addends; index++) {
+    for (int32_t index = 1 + (kind >= TWO_ADDENDS); index < stats->n_addends; index++) {
         const addend c = stats->addends[index];
         for (int64_t i = 0; i < n; i++)
-            add_codes(&c, start + i, codes + i, table, plane, n_lanes, ONE_ADDEND);
+            add_codes(&c, start + i, codes + i, table, plane, n_lanes,
+                      kind == COUNT ? COUNT : ONE_ADDEND);
     }
 }
 

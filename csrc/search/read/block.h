@@ -30,6 +30,7 @@ INLINE void open_block(block *p, const query *q, int32_t first, int32_t n_left) 
             n_lanes = n_blocks == 1 ? n_left : (n_left + n_blocks - 1) / n_blocks;
     const table_column *start = &q->table->columns[feature_at(q, first)];
     *p = (block){lane_numbers() < n_lanes, .query = q, .first = first, .n_lanes = n_lanes};
+    if (q->by_rank) return;
     bool adjacent = start->n_adjacent >= n_lanes && !start->cells.swapped;
     for (int lane = 1; q->features && adjacent && lane < n_lanes; lane++) {
         const table_column *next = &q->table->columns[q->features[first + lane]];

@@ -94,9 +94,41 @@ static bool make_tags(const numbering *nb, sorted_block *sp, tile *t, vi *doubtf
     return true;
 }
 
+/* The same for a prepared table, whose ranks leave no doubt. */
+static bool tag_ranks(const numbering *nb, sorted_block *sp) {
+    const block *b = &sp->block;
+    const int32_t n = nb->n_rows;
+    const uint32_t *rows = nb->rows;
+    vi *tags = sp->tags, missing_ranks = splat_int(-1), varies = {0}, missing = {0};
+    for (int lane = 0; lane < b->n_lanes; lane++) {
+        const ranked_column *c = ranks_of(b->query, b->first + lane);
+        const void *ranks = c->ranks;
+        missing_ranks[lane] = c->n_values;
+        WITH_WIDTH(c->width, _Pragma("GCC unroll 4") for (int32_t i = 0; i < n; i++)(
+                                 (int32_t *)(tags + i))[lane] = rank_at(ranks, width, rows[i]));
+    }
+    const vi first = tags[0] & b->used;
+    for (int32_t i = 0; i < n; i++) {
+        const vi rank = tags[i] & b->used, is_missing = rank == missing_ranks;
+        varies |= rank ^ first;
+        missing |= is_missing;
+        tags[i] = select_ints(is_missing, splat_int(MISSING_TAG),
+                              rank << __builtin_popcount((unsigned)nb->number_mask)) |
+                  i;
+    }
+    for (int32_t i = 0; i < NETWORK_GROUP; i++) tags[n + i] = splat_int(INT32_MAX);
+    FOR_SET_LANES(lane, lane_bits(b->used & (varies == 0)))
+        note_constant(b->query, b->first + (int32_t)lane);
+    sp->has_missing = missing;
+    return any(varies != 0);
+}
+
 static inline uint64_t tagged_key(const numbering *nb, const sorted_block *sp, int lane,
                                   int32_t i) {
-    return read_key(lane_column(&sp->block, lane), nb->rows[sp->tags[i][lane] & nb->number_mask]);
+    const int32_t tag = sp->tags[i][lane];
+    if (sp->block.query->by_rank)
+        return (uint64_t)tag >> __builtin_popcount((unsigned)nb->number_mask);
+    return read_key(lane_column(&sp->block, lane), nb->rows[tag & nb->number_mask]);
 }
 
 /* Orders a lane's runs of equal tags by their true keys, and marks the cuts inside them. */

@@ -31,7 +31,7 @@ TIMES = -1  # in place of a count of levels
 NO_MEMORY = <int>c.FS_NO_MEMORY
 ISAS = {"portable": c.FS_PORTABLE, "neon": c.FS_NEON, "avx2": c.FS_AVX2, "avx512": c.FS_AVX512}
 ROUTES = {"any": c.FS_ANY_ROUTE, "sort": c.FS_SORT_ROUTE, "network": c.FS_NETWORK_ROUTE,
-          "bins": c.FS_BUCKET_ROUTE, "slices": c.FS_STRIP_ROUTE}
+          "blocks": c.FS_BUCKET_ROUTE, "ranks": c.FS_STRIP_ROUTE, "pairs": c.FS_PAIR_ROUTE}
 Rule = IntEnum("Rule", {
     "LEAF": c.FS_NO_SPLIT, "THRESHOLD": c.FS_THRESHOLD, "INTEGER": c.FS_INTEGER_THRESHOLD,
     "NATURAL": c.FS_NATURAL_THRESHOLD, "PRESENT": c.FS_PRESENT, "LEVELS": c.FS_LEVELS})
@@ -46,6 +46,7 @@ cdef object UINT8 = np.dtype(np.uint8)
 
 cdef c.fs_isa isa = c.FS_AVX512
 cdef c.fs_route route = c.FS_ANY_ROUTE
+cdef uint32_t taken_routes = 0
 
 
 def cap_isa(cap):
@@ -58,9 +59,13 @@ def cap_isa(cap):
 
 
 def force_route(forced):
-    """For tests: send every column by one route."""
-    global route
-    route = ROUTES[forced]
+    """For tests: take one route wherever it can serve. Returns those taken since the last call."""
+    global route, taken_routes, spare_node
+    c.fs_node_free(spare_node)
+    spare_node = NULL
+    taken = {name for name, code in ROUTES.items() if taken_routes >> code & 1}
+    route, taken_routes = ROUTES[forced], 0
+    return taken
 
 
 def describe_criteria():

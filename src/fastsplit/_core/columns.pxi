@@ -116,6 +116,15 @@ cdef class Table:
     def __len__(self):
         return self.n_rows
 
+    cdef Table for_route(self):
+        """For tests: a prepared copy, where a route that needs ranks is forced."""
+        if route < c.FS_STRIP_ROUTE or self.is_sparse:
+            return self
+        cdef Table copy = Table.__new__(Table)
+        copy.columns, copy.n_rows, copy.n_columns = self.columns, self.n_rows, self.n_columns
+        check(c.fs_table_prepare(self.table, NULL, &copy.table))
+        return copy
+
     def prepare(self, int32_t n_threads, int64_t n_passes=INT64_MAX):
         """Lay the table out for many searches. Nothing else may be using it."""
         cdef Executor executor = new_executor(n_threads)

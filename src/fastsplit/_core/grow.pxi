@@ -22,6 +22,7 @@ cdef extern from "tree/grow.h" nogil:
                           const c.fs_objective *objective, const growth_options *options,
                           grown_tree **tree)
     int64_t count_nodes(const grown_tree *tree)
+    uint32_t routes_taken(const grown_tree *tree)
     bint has_plain_rules(const grown_tree *tree)
     int64_t count_levels(const grown_tree *tree)
     c.fs_status export_tree(const grown_tree *tree, const tree_arrays *out)
@@ -37,6 +38,8 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
          check_size, bint wants_lower, stop, NodeBlock plan=None):
     """`check_size(n_trees, n_nodes, n_values)` may refuse the tree before its values take room.
     A `plan` must have been grown on a table with the same kinds of column."""
+    global taken_routes
+    table = table.for_route()
     cdef Executor executor = new_executor(n_threads)
     executor.stop = stop
     cdef growth_options options = growth_options(
@@ -57,6 +60,7 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
         with nogil:
             status = grow_tree(table.table, table.n_columns, &objective.objective, &options, &tree)
         executor.finish(status)
+        taken_routes |= routes_taken(tree)
         n_values = (c.fs_describe_criterion(objective.objective.criterion).n_values
                     or objective.objective.n_classes or objective.objective.n_targets)
         check_size(rules.n_trees, count_nodes(tree), n_values)

@@ -119,7 +119,7 @@ cdef class Node:
 
     def __cinit__(self, Table table not None, Objective objective not None, int32_t n_threads,
                   rows=None, features=None):
-        self.table = table
+        self.table = table.for_route()
         self.objective = objective
         self.executor = new_executor(n_threads)
         self.options.size, self.options.route = sizeof(c.fs_search), route
@@ -162,6 +162,8 @@ cdef class Node:
             status = (c.fs_node_search_each if each else c.fs_node_search)(
                 self.node, self.table.table, &self.options, self.splits)
         self.executor.finish(status)
+        global taken_routes
+        taken_routes |= c.fs_node_routes(self.node)
         self.n_splits = n
         return n
 

@@ -138,7 +138,7 @@ class Grower:
     def prepare(self, n_threads: int) -> None:
         """Lays the table out, as far as the trees are likely to repay that."""
         cells, rules = self._cells, self._rules
-        if not (rules.max_features if cells.is_sparse else not rules.random):
+        if cells.is_sparse and not rules.max_features:
             return
         levels = min(rules.max_depth, (rules.max_leaf_nodes or cells.n_rows).bit_length() + 2)
         passes = rules.n_trees * levels

@@ -1,12 +1,9 @@
-/* The bin route: count each column into ordered bins, prune those that cannot hold the best
- * cut, then sort and sweep only what is left. Where each bin holds one value, nothing is
- * fetched or sorted at all. */
-#pragma once
-
+/* Histograms of cells, for a table that is not prepared: count each column into ordered bins, prune
+ * those that cannot hold the best cut, then sort and sweep only what is left. Where each bin holds
+ * one value, nothing is fetched or sorted at all. */
 #include "search/histogram/collect.h"
 #include "search/histogram/prune.h"
-#include "search/histogram/slices.h"
-#include "search/screen_rows.h"
+#include "search/screening.h"
 
 enum {
     MAX_BATCH_COLUMNS = 128,
@@ -98,14 +95,6 @@ static fs_status list_survivors(const batch *b, const histogram *h, survivor **e
     return FS_OK;
 }
 
-/* Whether so much of the lane that starts at `s` survived that sorting it would cost more than
- * slices, which divide their bins again. In noise, that happens as the rows grow. */
-static bool needs_finer_bins(const query *q, const survivor *s, const survivor *end) {
-    int64_t n_expected = 0;
-    for (int lane = s->lane; s < end && s->lane == lane; s++) n_expected += s->n_expected;
-    return n_expected > MAX(q->stats->rows.count / 8, 128) && can_use_slices(q);
-}
-
 static fs_status finish_block(const batch *b, const histogram *h) {
     worker *w = b->worker;
     survivor *end;
@@ -128,18 +117,12 @@ static fs_status finish_block(const batch *b, const histogram *h) {
     /* Lanes are fetched together for as long as that takes little memory beside the table's. */
     int64_t allowance = MAX(w->query->stats->rows.count / 8, 1 << 15);
     for (survivor *first = c.survivors, *s = first; first < end; first = s) {
-        if (needs_finer_bins(w->query, first, end)) {
-            TRY(search_slices(w, h->block.first + first->lane, 1));
-            for (; s < end && s->lane == first->lane; s++) continue;
-            continue;
-        }
         c.lanes = 0;
         n_expected = 0;
         do {
             c.lanes |= (unsigned)!s->whole << s->lane;
             n_expected += s++->n_expected;
-        } while (s < end && (s->lane == s[-1].lane ||
-                             (n_expected < allowance && !needs_finer_bins(w->query, s, end))));
+        } while (s < end && (s->lane == s[-1].lane || n_expected < allowance));
         if (c.lanes) TRY(collect_cells(&c, first, s));
         TRY(sweep_survivors(w, b->screen, h, first, s));
     }
@@ -192,7 +175,7 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
     return FS_OK;
 }
 
-static fs_status search_bins(worker *w, int32_t first, int32_t count) {
+fs_status search_blocks(worker *w, int32_t first, int32_t count) {
     const statistics *stats = w->query->stats;
     screen sc;
     TRY(screen_for_sums(&sc, w));

@@ -2,10 +2,7 @@
  *
  * Every cut has the zeros on one side, so its other side is some part of the column's non-zeros.
  * They are summed as one bin and bounded, and only the columns that survive are sorted. */
-#pragma once
-
 #include "search/read/stored.h"
-#include "search/screen_rows.h"
 #include "search/screening.h"
 
 /* Bounds a block of touched columns. Returns the best estimates of the cuts that are real: zeros
@@ -65,7 +62,7 @@ static fs_status sweep_touched(sparse_search *ss) {
     screen sc;
     TRY(screen_for_sums(&sc, w));
     bool pruning = ss->sums && !q->monotone && !q->random && ss->stats->screened && !q->each &&
-                   q->route != FS_SORT_ROUTE;
+                   q->forced != FS_SORT_ROUTE;
     vf best = {0};
     for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
         WITH_FORMULA(&sc, best = max_floats(bound_columns(ss, &sc, f, first), best));
@@ -77,7 +74,8 @@ static fs_status sweep_touched(sparse_search *ss) {
     return FS_OK;
 }
 
-static fs_status search_sparse(worker *w) {
+fs_status search_sparse(worker *w, int32_t first, int32_t count) {
+    (void)first, (void)count; /* one worker takes all the features */
     const query *q = w->query;
     int32_t *numbers =
         reserve_zeros(&w->scratch.column_numbers, (size_t)q->table->n_columns * sizeof *numbers);

@@ -1,6 +1,4 @@
 /* Sweeping sorted rows with a lane per cut, for criteria with few slots. */
-#pragma once
-
 #include "search/screening.h"
 
 enum { MAX_SCREENED_SLOTS = 12, SCREENED_CUTS = 64, CACHED_ROWS = 1 << 17 };
@@ -50,8 +48,7 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
     return nominated & UINT64_MAX >> (SCREENED_CUTS - n_cuts);
 }
 
-/* Does what `sweep_rows` does. `context` is a screen of the whole node. */
-static fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
+fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
     const statistics *stats = w->query->stats;
     if (n < 4 || !stats->screened || stats->n_slots > MAX_SCREENED_SLOTS)
         return sweep_rows(w, items, n);

@@ -1,6 +1,4 @@
 /* The network route, for small nodes: sorts a block's columns together, and screens every cut. */
-#pragma once
-
 #include "search/screening.h"
 #include "search/small/network_tags.h"
 
@@ -121,7 +119,7 @@ INLINE fs_status evaluate_block(worker *w, const numbering *nb, const sorted_blo
     return FS_OK;
 }
 
-static fs_status search_network(worker *w, int32_t first, int32_t count) {
+fs_status search_network(worker *w, int32_t first, int32_t count) {
     const statistics *stats = w->query->stats;
     const int32_t n = (int32_t)stats->rows.count, n_slots = stats->limb_size,
                   n_tags = n + NETWORK_GROUP;
@@ -144,11 +142,7 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
                     room + n_slots};
     number_rows(&nb, &sc);
     finish_screen(&sc, n + 1);
-    bool unlimited = stats->weighted ? stats->min_rows == 1 &&
-                                           stats->min_weight <= (stats->whole ? 1 : 0x1p-1022) &&
-                                           !stats->criterion->has_hessians
-                                     : stats->min_weight <= 1;
-    unlimited &= !sc.monotone && !stats->criterion->allows;
+    const bool unlimited = is_unlimited(w->query);
     int32_t last_division = -1;
     const bool compares = unlimited && n <= MAX_COMPARED_ROWS && !w->query->each;
 
@@ -161,8 +155,9 @@ static fs_status search_network(worker *w, int32_t first, int32_t count) {
             first += sp->block.n_lanes;
             sp->tags = room + 2 * n_slots + (sp - blocks) * (n_tags + n);
             sp->gains = (vf *)(sp->tags + n_tags);
-            vi doubtful;
-            if (!make_tags(&nb, sp, t, &doubtful)) continue;
+            vi doubtful = {0};
+            if (!(w->query->by_rank ? tag_ranks(&nb, sp) : make_tags(&nb, sp, t, &doubtful)))
+                continue;
             network_sort(sp->tags, (n + NETWORK_GROUP - 1) / NETWORK_GROUP);
             TRY(mark_cuts(w, &nb, sp, doubtful));
             if (!unlimited || any(sp->has_missing)) {

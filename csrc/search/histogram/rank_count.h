@@ -1,0 +1,92 @@
+/* Adding rows to the histograms of a few columns at once. */
+#pragma once
+
+#include "base/simd.h"
+#include "search/histogram/layout.h"
+
+enum { COUNTED_AT_ONCE = 4 }; /* more would spill registers, and fewer would wait on a common bin */
+
+/* Row i of some `addends` goes to the bin `bins[k][rows[i]]` of `tables[k]`. */
+typedef struct {
+    const uint32_t *rows;
+    int64_t n_rows;
+    int n_columns;
+    const uint8_t *bins[COUNTED_AT_ONCE];
+    char *tables[COUNTED_AT_ONCE];
+} count_queue;
+
+#define FOR_QUEUED(k, n) _Pragma("GCC unroll 4") for (int k = 0; k < (n); k++)
+
+INLINE void count_planes(count_queue q, int n_columns, addend a, int64_t plane, int32_t factor,
+                         bool has_slots, bool has_amounts) {
+    for (int64_t i = 0; i < q.n_rows; i++) {
+        const uint32_t row = q.rows[i];
+        const int64_t start = (has_slots ? a.slots[i] : a.base) * plane;
+        const int32_t amount = has_amounts ? (int32_t)(a.amounts[i] >> 32) * factor : factor;
+        FOR_QUEUED(k, n_columns)((int32_t *)q.tables[k])[start + q.bins[k][row]] += amount;
+    }
+}
+
+/* One addition covers the weight, the positive or negative sum, and the number of rows. */
+INLINE void count_target(count_queue q, int n_columns, const int64_t *sums, const int64_t *weights,
+                         bool has_weights, bool subtracts) {
+    typedef int64_t signed_sums __attribute__((vector_size(sizeof(four_sums))));
+    const four_sums sign = (four_sums){0} - (uint64_t)subtracts;
+    for (int64_t i = 0; i < q.n_rows; i++) {
+        const uint32_t row = q.rows[i];
+        const signed_sums sum = sums[i] + (signed_sums){0};
+        four_sums own = (four_sums)(sum & (((sum < 0) ^ (signed_sums){0, -1, 0, 0}) &
+                                           (signed_sums){0, -1, -1, 0}));
+        own |= (four_sums){has_weights ? 0 : FIXED_ONE, 0, 0, FIXED_ONE};
+        if (has_weights) own |= (uint64_t)weights[i] & (four_sums){UINT64_MAX};
+        own = (own ^ sign) - sign;
+        FOR_QUEUED(k, n_columns)((four_sums *)q.tables[k])[q.bins[k][row]] += own;
+    }
+}
+
+INLINE void count_slots(count_queue q, int n_columns, addend a, int64_t bin_step, int64_t factor) {
+    for (int64_t i = 0; i < q.n_rows; i++) {
+        const int64_t slot = addend_slot(&a, i),
+                      amount = factor * (a.amounts ? a.amounts[i] : FIXED_ONE);
+        FOR_QUEUED(k, n_columns)((int64_t *)q.tables[k])[slot + q.bins[k][q.rows[i]] * bin_step] +=
+            amount;
+    }
+}
+
+INLINE void count_columns(const count_queue *q, int n_columns, const counting *what) {
+    const addend *a = what->addends;
+    const bin_layout layout = what->layout;
+    if (what->is_one_target) {
+        if (a[1].amounts && what->factor > 0)
+            count_target(*q, n_columns, a->amounts, a[1].amounts, true, false);
+        else if (what->factor > 0)
+            count_target(*q, n_columns, a->amounts, NULL, false, false);
+        else
+            count_target(*q, n_columns, a->amounts, a[1].amounts, a[1].amounts, true);
+        return;
+    }
+    for (; a < what->addends + what->n_addends; a++) {
+        if (!layout.planes)
+            count_slots(*q, n_columns, *a, layout.bin_step, what->factor);
+        else if (a->amounts)
+            count_planes(*q, n_columns, *a, layout.slot_step, what->factor, true, true);
+        else
+            count_planes(*q, n_columns, *a, layout.slot_step, what->factor, a->slots, false);
+    }
+}
+
+static void flush_counts(count_queue *q, const counting *what) {
+    switch (q->n_columns) {
+    case 1: count_columns(q, 1, what); break;
+    case 2: count_columns(q, 2, what); break;
+    case 3: count_columns(q, 3, what); break;
+    case 4: count_columns(q, 4, what); break;
+    }
+    q->n_columns = 0;
+}
+
+INLINE void queue_column(count_queue *q, const counting *what, const uint8_t *bins, char *table) {
+    q->bins[q->n_columns] = bins;
+    q->tables[q->n_columns] = table;
+    if (++q->n_columns == COUNTED_AT_ONCE) flush_counts(q, what);
+}

@@ -1,0 +1,122 @@
+/* A random search, with a lane per row. One pass finds a column's range, and a second sums the
+ * rows on the left of the cut that was drawn from it. */
+#include "search/draw.h"
+#include "search/kernels.h"
+#include "search/read/rows.h"
+
+/* A float's key in 32 bits, and back. */
+INLINE vi keys_of_floats(vf x) {
+    return select_ints(x == x, with_sign_of((vi)magnitude(x), (vi)x), splat_int(INT32_MAX));
+}
+
+INLINE uint64_t widen_key(int32_t key, fs_type type) {
+    const float size = ((vf)splat_int(key < 0 ? -key : key))[0];
+    return double_to_key(key < 0 ? -size : size, type);
+}
+
+static key_range read_floats(const fs_column *column, const uint32_t *rows, int64_t n, vi *keys) {
+    FOR_EACH_CELL(column, ((row_set){rows, 0, (int64_t)vectors_for(n) * LANES}),
+                  ((float *)keys)[i] = (float)value_to_double(value, type));
+    key_range extent;
+    READ_KEYS(keys, n, INT32_MAX, extent, keys_of_floats((vf)keys[v]));
+    return extent;
+}
+
+/* The greatest rank from `low` on whose value's key is at most `key`. That of `high` is above it.
+ */
+INLINE int32_t rank_at_most(const ranked_column *column, int32_t low, int32_t high, uint64_t key) {
+    const fs_type type = column->values.type;
+    const bool is_plain = is_floats(&column->values);
+    const float threshold = (float)key_to_value(key, FS_FLOAT32).real;
+    for (int32_t n = high - low; n > 1; n -= n / 2) {
+        const bool is_below = is_plain
+                                  ? ((const float *)column->values.data)[low + n / 2] <= threshold
+                                  : value_to_key(value_of_rank(column, low + n / 2), type) <= key;
+        low += -is_below & n / 2;
+    }
+    return low;
+}
+
+/* Sums the rows whose lanes are set in `chosen`, into a group of zeros. */
+static void sum_chosen(const statistics *stats, const vi *chosen, int64_t *restrict left) {
+    const int64_t n = stats->rows.count;
+    const int32_t *mask = (const int32_t *)chosen;
+    for (const addend *each = stats->addends; each < stats->addends + stats->n_addends; each++) {
+        const addend a = *each;
+        int64_t all = 0, second = 0;
+        if (a.slots && stats->n_dims > 2) {
+            for (int64_t i = 0; i < n; i++)
+                left[a.base + a.slots[i]] += addend_amount(stats, &a, i) & mask[i];
+        } else if (!a.amounts || (stats->classes && stats->whole)) {
+            vi units = {0}, of_second = {0};
+            for (int32_t v = 0; v < vectors_for(n); v++) {
+                const vi own =
+                    chosen[v] & (a.amounts ? upper_halves(a.amounts + v * LANES) : splat_int(1));
+                units += own;
+                if (a.slots) of_second += own & (load_ints(a.slots + v * LANES) != 0);
+            }
+            all = sum_of_lanes(units) * one_row(stats);
+            second = sum_of_lanes(of_second) * one_row(stats);
+        } else {
+            for (int64_t i = 0; i < n; i++) {
+                all += a.amounts[i] & mask[i];
+                second +=
+                    a.amounts[i] & mask[i] & -(int64_t)(a.slots ? a.slots[i] : a.amounts[i] < 0);
+            }
+        }
+        left[a.base] += all - second;
+        if (a.base + 1 < stats->n_slots) left[a.base + 1] += second;
+    }
+}
+
+static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows, vi *keys) {
+    const query *q = w->query;
+    const int64_t n = q->stats->rows.count;
+    const ranked_column *ranked = q->by_rank ? ranks_of(q, position) : NULL;
+    const fs_type type = column_at(q, position)->type;
+    if (!ranked && is_wide_type(type)) return sweep_column(w, position);
+    const key_range extent = ranked ? read_ranks(ranked, rows, n, keys)
+                                    : read_floats(column_at(q, position), rows, n, keys);
+    if (is_one_value(extent)) {
+        note_constant(q, position);
+        return FS_OK;
+    }
+#define FULL_KEY(key)                                                                              \
+    (ranked ? value_to_key(value_of_rank(ranked, key), type) : widen_key(key, type))
+    cut c = {0};
+    if (!draw_cut(q, position, FULL_KEY(extent.low), FULL_KEY(extent.high), extent.has_missing, &c))
+        return FS_OK;
+    const int32_t last =
+        ranked
+            ? rank_at_most(ranked, extent.low, extent.high, c.drawn)
+            : keys_of_floats(splat((float)value_to_double(key_to_value(c.drawn, type), type)))[0];
+    const int32_t also = !c.missing_left ? last : ranked ? ranked->n_values : INT32_MAX;
+    vi lower = splat_int(extent.low), upper = splat_int(extent.high);
+    const int32_t n_vectors = vectors_for(n);
+    for (int32_t v = 0; v < n_vectors; v++) {
+        const vi key = keys[v], is_above = key > last;
+        lower = max_ints(select_ints(is_above, lower, key), lower);
+        upper = min_ints(select_ints(is_above, key, upper), upper);
+        keys[v] = ~is_above | (key == also);
+    }
+    keys[n_vectors - 1] &= first_lanes(n - (n_vectors - 1) * LANES);
+    c.lower = ranked ? (uint64_t)greatest_int(lower) : widen_key(greatest_int(lower), type);
+    c.upper = ranked ? (uint64_t)least_int(upper) : widen_key(least_int(upper), type);
+    sweep_begin(w, position);
+    w->sweep.has_missing = extent.has_missing; /* `left` gets those that go there */
+    sum_chosen(q->stats, keys, w->sweep.left);
+    evaluate_cut(w, c);
+    return sweep_end(w);
+}
+
+fs_status search_randomly(worker *w, int32_t first, int32_t count) {
+    const statistics *stats = w->query->stats;
+    const uint32_t *rows = padded_rows(w);
+    vi *keys = RESERVE(w->scratch.keys, vi, vectors_for(stats->rows.count));
+    if (!rows || !keys) return FS_NO_MEMORY;
+    for (int32_t position = first; position < first + count && !is_settled(w); position++) {
+        TRY(cut_randomly(w, position, rows, keys));
+        TRY(count_work(w, 2 * stats->rows.count * stats->n_addends));
+    }
+    return FS_OK;
+}
