@@ -169,6 +169,7 @@ static const criterion entropy = {
     bits_per_weight,
     .cost = entropy_cost,
     .rounding_factor = 4,
+    .takes_whole_weights = true,
     .screening = &entropy_screening,
     .running = &(const running_formula){start_entropy, walk_entropy},
     .cost_node = entropy_of_node,

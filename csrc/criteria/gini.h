@@ -83,6 +83,7 @@ static const criterion gini = {
     .cost = gini_cost,
     .rounding_factor = 2,
     .is_quadratic = true,
+    .takes_whole_weights = true,
     .screening = &gini_screening,
     .running = &(const running_formula){start_gini, walk_gini},
 };

@@ -39,5 +39,6 @@ static const criterion misclassification = {
     misclassification_gain,
     per_weight,
     .cost = misclassified,
+    .takes_whole_weights = true,
     .screening = &misclassification_screening,
 };

@@ -62,6 +62,7 @@ static const criterion squared_error = {
     squares_gain,
     per_weight_and_target,
     .degree = 2,
+    .takes_whole_weights = true,
     .screening = &squared_error_screening,
     .summarise_row = summarise_row,
 };

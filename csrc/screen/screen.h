@@ -123,14 +123,14 @@ static void finish_screen(screen *sc, double slack) {
     sc->sure_weight = (int32_t)MIN(ceil(stats->min_weight + doubt), INT32_MAX);
     sc->maybe_weight = (int32_t)CLAMP(stats->min_weight - doubt, 0, INT32_MAX);
     sc->min_rows = (int32_t)MIN(stats->min_rows, INT32_MAX);
-    sc->lightest = classes || stats->weighted ? 1 : 1e-9f;
+    sc->lightest = classes || !stats->whole ? 1 : 1e-9f;
     sc->per_reach = classes ? 0 : (float)(0.999 / stats->steepest);
 
     const double reach = classes ? 1 : stats->reach + 1;
     sc->slack = (float)(8 * slack * reach);
     sc->root_error = root_error_for(sc, classes ? stats->weight : stats->cost);
     if (!classes || !stats->whole)
-        sc->error = slack * k * of->slope * reach * (stats->weighted ? reach : 1);
+        sc->error = slack * k * of->slope * reach * (stats->whole ? 1 : reach);
     sc->generous_cost = (float)(stats->cost + sc->error + stats->weight * 2e-7 * (k + 8));
     if (of->finish) of->finish(sc, slack);
 }

@@ -53,6 +53,13 @@ fs_status restore_node(fs_node *node) {
     return node->kernels->measure(&node->own, node->given_rows, node->n_given_rows, STATISTICS);
 }
 
+/* Fields that were just written are read back sooner one by one than by a wide copy. */
+static void copy_summary(const fs_summary *from, fs_summary *to) {
+    to->n_rows = from->n_rows, to->weight = from->weight, to->impurity = from->impurity;
+    to->pure = from->pure, to->n_values = from->n_values;
+    to->values = from->values, to->labels = from->labels;
+}
+
 fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
                       int64_t n_rows, fs_summary *summary) {
     if (!node) return FS_BAD_ARGUMENT;
@@ -70,7 +77,7 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
     node->given_rows = rows;
     node->n_given_rows = rows ? n_rows : objective->n_rows;
     TRY(node->kernels->measure(&node->own, rows, node->n_given_rows, STATISTICS_IF_IMPURE));
-    if (summary) *summary = node->own.summary;
+    if (summary) copy_summary(&node->own.summary, summary);
     return FS_OK;
 }
 

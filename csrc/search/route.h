@@ -9,7 +9,6 @@ enum {
     MAX_NETWORK_ROWS = 1024,
     MAX_BIN_SLOTS = 4096 /* past this, a table of a few bins no longer fits any cache */
 };
-extern int KNOB[8];
 
 /* Whether every sum of the node fits a byte. */
 static inline bool has_byte_sums(const statistics *stats) {
@@ -31,9 +30,9 @@ static inline bool can_use_network(const query *q) {
 
 /* Whether subtraction would repay keeping a histogram of the whole table for so many rows. */
 static inline bool keeps_histogram(const fs_table *table, const statistics *stats, int64_t n_rows) {
-    return table->ranked && stats->classes && stats->whole && n_rows > KNOB[4] &&
+    return table->ranked && stats->classes && stats->whole && n_rows > 48 &&
            stats->n_slots <= MAX_BIN_SLOTS &&
-           table->n_bins * stats->n_slots * 8 <= KNOB[5] * n_rows * table->n_columns;
+           table->n_bins * stats->n_slots <= 3 * n_rows * table->n_columns;
 }
 
 static inline bool can_sweep_targets(const query *q) {
@@ -43,17 +42,17 @@ static inline bool can_sweep_targets(const query *q) {
 
 /* Its error grows with the rows, and its cost with the dimensions rather than the targets. */
 static inline bool suits_targets(const statistics *stats) {
-    return stats->n_addends >= KNOB[7] && stats->n_dims <= 8 * stats->n_addends &&
+    return stats->n_addends >= 12 && stats->n_dims <= 8 * stats->n_addends &&
            stats->rows.count <= 2048 * stats->n_addends;
 }
 
 static inline fs_route route_for_ranks(const query *q) {
     const int64_t n = q->stats->rows.count;
     const int32_t n_features = q->n_features;
-    if (can_pair(q) && n <= (n_features <= 4 ? KNOB[0] : KNOB[1])) return FS_PAIR_ROUTE;
     /* The network is full only with many columns, and few values are counted sooner than sorted. */
-    const bool is_varied = 2 * q->table->n_binned >= q->table->n_columns;
-    if (can_use_network(q) && n_features > 4 && n <= (is_varied ? KNOB[2] : KNOB[3]))
+    if (can_pair(q) && (n_features <= 4 || n <= 8)) return FS_PAIR_ROUTE;
+    if (can_use_network(q) && n_features > 4 && n <= 128 &&
+        (n <= 40 || n * q->table->n_columns <= q->table->n_bins))
         return FS_NETWORK_ROUTE;
     return FS_STRIP_ROUTE;
 }

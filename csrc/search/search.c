@@ -9,14 +9,6 @@ enum {
     MIN_COLUMNS_PER_THREAD = 48,    /* with fewer, the threads share rows instead, if they can */
 };
 
-int KNOB[8] = {32, 16, 128, 32, 64, 16, 4, 12};
-__attribute__((constructor)) static void knobs(void) {
-    for (int i = 0; i < 8; i++) {
-        char name[3] = {'K', (char)('0' + i), 0};
-        if (getenv(name)) KNOB[i] = atoi(getenv(name));
-    }
-}
-
 /* Leaves out the features that are known to be constant. The numeric ones come first, so that they
  * can share blocks. */
 static fs_status list_features(fs_node *node, query *q, const uint64_t *constant) {

@@ -12,7 +12,9 @@ enum {
     MIN_CELLS_PER_THREAD = 1 << 16,
     PASSES_PER_HASHING = 4, /* how many passes over a column repay ranking it in that way */
     PASSES_PER_SORT = 14,
-    SAMPLE_ROWS = 64
+    PASSES_PER_BLOCK_SORT =
+        48, /* for columns that lie side by side, and are quick to read as they are */
+    SAMPLE_ROWS = 256
 };
 
 typedef struct {
@@ -157,24 +159,28 @@ static void prepare_groups(void *argument, int32_t index) {
 /* Whether a sample of the column repeats so often that it is likely to have few values. */
 static bool seems_tied(const fs_column *column, int64_t n_rows) {
     const int64_t n = MIN(SAMPLE_ROWS, n_rows / 16 + 1);
-    uint64_t seen[512] = {0};
+    uint32_t seen[1024] = {0};
     int64_t n_repeats = 0;
     for (int64_t i = 0; i < n; i++) {
         const uint64_t hash = mix(read_key(column, i * (n_rows / n)));
-        n_repeats += seen[hash >> 55] == hash;
-        seen[hash >> 55] = hash;
+        n_repeats += seen[hash >> 54] == (uint32_t)hash;
+        seen[hash >> 54] = (uint32_t)hash;
     }
     return 16 * n_repeats > n;
 }
 
 static bool repays_ranking(const fs_table *table, int64_t n_passes) {
-    if (n_passes < PASSES_PER_HASHING || n_passes >= PASSES_PER_SORT)
-        return n_passes >= PASSES_PER_SORT;
+    if (n_passes < PASSES_PER_HASHING || n_passes >= PASSES_PER_BLOCK_SORT)
+        return n_passes >= PASSES_PER_BLOCK_SORT;
     int64_t balance = 0;
-    for (int32_t j = 0; j < table->n_columns; j += table->n_columns / 8 + 1)
-        balance +=
-            n_passes - (seems_tied(&table->columns[j].cells, table->n_rows) ? PASSES_PER_HASHING
-                                                                            : PASSES_PER_SORT);
+    for (int32_t j = 0; j < table->n_columns; j += table->n_columns / 8 + 1) {
+        const table_column *c = &table->columns[j];
+        const bool is_in_block =
+            is_float_type(c->cells.type) && c->cells.stride > 8 && table->columns->n_adjacent >= 4;
+        balance += n_passes - (seems_tied(&c->cells, table->n_rows) ? PASSES_PER_HASHING
+                               : is_in_block                        ? PASSES_PER_BLOCK_SORT
+                                                                    : PASSES_PER_SORT);
+    }
     return balance >= 0;
 }
 
@@ -191,7 +197,6 @@ static fs_status rank_table(fs_table *table, const fs_host *executor) {
     for (ranked_column *c = table->ranked; c < table->ranked + n_columns; c++) {
         c->first_bin = table->n_bins;
         table->n_bins += c->n_bins + c->has_missing;
-        table->n_binned += c->first_ranks != NULL;
     }
     return p.status;
 }

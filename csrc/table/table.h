@@ -43,7 +43,6 @@ struct fs_table {
     int64_t *column_starts;
     ranked_column *ranked; /* per column, if a dense table is prepared; else NULL. Owned. */
     int64_t n_bins;        /* of all ranked columns, those for missing cells included */
-    int32_t n_binned;      /* the columns that have fewer bins than values */
     table_column columns[];
 };
 
@@ -73,6 +72,15 @@ INLINE int32_t rank_at(const void *ranks, int width, int64_t row) {
     return width == 1   ? ((const uint8_t *)ranks)[row]
            : width == 2 ? ((const uint16_t *)ranks)[row]
                         : ((const int32_t *)ranks)[row];
+}
+
+/* The same for a few rows, where a branch on the width would cost more than reading four bytes. */
+INLINE int32_t any_rank_at(const ranked_column *column, int64_t row) {
+    const int drop = 32 - 8 * column->width;
+    uint32_t bits;
+    memcpy(&bits, (const char *)column->ranks + row * column->width, sizeof bits);
+    return (int32_t)(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? bits & UINT32_MAX >> drop
+                                                               : bits >> drop);
 }
 
 /* Runs the statement with `width` a constant. */

@@ -171,7 +171,7 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
     statistics *stats = &node->stats;
     const int64_t n = stats->rows.count;
     /* Two bounds on how far rounding moves the root of a gain: see docs/exactness.md. */
-    const double share = w.whole ? 0 : 2 * worst_rounding(w) / w.lightest;
+    const double share = 2 * worst_rounding(w) / w.lightest;
     const double factor = stats->criterion->rounding_factor;
     const double loss =
         share > ROOT_ALLOWANCE && factor
@@ -181,7 +181,7 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
         TRY(lay_out(node, stats->n_dims, n_limbs, stats->n_labels));
-        if (!w.whole) quantise(w.values, n, n_limbs, rest, 1);
+        quantise(w.values, n, n_limbs, rest, 1);
         for (int32_t t = 0; t < stats->n_labels; t++)
             add_limbs(stats, slots + t * n, 0, w.values, rest);
         if (stats->pure || w.whole) return FS_OK;

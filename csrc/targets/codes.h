@@ -8,11 +8,10 @@
 enum { SMALL_CODES = 32 };
 
 INLINE bool has_small_codes(const fs_objective *o, const statistics *stats) {
-    const row_set rows = stats->rows;
     return stats->classes && o->n_targets == 1 && o->n_classes && o->n_classes <= SMALL_CODES &&
-           is_packed_bytes(o->targets) && rows.list &&
-           (!o->weights ||
-            (is_packed_bytes(o->weights) && rows.count <= MAX_WHOLE_WEIGHT / (UINT8_MAX + 1)));
+           is_packed_bytes(o->targets) && stats->rows.list &&
+           (!o->weights || (is_packed_bytes(o->weights) &&
+                            stats->rows.count <= MAX_WHOLE_WEIGHT / (UINT8_MAX + 1)));
 }
 
 /* Reads the codes, with -1 as the last vector's filling, and the weights. Returns the set of codes

@@ -36,8 +36,9 @@ typedef struct criterion {
     fs_status (*cost_node)(measurement *node, side all);
     /* How much more a class belongs inside a subset of levels than outside, given its shares. */
     double (*contrast)(double inside, double outside, double overall);
-    bool has_hessians; /* they are the weights, may be 0, and a split must repay a penalty */
-    bool is_opaque;    /* nothing is known of the gain, not even that it is convex */
+    bool takes_whole_weights; /* small integer weights are used as they are, and not scaled */
+    bool has_hessians;        /* they are the weights, may be 0, and a split must repay a penalty */
+    bool is_opaque;           /* nothing is known of the gain, not even that it is convex */
 } criterion;
 
 /* Whether no cut can gain more than the node's cost. */

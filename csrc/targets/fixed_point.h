@@ -44,6 +44,18 @@ typedef union {
     int64_t amount;
 } cell;
 
+typedef int64_t four_masks __attribute__((vector_size(sizeof(four_doubles)), may_alias));
+
+/* Macros, since without AVX no function can take so wide a vector. */
+#define SELECT_DOUBLES(mask, yes, no)                                                              \
+    ((four_doubles)(((mask) & (four_masks)(yes)) | (~(mask) & (four_masks)(no))))
+
+/* The values from `i` on, with `filling` from `n` on. This spares short lists a loop for their end.
+ */
+#define OWN_LANES(values, i, n, filling)                                                           \
+    SELECT_DOUBLES(((four_masks){0, 1, 2, 3} < (n) - (i)), *(const four_doubles *)&(values)[i],    \
+                   (filling) - (four_doubles){0})
+
 typedef struct {
     double low, high;
     bool finite;
@@ -51,34 +63,38 @@ typedef struct {
 
 INLINE range range_of(const cell *values, int64_t n) {
     enum { WIDTH = LANES / 2 };
-    double low = INFINITY, high = -INFINITY, zero = 0; /* x - x is 0 unless x is not finite */
+    vd lows = INFINITY - (vd){0}, highs = -lows, zeros = {0}; /* x - x is 0 if x is finite */
     int64_t i = 0;
-    if (n > 16) {
-        vd lows = low - (vd){0}, highs = -lows, zeros = {0};
-        for (vd x; i + WIDTH <= n; i += WIDTH) {
-            memcpy(&x, values + i, sizeof x);
-            lows = min_doubles(x, lows);
-            highs = max_doubles(x, highs);
-            zeros += x - x;
-        }
-        for (int lane = 0; lane < WIDTH; lane++) {
-            low = MIN(lows[lane], low);
-            high = MAX(highs[lane], high);
-            zero += zeros[lane];
-        }
+    for (vd x; i + WIDTH <= n; i += WIDTH) {
+        memcpy(&x, values + i, sizeof x);
+        lows = min_doubles(x, lows);
+        highs = max_doubles(x, highs);
+        zeros += x - x;
     }
-    for (; i < n; i++) {
-        low = MIN(values[i].real, low);
-        high = MAX(values[i].real, high);
-        zero += values[i].real - values[i].real;
+    double low = INFINITY, high = -INFINITY, zero = 0;
+    for (int lane = 0; lane < WIDTH; lane++) {
+        const double x = values[MIN(i + lane, n - 1)].real;
+        low = MIN(MIN(lows[lane], x), low);
+        high = MAX(MAX(highs[lane], x), high);
+        zero += zeros[lane] + (x - x);
     }
     return (range){low + 0.0, high + 0.0, zero == 0};
 }
 
-/* Reads a column into doubles. */
+/* Reads a column into doubles. A few rows are quicker in one pass than in vectors. */
 static inline range read_numbers(const fs_column *column, row_set rows, cell *out) {
-    FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
-    return range_of(out, rows.count);
+    if (rows.count > 16 || !rows.list) {
+        FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
+        return range_of(out, rows.count);
+    }
+    double low = INFINITY, high = -INFINITY, zero = 0;
+    FOR_EACH_CELL(column, rows, {
+        const double x = out[i].real = value_to_double(value, type);
+        low = MIN(x, low);
+        high = MAX(x, high);
+        zero += x - x;
+    });
+    return (range){low + 0.0, high + 0.0, zero == 0};
 }
 
 INLINE bool has_long_integers(const fs_column *column) {
@@ -120,24 +136,33 @@ static double rounding_loss(const cell *values, int64_t n, double least, const c
     return sqrt(sum);
 }
 
-/* Rounds `*x`, which must be below 2^51, to the integer that it returns. Unlike a cast, this has a
- * vector form on every instruction set. */
-INLINE int64_t round_small(double *x) {
-    cell shifter = {0x1.8p52}, shifted = {*x + shifter.real};
-    *x = shifted.real - shifter.real;
-    return shifted.amount - shifter.amount;
+/* Turns values, already scaled, into amounts of one limb, none smaller than `least`. Adds the
+ * positive ones to `totals[0]`, and the negative to `totals[1]`. Adding a large number rounds them
+ * in two halves, since few instruction sets have a vector cast. */
+INLINE void round_values(cell *values, int64_t n, double least, int64_t totals[2]) {
+    const four_doubles shifter = 0x1.8p52 - (four_doubles){0}, floor = least - (four_doubles){0};
+    four_masks all = {0}, negative = {0};
+    for (int64_t i = 0; i < n; i += SUM_LANES) {
+        four_doubles x = OWN_LANES(values, i, n, 0.0);
+        if (least > -INFINITY)
+            x = SELECT_DOUBLES((x > floor) | ((four_masks){0, 1, 2, 3} >= n - i), x, floor);
+        const four_doubles high = x * 0x1p-32 + shifter,
+                           low = (x - (high - shifter) * 0x1p32) + shifter;
+        const four_masks amounts = *(four_masks *)&values[i] =
+            (four_masks)(((four_sums)high << 32) + (four_sums)low - (four_sums)shifter);
+        all += amounts;
+        negative += amounts & (amounts < 0);
+    }
+    all -= negative;
+    totals[0] += (all[0] + all[1]) + (all[2] + all[3]);
+    if (least < 0) totals[1] += (negative[0] + negative[1]) + (negative[2] + negative[3]);
 }
 
-/* Turns `values`, already scaled, into amounts. Limbs after the first go to `rest`, `n` apiece,
- * and share its sign. No amount is smaller than `least`, in the last limb. */
-INLINE void quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
+/* The same for any number of limbs. Those after the first go to `rest`, `n` apiece, and share its
+ * sign. `least` applies to the last. */
+static void quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
     if (n_limbs == 1) {
-        for (int64_t i = 0; i < n; i++) {
-            double x = MAX(values[i].real, least), high = x * 0x1p-32;
-            int64_t amount = round_small(&high) * FIXED_ONE;
-            double low = x - high * 0x1p32;
-            values[i].amount = amount + round_small(&low);
-        }
+        round_values(values, n, least, (int64_t[2]){0});
         return;
     }
     double step = power_of_two(limb_bits(n));
@@ -200,4 +225,15 @@ static void add_limbs(statistics *stats, const int32_t *slots, int32_t base, con
         const int64_t *amounts = limb ? rest + (limb - 1) * stats->rows.count : &values->amount;
         add_addend(stats, (addend){slots, amounts, base + limb * stats->limb_size});
     }
+}
+
+/* Quantises values, and adds them as the addends of slot `base`. */
+INLINE void add_values(statistics *stats, int32_t base, cell *values, int64_t *rest, double least) {
+    if (stats->n_limbs > 1) {
+        quantise(values, stats->rows.count, stats->n_limbs, rest, least);
+        add_limbs(stats, NULL, base, values, rest);
+        return;
+    }
+    round_values(values, stats->rows.count, least, stats->total + base);
+    stats->addends[stats->n_addends++] = (addend){NULL, &values->amount, base};
 }

@@ -3,8 +3,10 @@
 
 #include "targets/codes.h"
 
-static fs_status measure_generally(measurement *node, row_set rows, detail wanted) {
+static fs_status measure_generally(measurement *node, const uint32_t *list, int64_t n_rows,
+                                   detail wanted) {
     statistics *stats = &node->stats;
+    const row_set rows = {list, 0, n_rows};
     if (rows.list && !are_rows_below(rows.list + rows.first, rows.count, node->objective.n_rows))
         return FS_BAD_ROW;
     if (rows.count * stats->n_labels > FS_MAX_ROWS) return FS_NO_MEMORY;
@@ -18,7 +20,8 @@ static fs_status measure_generally(measurement *node, row_set rows, detail wante
 
 /* Doubles have lost the last digits of huge integer targets, but have shown where their centres
  * lie. Measured again from there, the targets keep the digits in which they differ. */
-static fs_status measure_from_centres(measurement *node, row_set rows, detail wanted) {
+static fs_status measure_from_centres(measurement *node, const uint32_t *list, int64_t n_rows,
+                                      detail wanted) {
     int32_t n_targets = node->objective.n_targets;
     double *shifts = RESERVE(node->scratch.shifts, double, n_targets);
     if (!shifts) return FS_NO_MEMORY;
@@ -26,7 +29,7 @@ static fs_status measure_from_centres(measurement *node, row_set rows, detail wa
     for (int32_t t = 0; t < n_targets; t++)
         shifts[t] = has_long_integers(&node->objective.targets[t]) ? trunc(centres[t]) : 0;
     node->stats.shifts = shifts;
-    return measure_generally(node, rows, wanted);
+    return measure_generally(node, list, n_rows, wanted);
 }
 
 /* Measures the rows under the node's objective. `stats.criterion` must be set to match that. */
@@ -34,7 +37,8 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
     const fs_objective *objective = &node->objective;
     statistics *stats = &node->stats;
     if (n_rows < 1) return FS_BAD_ARGUMENT;
-    const row_set rows = stats->rows = (row_set){list, 0, n_rows};
+    stats->rows.list = list;
+    stats->rows.count = n_rows;
     const criterion *c = stats->criterion;
     stats->classes = c->info.classifies;
     stats->screened = c->screening;
@@ -51,8 +55,8 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
     if (n_rows == 1 && list && c->summarise_row && wanted != STATISTICS)
         done = c->summarise_row(node, *list);
     if (has_small_codes(objective, stats)) TRY(measure_codes(node, wanted, &done));
-    if (!done) TRY(measure_generally(node, rows, wanted));
-    if (stats->is_rounded) TRY(measure_from_centres(node, rows, wanted));
+    if (!done) TRY(measure_generally(node, list, n_rows, wanted));
+    if (stats->is_rounded) TRY(measure_from_centres(node, list, n_rows, wanted));
     node->summary.pure = stats->pure;
     node->summary.n_values = stats->n_dims;
     node->summary.values = node->scratch.values.data;

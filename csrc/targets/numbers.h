@@ -23,17 +23,15 @@ typedef struct {
 /* Sums w z, and if `fully` also w z^2 and w |z|. */
 INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out,
                             bool fully) {
-    typedef int64_t double_bits __attribute__((vector_size(sizeof(four_doubles))));
     careful_sum first = {0}, second = {0}, mass = {0};
     double centre = out->centre;
-    for (int64_t i = n; i < padded(n); i++) y[i].real = centre;
     for (int64_t i = 0; i < n; i += SUM_LANES) {
-        four_doubles z = DISTANCE(*(four_doubles *)&y[i], centre, s), wz = z;
+        four_doubles z = DISTANCE(OWN_LANES(y, i, n, centre), centre, s), wz = z;
         if (w.values) wz *= *(four_doubles *)&w.values[i];
         ADD_CAREFULLY(first, wz);
         if (!fully) continue;
         ADD_CAREFULLY(second, wz * z);
-        ADD_CAREFULLY(mass, (four_doubles)((double_bits)wz & INT64_MAX));
+        ADD_CAREFULLY(mass, (four_doubles)((four_masks)wz & INT64_MAX));
     }
     if (fully) {
         out->squares = careful_total(&second);
@@ -43,7 +41,7 @@ INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, sprea
 }
 
 /* Fills `out` and returns the mean. */
-static double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
+INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
     range r = out->range;
     double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
     *out = (spread){r, CLAMP(0, r.low, r.high)};
@@ -68,7 +66,7 @@ INLINE double shift_of(const statistics *stats, int32_t t) {
 }
 
 /* Reads every target less its shift, and finds their spreads and means. */
-static fs_status read_targets(measurement *node, weights w, cell **cells, spread **found,
+INLINE fs_status read_targets(measurement *node, weights w, cell **cells, spread **found,
                               target_scale *s) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
@@ -98,12 +96,10 @@ static fs_status read_targets(measurement *node, weights w, cell **cells, spread
 
 /* Ends the addends with the weights, and totals the node. */
 INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
-    if (w.values) {
-        quantise(w.values, stats->rows.count, stats->n_limbs, rest, 1);
-        add_limbs(stats, NULL, 0, w.values, rest);
-    } else {
+    if (w.values)
+        add_values(stats, 0, w.values, rest, 1);
+    else
         add_addend(stats, (addend){0});
-    }
     side parent = {.sums = stats->sums};
     fold(stats, stats->total, &parent);
     stats->weight = parent.weight;
@@ -112,9 +108,10 @@ INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
 /* Turns a target into w z times `scale`. Without weights, w is 1. */
 INLINE void scale_target(cell *y, int64_t n, const cell *w, double centre, target_scale s,
                          double scale) {
-    for (int64_t i = 0; i < n; i++) {
-        double z = DISTANCE(y[i].real, centre, s);
-        y[i].real = (w ? w[i].real * z : z) * scale;
+    for (int64_t i = 0; i < n; i += SUM_LANES) {
+        four_doubles z = DISTANCE(OWN_LANES(y, i, n, centre), centre, s);
+        if (w) z *= *(const four_doubles *)&w[i];
+        *(four_doubles *)&y[i] = z * scale;
     }
 }
 
@@ -161,10 +158,8 @@ INLINE fs_status add_sums(measurement *node, weights w, cell *all, int32_t n_sum
     int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_sums + 1) * rest_size);
     if (!rest) return FS_NO_MEMORY;
     TRY(lay_out(node, 1 + 2 * n_sums, n_limbs, n_sums + 1));
-    for (int32_t t = 0; t < n_sums; t++, rest += rest_size) {
-        quantise(all + t * padded(n), n, n_limbs, rest, -INFINITY);
-        add_limbs(stats, NULL, 1 + 2 * t, all + t * padded(n), rest);
-    }
+    for (int32_t t = 0; t < n_sums; t++, rest += rest_size)
+        add_values(stats, 1 + 2 * t, all + t * padded(n), rest, -INFINITY);
     add_weights(stats, w, rest);
     return FS_OK;
 }

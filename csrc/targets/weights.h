@@ -1,6 +1,7 @@
 /* The rows' weights, and the precision that they need. */
 #pragma once
 
+#include "table/row_vectors.h"
 #include "targets/fixed_point.h"
 
 enum { MAX_WHOLE_WEIGHT = 1 << 30 }; /* of a node whose weights are used as they are */
@@ -9,7 +10,7 @@ enum { MAX_WHOLE_WEIGHT = 1 << 30 }; /* of a node whose weights are used as they
 typedef struct weights {
     cell *values; /* NULL if all are equal, and then each counts as one unit */
     double total, lightest;
-    bool whole; /* instead they are small integers, already as amounts of a unit apiece */
+    bool whole; /* instead they are small integers, times one unit */
 } weights;
 
 static weights scale_weights(measurement *node, cell *w, int64_t n, range r) {
@@ -33,28 +34,31 @@ static weights scale_weights(measurement *node, cell *w, int64_t n, range r) {
     return scaled;
 }
 
-/* Class weights such as a bootstrap's need no scaling. */
+/* Weights such as a bootstrap's need no scaling. */
 static bool are_whole(const measurement *node, const cell *w, int64_t n, range r) {
-    if (!node->stats.classes || r.low == r.high || r.high > UINT8_MAX) return false;
-    int64_t total = 0;
-    for (int64_t i = 0; i < n; i++) {
-        if (w[i].real != (int32_t)w[i].real) return false;
-        total += (int32_t)w[i].real;
-    }
-    return total * node->stats.n_labels < MAX_WHOLE_WEIGHT;
+    if (!node->stats.criterion->takes_whole_weights || r.low == r.high || r.high > UINT8_MAX)
+        return false;
+    if (r.high * (double)n * node->stats.n_labels >= MAX_WHOLE_WEIGHT) return false;
+    bool is_whole = true;
+    for (int64_t i = 0; !is_packed_bytes(node->objective.weights) && i < n; i++)
+        is_whole &= w[i].real == (int32_t)w[i].real;
+    return is_whole;
 }
 
-static weights count_weights(measurement *node, cell *w, int64_t n) {
-    int64_t total = 0;
-    for (int64_t i = 0; i < n; i++) total += w[i].amount = (int32_t)w[i].real * FIXED_ONE;
-    node->summary.weight = (double)(total / FIXED_ONE);
+static weights count_weights(measurement *node, cell *w, int64_t n, range r) {
+    four_doubles sums = {0};
+    for (int64_t i = 0; i < n; i += SUM_LANES)
+        sums += *(four_doubles *)&w[i] = (double)FIXED_ONE * OWN_LANES(w, i, n, 0.0);
+    const double total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    node->summary.weight = total / FIXED_ONE;
     node->stats.weighted = true;
-    return (weights){w, .whole = true};
+    return (weights){w, total, r.low * FIXED_ONE, true};
 }
 
 INLINE fs_status read_weights(measurement *node, row_set rows, weights *out) {
     statistics *stats = &node->stats;
-    stats->rows = rows;
+    stats->rows.list = rows.list;
+    stats->rows.count = rows.count;
     stats->weight_unit = 1;
     node->summary.weight = (double)rows.count;
     *out = (weights){0};
@@ -80,12 +84,12 @@ INLINE fs_status read_weights(measurement *node, row_set rows, weights *out) {
         }
         stats->rows = (row_set){kept, 0, n};
     }
-    *out = are_whole(node, w, n, r) ? count_weights(node, w, n) : scale_weights(node, w, n, r);
+    *out = are_whole(node, w, n, r) ? count_weights(node, w, n, r) : scale_weights(node, w, n, r);
     return FS_OK;
 }
 
 /* The most that rounding to one limb changes a weight. The lightest are raised to one amount. */
-static inline double worst_rounding(weights w) { return w.lightest < 1 ? 1 : 0.5; }
+static inline double worst_rounding(weights w) { return w.whole ? 0 : w.lightest < 1 ? 1 : 0.5; }
 
 /* The limbs that let a side's weight be compared with `min_weight_leaf`. */
 static int32_t limbs_for_limit(const measurement *node, weights w) {

@@ -228,17 +228,17 @@ static fs_status open_rows(grower *g, const open_node *parent, bool is_right, op
     return apply_split(g, &split, node);
 }
 
-static fs_status open_child(grower *g, const open_node *parent, bool is_right, open_node *child) {
+INLINE fs_status open_child(grower *g, const open_node *parent, bool is_right, open_node *child) {
     const tree_arrays *plan = g->shared->options->plan;
     const int direction = is_right ? -parent->direction : parent->direction;
-    *child = (open_node){
-        .rows = child_span(parent->rows, is_right),
-        .unseen = child_span(parent->unseen, is_right),
-        .planned = plan ? (is_right ? plan->right : plan->left)[parent->planned] : 0,
-        .depth = parent->depth + 1,
-        .lowest = direction < 0 ? parent->middle : parent->lowest,
-        .highest = direction > 0 ? parent->middle : parent->highest,
-        .seed = mix(parent->seed ^ (is_right ? 0x5555555555555555 : 0x3333333333333333))};
+    set_child_span(&parent->rows, is_right, &child->rows);
+    set_child_span(&parent->unseen, is_right, &child->unseen);
+    child->planned = plan ? (is_right ? plan->right : plan->left)[parent->planned] : 0;
+    child->depth = parent->depth + 1;
+    child->lowest = direction < 0 ? parent->middle : parent->lowest;
+    child->highest = direction > 0 ? parent->middle : parent->highest;
+    child->seed = mix(parent->seed ^ (is_right ? 0x5555555555555555 : 0x3333333333333333));
+    child->heritage = NULL;
     return open_rows(g, parent, is_right, child);
 }
 

@@ -8,9 +8,10 @@ typedef struct {
     int32_t start, count, n_left;
 } row_span;
 
-static row_span child_span(row_span parent, bool is_right) {
-    return is_right ? (row_span){parent.start + parent.n_left, parent.count - parent.n_left}
-                    : (row_span){parent.start, parent.n_left};
+static void set_child_span(const row_span *parent, bool is_right, row_span *child) {
+    child->start = parent->start + (parent->n_left & -is_right);
+    child->count = is_right ? parent->count - parent->n_left : parent->n_left;
+    child->n_left = 0;
 }
 
 typedef struct {

@@ -43,7 +43,7 @@ static vf screen_histograms(rank_search *rs, histogram *h, const histogram *end,
 
 /* Whether scanning so many bins costs no more than finding a way to use fewer. */
 INLINE bool are_few_bins(const screen *sc, int64_t n_bins, int64_t n_rows) {
-    return n_bins <= 2 * LANES || n_bins * sc->n_slots <= KNOB[6] * n_rows;
+    return n_bins <= 2 * LANES || n_bins * sc->n_slots <= 8 * n_rows;
 }
 
 /* Gives the ranks in `range` bins of their own or, if those would be many, the lowest its own and
@@ -92,7 +92,7 @@ static fs_status sweep_part(rank_search *rs, part rows, int depth) {
     }
     buffer *own = w->scratch.refinements[depth];
     vi *keys = RESERVE(w->scratch.keys, vi, n_vectors);
-    vi *edges = RESERVE(own[0], vi, (EDGES_ROOM + 2 * stats->n_slots) / LANES + n_vectors / 4 + 2);
+    vi *edges = RESERVE(own[0], vi, (EDGES_ROOM + 2 * stats->n_slots) / LANES + n_vectors / 4 + 3);
     if (!keys || !edges) return FS_NO_MEMORY;
     int64_t *before = (int64_t *)(edges + EDGES_ROOM / LANES);
     memcpy(before, w->sweep.left, (size_t)stats->n_slots * sizeof *before);
@@ -124,33 +124,63 @@ typedef struct {
     int64_t start, end; /* of its rows among those fetched */
 } run;
 
+/* Lists the rows that are in any of a few spans of bins, each given by its first and its width. */
+INLINE int64_t list_hits(const histogram *h, int64_t n_rows, bool is_listed, vi spans[][2],
+                         int n_spans, int32_t *hits) {
+    const uint8_t *bins = h->bins;
+    const uint32_t *rows = h->rows;
+    int64_t n = 0;
+    vi numbers = lane_numbers();
+    for (int64_t i = 0; i < n_rows; i += LANES, numbers += LANES) {
+        byte_lanes bytes = {0};
+        if (!is_listed) memcpy(&bytes, bins + i, sizeof bytes);
+        const vi own = is_listed ? ranks_at(bins, 1, rows + i) : widen_bytes(bytes);
+        vi inside = {0};
+        for (int k = 0; k < n_spans; k++) inside |= spans[k][1] > ((own - spans[k][0]) & INT32_MAX);
+        const unsigned chosen = lane_bits(inside & (numbers < (int32_t)n_rows));
+        store_chosen(hits + n, numbers, chosen);
+        n += __builtin_popcount(chosen);
+    }
+    return n;
+}
+
 /* Fetches the rows of the runs that have several ranks, each run's together. */
 static fs_status fetch_runs(rank_search *rs, const histogram *h, part rows, run *runs,
                             int32_t n_runs, buffer *room, part *fetched) {
+    enum { N_SPANS = 3 };
     uint16_t numbers[MAX_BINS_PER_COLUMN] = {0}; /* per bin, 1 + the index of its run */
-    for (int32_t r = 0; r < n_runs; r++)
-        for (int32_t b = runs[r].first; !runs[r].is_one_rank && b <= runs[r].last; b++)
-            numbers[b] = (uint16_t)(r + 1);
-    uint32_t *hits = RESERVE(rs->worker->scratch.keys, uint32_t, rows.n);
+    vi spans[N_SPANS][2] = {0};
+    int32_t n_wanted = 0;
+    for (int32_t r = 0; r < n_runs; r++) {
+        if (runs[r].is_one_rank) continue;
+        for (int32_t b = runs[r].first; b <= runs[r].last; b++) numbers[b] = (uint16_t)(r + 1);
+        if (n_wanted < N_SPANS) spans[n_wanted][0] = splat_int(runs[r].first);
+        vi *span = spans[MIN(n_wanted, N_SPANS - 1)];
+        span[1] = runs[r].last + 1 - span[0];
+        n_wanted++;
+    }
+    int32_t *hits = RESERVE(rs->worker->scratch.keys, int32_t, rows.n + LANES);
     if (!hits) return FS_NO_MEMORY;
     const uint8_t *bins = h->bins;
     const uint32_t *at = h->rows;
-    int64_t n = 0;
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < rows.n; i++) {
-        hits[n] = (uint32_t)i;
-        n += numbers[bins[at[i]]] != 0;
+    int64_t n = at == rs->rows ? list_hits(h, rows.n, true, spans, N_SPANS, hits)
+                               : list_hits(h, rows.n, false, spans, N_SPANS, hits);
+    if (n_wanted > N_SPANS) { /* the last span has gaps */
+        const int64_t n_listed = n;
+        for (int64_t k = n = 0; k < n_listed; k++) n += numbers[bins[at[hits[n] = hits[k]]]] != 0;
     }
     uint32_t *positions = RESERVE(*room, uint32_t, 2 * n);
     if (!positions) return FS_NO_MEMORY;
     int32_t *ranks = (int32_t *)positions + n;
-    for (int64_t k = 0; k < n; k++) runs[numbers[bins[at[hits[k]]]] - 1].end++;
+    /* For now, `ranks` has each row's run. */
+    for (int64_t k = 0; k < n; k++) ranks[k] = numbers[bins[at[hits[k]]]] - 1;
+    for (int64_t k = 0; k < n; k++) runs[ranks[k]].end++;
     for (int64_t r = 0, start = 0; r < n_runs; r++) {
         runs[r].start = start;
         start += runs[r].end;
         runs[r].end = runs[r].start;
     }
-    for (int64_t k = 0; k < n; k++)
-        positions[runs[numbers[bins[at[hits[k]]]] - 1].end++] = rows.positions[hits[k]];
+    for (int64_t k = 0; k < n; k++) positions[runs[ranks[k]].end++] = rows.positions[hits[k]];
     WITH_WIDTH(rs->column->width, for (int64_t k = 0; k < n; k++) ranks[k] =
                                       rank_at(rs->column->ranks, width, rs->rows[positions[k]]));
     *fetched = (part){positions, ranks, n};
@@ -289,7 +319,7 @@ static fs_status fill_batch(rank_search *rs, int32_t *next, int32_t end, histogr
                          : n * COLUMNS_AT_ONCE <= MAX_BINNED_BYTES ? COLUMNS_AT_ONCE
                                                                    : 2 * COUNTED_AT_ONCE;
     vi *keys = RESERVE(w->scratch.keys, vi, vectors_for(n));
-    vi *binned = RESERVE(w->scratch.codes, vi, MIN(most, end - *next) * per_column);
+    vi *binned = RESERVE(w->scratch.codes, vi, MIN(most, end - *next) * per_column + 1);
     if (!keys || !binned) return FS_NO_MEMORY;
     histogram *last = batch;
     int64_t n_bins = 0, scan_room = 0;
@@ -313,6 +343,7 @@ static fs_status fill_batch(rank_search *rs, int32_t *next, int32_t end, histogr
     queues[0].rows = rs->rows, queues[1].rows = rs->counting;
     queues[0].n_rows = queues[1].n_rows = n;
     queues[0].n_columns = queues[1].n_columns = 0;
+
     for (histogram *h = batch; h < last; h++) {
         if (q->histogram && h->rows == rs->rows) {
             h->layout = layout_for(stats, q->table->n_bins);
@@ -327,6 +358,7 @@ static fs_status fill_batch(rank_search *rs, int32_t *next, int32_t end, histogr
     }
     for (int k = 0; k < 2; k++)
         if (queues[k].n_columns) flush_counts(&queues[k], &what);
+
     *batch_end = batch;
     for (histogram *h = batch; h < last; h++) {
         if (h->rows == rs->rows && has_one_value(h, stats)) {

@@ -68,10 +68,14 @@ INLINE void count_columns(const count_queue *q, int n_columns, const counting *w
     for (; a < what->addends + what->n_addends; a++) {
         if (!layout.planes)
             count_slots(*q, n_columns, *a, layout.bin_step, what->factor);
+        else if (a->amounts && what->factor == 1)
+            count_planes(*q, n_columns, *a, layout.slot_step, 1, true, true);
         else if (a->amounts)
             count_planes(*q, n_columns, *a, layout.slot_step, what->factor, true, true);
+        else if (a->slots)
+            count_planes(*q, n_columns, *a, layout.slot_step, what->factor, true, false);
         else
-            count_planes(*q, n_columns, *a, layout.slot_step, what->factor, a->slots, false);
+            count_planes(*q, n_columns, *a, layout.slot_step, what->factor, false, false);
     }
 }
 

@@ -70,8 +70,12 @@ INLINE void accumulate_sums(const histogram *h, int32_t n_slots, const int64_t *
             passed[k] = (uint64_t)before[first + k];
         vi *units = h->units + first * stride + 1, columns[4];
         for (int64_t b = 0; b < n_bins; b += LANES, units++) {
-            _Pragma("GCC unroll 16") FOR_LANES(lane) through[lane] = passed +=
-                bins[MIN(b + lane, n_bins - 1) * step] & -(uint64_t)(b + lane < n_bins);
+            const four_sums *own = bins + b * step;
+            if (b + LANES <= n_bins)
+                _Pragma("GCC unroll 16") FOR_LANES(lane) through[lane] = passed += own[lane * step];
+            else
+                FOR_LANES(lane)
+                    through[lane] = b + lane < n_bins ? passed += own[lane * step] : passed;
             upper_columns(through, columns);
             /* A negative sum becomes its size, to within a unit. */
             _Pragma("GCC unroll 4") for (int k = 0; k < 4; k++) if (first + k < n_slots)

@@ -75,20 +75,11 @@ INLINE void read_quad(const query *q, const paired_node *p, column_quad *quad, i
     int32_t *ranks = (int32_t *)quad->ranks;
     _Alignas(four_ints) int32_t missing[4];
     for (int32_t k = 0; k < 4; k++) {
-        const ranked_column *c = ranks_of(q, quad->first + MIN(k, n_columns - 1));
-        const char *own = c->ranks;
-        /* Whatever their width, ranks are read as four bytes, which spares a branch on it. */
-        const int64_t width = c->width;
-        const int drop = 32 - 8 * c->width;
-        missing[k] = c->n_values;
+        const ranked_column c = *ranks_of(q, quad->first + MIN(k, n_columns - 1));
+        missing[k] = c.n_values;
         for (int32_t i = 0; i < p->n_padded; i += 4)
-            _Pragma("GCC unroll 4") for (int32_t j = i; j < i + 4; j++) {
-                uint32_t bits;
-                memcpy(&bits, own + p->rows[j] * width, sizeof bits);
-                ranks[4 * j + k] =
-                    (int32_t)((__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? bits << drop : bits) >>
-                              drop);
-            }
+            _Pragma("GCC unroll 4") for (int32_t j = i; j < i + 4; j++) ranks[4 * j + k] =
+                any_rank_at(&c, p->rows[j]);
     }
     quad->missing_ranks = repeat_four(missing);
 }
@@ -192,13 +183,14 @@ static void evaluate_after(worker *w, const paired_node *p, const column_quad *q
     const int32_t *ranks = (const int32_t *)quad->ranks + k, missing = quad->missing_ranks[k];
     int64_t *left = w->sweep.left;
     int32_t upper = missing;
-    for (int32_t i = 0; i < p->n_rows; i++)
+    uint32_t on_left = 0;
+    for (int32_t i = p->n_rows - 1; i >= 0; i--) {
         upper = MIN(ranks[4 * i] > lower ? ranks[4 * i] : missing, upper);
+        on_left = 2 * on_left + (ranks[4 * i] <= lower);
+    }
     for (const addend *each = stats->addends; each < stats->addends + stats->n_addends; each++) {
         const addend a = *each;
-        for (int32_t i = 0; i < p->n_rows; i++)
-            left[addend_slot(&a, i)] +=
-                addend_amount(stats, &a, i) & -(int64_t)(ranks[4 * i] <= lower);
+        FOR_SET_LANES(i, on_left) left[addend_slot(&a, i)] += addend_amount(stats, &a, i);
     }
     if (upper < missing)
         evaluate_threshold(w, (uint64_t)lower, (uint64_t)upper);
@@ -245,10 +237,33 @@ static fs_status sweep_quad(worker *w, const paired_node *p, column_quad *quad, 
     }
 }
 
+/* Two rows need no screen: as a rule, the first column that parts them settles the search. */
+static fs_status part_two_rows(worker *w, int32_t first, int32_t count) {
+    const query *q = w->query;
+    const int64_t rows[2] = {row_at(q->stats->rows, 0), row_at(q->stats->rows, 1)};
+    for (int32_t position = first; position < first + count; position++) {
+        const ranked_column *c = ranks_of(q, position);
+        const int32_t a = any_rank_at(c, rows[0]), b = any_rank_at(c, rows[1]);
+        if (a == b) continue;
+        sweep_begin(w, position);
+        add_row(q->stats, w->sweep.left, b < a, 1);
+        if ((w->sweep.has_missing = MAX(a, b) == c->n_values)) {
+            add_row(q->stats, w->sweep.missing, a < b, 1);
+            evaluate_present(w);
+        } else {
+            evaluate_threshold(w, (uint64_t)MIN(a, b), (uint64_t)MAX(a, b));
+        }
+        TRY(sweep_end(w));
+        if (is_settled(w)) break;
+    }
+    return FS_OK;
+}
+
 fs_status search_pairs(worker *w, int32_t first, int32_t count) {
     const query *q = w->query;
     const statistics *stats = q->stats;
     const int32_t n = (int32_t)stats->rows.count;
+    if (n == 2) return part_two_rows(w, first, count);
     paired_node p;
     p.n_rows = n;
     p.n_padded = (n + 3) & ~3;
