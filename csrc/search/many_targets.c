@@ -50,7 +50,7 @@ INLINE float estimate_cut(const target_search *ts, formula f, const vi *left, co
     const sides s = weigh_group(sc, f, splat_int(weight));
     const vi *total = ts->total;
     vf parts = {0};
-    for (int32_t v = 0; v < n; v++) {
+    _Pragma("GCC unroll 2") for (int32_t v = 0; v < n; v++) {
         const vi sums = out[v] = left[v] + more[v];
         parts += f.of->partial_gain(sc, f, 0, &s, to_float(sums), to_float(total[v] - sums));
     }

@@ -2,228 +2,147 @@
  * sweep its gains.
  *
  * A side gains what its rows save by taking their own median in place of the node's. Only the rows
- * between those two count, so outliers cost no digits. Two Fenwick trees, over the ranks above and
- * below the node's median, give that for each prefix of a sorted column, and each suffix, in
- * O(log n). More rows never lower a cost, so the gains at a few cuts bound those between them, and
- * only the stretches that may win are asked about. */
+ * between those two count, so outliers cost no digits. A side's rows are kept in a linked list by
+ * target. As each row joins it, the median moves a step or so along the list. */
 #include "search/sweep.h"
 
-enum { STRETCH = 16, MIN_PRUNED_ROWS = 128 };
 #define EVEN_SLACK 1e-13
 
 typedef struct {
-    double weight, sum;
-} partial;
+    int32_t before, after;
+} link;
 
+/* One side of a cut, for one target. Rows go by their ranks, and the list ends at -1 and at `n`. */
 typedef struct {
-    const statistics *stats;
-    const item *items; /* the present rows in order, then the missing ones */
-    int64_t n_present;
-    partial *tree;
-    int64_t medians_at; /* if they are needed: how far after each gain its median is kept */
-    bool *wanted;       /* per number of items on the left: whether to find the gain of that cut */
-} column_pass;
-
-/* The rows on one side of the node's median, by their rank from it outwards. */
-typedef struct {
-    partial *tree;
+    const ranked_target *rows;
+    link *links;
+    int32_t n, median; /* where the weight divides evenly, the upper of the two */
     double weight;
-    const ranked_target *nearest;
-    int64_t n, direction;
-} half_tree;
+    double excess;  /* half the weight, less what lies before the median */
+    double between; /* weight times distance, over the rows between the two medians */
+    double peak;    /* of `between`, since it was last summed afresh */
+    int64_t n_steps;
+} median_list;
 
-typedef struct {
-    half_tree halves[2]; /* below the node's median, and the rest */
-    const ranked_target *ranked;
-    const uint32_t *ranks;
-} median_tree;
-
-static median_tree empty_tree(const column_pass *p, int32_t target) {
-    const int64_t n = p->stats->rows.count;
-    const ranked_target *ranked = p->stats->ranked + target * n;
-    int64_t n_below = 0;
-    while (n_below < n - 1 && ranked[n_below].distance < 0) n_below++;
-    memset(p->tree, 0, (size_t)(n + 1) * sizeof *p->tree);
-    return (median_tree){{{p->tree, 0, ranked + MAX(n_below - 1, 0), n_below, -1},
-                          {p->tree + n_below, 0, ranked + n_below, n - n_below, 1}},
-                         ranked,
-                         p->stats->ranks + target * n};
+/* Once far rows have left the sum, their rounding errors would outweigh what remains. */
+static double sum_between(const median_list *m) {
+    const ranked_target *rows = m->rows;
+    double sum = 0;
+    for (int32_t r = m->median; r < m->n && rows[r].distance < 0; r = m->links[r].after)
+        sum -= rows[r].weight * rows[r].distance;
+    for (int32_t r = m->median; (r = m->links[r].before) >= 0 && rows[r].distance > 0;)
+        sum += rows[r].weight * rows[r].distance;
+    return sum;
 }
 
-static inline void insert(median_tree *m, uint32_t position) {
-    const ranked_target *row = m->ranked + m->ranks[position];
-    half_tree *half = &m->halves[row >= m->halves[1].nearest];
-    const partial own = {row->weight, row->weight * fabs(row->distance)};
-    partial *tree = half->tree;
-    half->weight += own.weight;
-    for (int64_t at = (row - half->nearest) * half->direction + 1, n = half->n; at <= n;
-         at += at & -at)
-        tree[at] = (partial){tree[at].weight + own.weight, tree[at].sum + own.sum};
-}
-
-/* The distance at which the weight so far reaches `weight`, and the sums before it. */
-static inline double descend(const half_tree *half, double weight, partial *nearer) {
-    const partial *tree = half->tree;
-    int64_t rank = 0;
-    *nearer = (partial){0, 0};
-    for (int64_t step = (int64_t)1 << exponent_of((double)half->n); step; step /= 2) {
-        if (rank + step >= half->n || nearer->weight + tree[rank + step].weight >= weight) continue;
-        rank += step;
-        *nearer = (partial){nearer->weight + tree[rank].weight, nearer->sum + tree[rank].sum};
+/* Puts a row back in the list, and returns what the rows now gain. */
+INLINE double insert(median_list *m, int32_t rank, double tie_scale) {
+    const ranked_target *rows = m->rows, own = rows[rank];
+    const int32_t is_before = rank < m->median;
+    m->links[m->links[rank].before].after = m->links[m->links[rank].after].before = rank;
+    m->weight += own.weight;
+    m->excess += (0.5 - is_before) * own.weight;
+    m->between += (is_before - (own.distance < 0)) * own.weight * own.distance;
+    m->peak = MAX(m->between, m->peak);
+    const double slack = EVEN_SLACK / 2 * m->weight;
+    for (; m->excess < -slack && m->links[m->median].before >= 0; m->n_steps++) {
+        const ranked_target *row = &rows[m->median = m->links[m->median].before];
+        m->excess += row->weight;
+        m->between -= row->weight * row->distance;
+        m->peak = MAX(m->between, m->peak);
     }
-    return half->nearest[rank * half->direction].distance;
-}
-
-/* How much of the heavier half lies before the rows' median, and in `slack` the doubt about it. */
-static inline double lead_of(const median_tree *m, const half_tree **heavier, double *slack) {
-    double below = m->halves[0].weight, above = m->halves[1].weight;
-    *heavier = &m->halves[above >= below];
-    *slack = EVEN_SLACK * (above + below) / 2;
-    return fabs(above - below) / 2;
-}
-
-/* A row nearer than the new median m saves twice its distance less m. One beyond it saves m, and
- * one in the other half loses m. The two terms returned are those, gathered so that neither is
- * negative. */
-static inline double gain_of_median(const median_tree *m) {
-    const half_tree *half;
-    partial nearer;
-    double slack, lead = lead_of(m, &half, &slack);
-    if (lead <= slack) return 0;
-    double median = fabs(descend(half, lead - slack, &nearer));
-    return 2 * (nearer.sum + median * (lead - nearer.weight));
+    for (; m->excess >= rows[m->median].weight - slack && m->links[m->median].after < m->n;
+         m->n_steps++) {
+        m->excess -= rows[m->median].weight;
+        m->between += rows[m->median].weight * rows[m->median].distance;
+        m->median = m->links[m->median].after;
+    }
+    if (m->peak > 4 * MAX(m->between, tie_scale))
+        m->peak = m->between = sum_between(&(median_list){rows, m->links, m->n, m->median});
+    return 2 * (m->between + (m->excess > slack) * m->excess * rows[m->median].distance);
 }
 
 /* Midway between two values where the weight divides evenly. */
-static double median_of(const median_tree *m) {
-    const half_tree *half;
-    partial nearer;
-    double slack, lead = lead_of(m, &half, &slack);
-    const half_tree *inner = lead > slack ? half : &m->halves[half == m->halves];
-    if (!inner->n) inner = half; /* the side has no rows */
-    return descend(inner, fabs(lead - slack), &nearer) / 2 +
-           descend(half, lead + slack, &nearer) / 2;
+INLINE double median_of(const median_list *m) {
+    const int32_t before = m->links[m->median].before;
+    const bool is_even = m->excess <= EVEN_SLACK / 2 * m->weight && before >= 0;
+    return m->rows[is_even ? before : m->median].distance / 2 + m->rows[m->median].distance / 2;
 }
 
-/* Writes the gain of one side of each wanted cut. */
-static fs_status find_gains(worker *w, const column_pass *p, bool left, bool with_missing,
-                            double *gains) {
-    int64_t n = p->stats->rows.count;
-    memset(gains, 0, (size_t)(p->n_present + 1) * sizeof *gains);
-    for (int32_t t = 0; t < p->stats->n_dims; t++) {
-        median_tree m = empty_tree(p, t);
-        for (int64_t i = p->n_present; with_missing && i < n; i++) insert(&m, p->items[i].position);
-        for (int64_t step = 0; step <= p->n_present; step++) {
-            int64_t place = left ? step : p->n_present - step;
-            if (step) insert(&m, p->items[left ? place - 1 : place].position);
-            if (step % 256 == 0) TRY(count_work(w, 32 * 256));
-            if (!p->wanted[place]) continue;
-            gains[place] += gain_of_median(&m);
-            if (p->medians_at) gains[p->medians_at + place] = median_of(&m);
-        }
+typedef struct {
+    const item *items; /* the present rows in order, then the missing ones */
+    int64_t n_present;
+    link *links;
+    int32_t *order;     /* room for the rows' ranks */
+    int64_t medians_at; /* if they are needed: how far after each gain its median is kept */
+} column_pass;
+
+/* Adds one target's gain on one side of every cut, by the number of present rows on the left. */
+static fs_status add_gains(worker *w, const column_pass *p, int32_t target, bool left,
+                           bool with_missing, double *restrict gains) {
+    const statistics *stats = w->query->stats;
+    const int64_t n = stats->rows.count, n_present = p->n_present, medians_at = p->medians_at;
+    const int64_t n_early = with_missing ? n - n_present : 0, n_joining = n_early + n_present;
+    const uint32_t *ranks = stats->ranks + target * n;
+    int32_t *restrict order = p->order;
+    for (int64_t i = 0; i < n_present; i++)
+        order[n_early + (left ? i : n_present - 1 - i)] = (int32_t)ranks[p->items[i].position];
+    for (int64_t i = n_present; i < n; i++)
+        order[with_missing ? i - n_present : i] = (int32_t)ranks[p->items[i].position];
+    /* Rows that leave a list in one order still know their places when they return in reverse. */
+    link *links = p->links + 1;
+    for (int32_t r = 0; r < n; r++) links[r] = (link){r - 1, r + 1};
+    for (int64_t i = n - 1; i >= 0; i--) {
+        const link own = links[order[i]];
+        links[own.before].after = own.after;
+        links[own.after].before = own.before;
     }
-    return FS_OK;
-}
-
-/* `gains` has the left and the right gains with missing on the right, then with it on the left. */
-static fs_status find_all_gains(worker *w, const column_pass *p, double *const gains[4]) {
-    for (int i = 0; i < (w->sweep.has_missing ? 4 : 2); i++)
-        TRY(find_gains(w, p, i % 2 == 0, i == 1 || i == 2, gains[i]));
-    return FS_OK;
-}
-
-/* What the rows before `start` and those from `end` on gain, with missing on one side. */
-static double gain_around(const worker *w, double *const gains[4], int64_t start, int64_t end,
-                          bool missing_left) {
-    if (missing_left && !w->sweep.has_missing) return 0;
-    return gains[2 * missing_left][start] + gains[2 * missing_left + 1][end];
-}
-
-/* The most that the rows from `start` to `end` can gain, which is all that they cost. */
-static double cost_between(const column_pass *p, int64_t start, int64_t end) {
-    const statistics *stats = p->stats;
-    double cost = 0;
-    for (int64_t at = 0; at < stats->n_dims * stats->rows.count; at += stats->rows.count)
-        for (int64_t i = start; i < end; i++) {
-            const ranked_target *row = stats->ranked + at + stats->ranks[at + p->items[i].position];
-            cost += row->weight * fabs(row->distance);
-        }
-    return cost;
-}
-
-static bool is_cut(const column_pass *p, int64_t place) {
-    return place > 0 && place < p->n_present && p->items[place - 1].key != p->items[place].key;
-}
-
-/* Sweeps the wanted cuts. A preview only raises `to_beat`. */
-static void sweep_wanted(worker *w, const column_pass *p, double *const gains[4], bool preview) {
-    sweep *s = &w->sweep;
-    for (int64_t place = 1; place <= p->n_present; place++) {
-        add_row(p->stats, s->left, p->items[place - 1].position, 1);
-        if (!p->wanted[place]) continue;
-        s->given[1].gain = 0;
-        for (int way = 0; way <= s->has_missing; way++)
-            s->given[way] = (median_cut){gain_around(w, gains, place, place, way),
-                                         gains[2 * way][p->medians_at + place],
-                                         gains[2 * way + 1][p->medians_at + place]};
-        if (place == p->n_present) {
-            if (!preview) evaluate_present(w);
-        } else if (preview) {
-            cut_check v;
-            s->current = s->given[0];
-            double gain = sweep_score(w, s->left, &v);
-            if (v.allowed) s->to_beat = MAX(s->to_beat, gain);
-        } else if (w->query->visit || MAX(MAX(s->given[0].gain, s->given[1].gain), 0) >=
-                                          least_useful_gain(p->stats, s->to_beat)) {
-            evaluate_threshold(w, p->items[place - 1].key, p->items[place].key);
-        }
+    median_list m = {stats->ranked + target * n, links, (int32_t)n, order[0]};
+    const double tie_scale = stats->tie_scale;
+    for (int64_t i = 0; i < n_joining; i++) {
+        const double gain = insert(&m, order[i], tie_scale);
+        if (i + 1 < n_early) continue;
+        const int64_t place = left ? i + 1 - n_early : n_joining - 1 - i;
+        gains[place] += gain;
+        if (medians_at) gains[medians_at + place] = median_of(&m);
+        if (m.n_steps < 1 << 16) continue;
+        TRY(count_work(w, 8 * m.n_steps));
+        m.n_steps = 0;
     }
-}
-
-/* Narrows `wanted` from a few cuts to all in the stretches that may win. Tells if there are any. */
-static bool want_stretches(const worker *w, const column_pass *p, double *const gains[4]) {
-    double floor = least_useful_gain(p->stats, w->sweep.to_beat);
-    bool any = false;
-    for (int64_t start = 0, end = 1; end <= p->n_present; end++) {
-        if (!p->wanted[end]) continue;
-        bool open =
-            MAX(gain_around(w, gains, start, end, false), gain_around(w, gains, start, end, true)) +
-                cost_between(p, start, end) >=
-            floor;
-        for (int64_t place = start + 1; place <= end; place++)
-            p->wanted[place] = open && (is_cut(p, place) || place == p->n_present);
-        any |= open;
-        start = end;
-    }
-    return any;
+    return count_work(w, 16 * n);
 }
 
 fs_status sweep_medians(worker *w, const item *items, int64_t n_present) {
     const statistics *stats = w->query->stats;
-    int64_t n = stats->rows.count + 1;
-    double *room = RESERVE(w->scratch.counts, double, (w->sweep.direction ? 11 : 7) * n);
-    if (!room) return FS_NO_MEMORY;
-    double *const gains[4] = {room, room + n, room + 2 * n, room + 3 * n};
-    column_pass p = {stats,
-                     items,
-                     n_present,
-                     (partial *)(room + 4 * n),
-                     w->sweep.direction ? 7 * n : 0,
-                     (bool *)(room + 6 * n)};
-    bool pruning = n > MIN_PRUNED_ROWS && !w->query->visit && w->query->forced != FS_SORT_ROUTE;
-    for (int64_t place = 0, last = 0; place <= n_present; place++) {
-        p.wanted[place] = !place || place == n_present ||
-                          (is_cut(&p, place) && (!pruning || place - last >= STRETCH));
-        if (p.wanted[place]) last = place;
+    sweep *s = &w->sweep;
+    const int64_t n = stats->rows.count + 2, n_sides = s->has_missing ? 4 : 2;
+    const int64_t n_doubles = (s->direction ? 2 : 1) * n_sides * n;
+    /* The left and the right gains with missing on the right, then with it on the left. */
+    double *gains = RESERVE(w->scratch.counts, double, n_doubles + 2 * n);
+    if (!gains) return FS_NO_MEMORY;
+    memset(gains, 0, (size_t)n_doubles * sizeof *gains);
+    link *links = (link *)(gains + n_doubles);
+    const column_pass p = {items, n_present, links, (int32_t *)(links + n),
+                           s->direction ? n_sides * n : 0};
+    for (int32_t t = 0; t < stats->n_dims; t++)
+        for (int i = 0; i < n_sides; i++)
+            TRY(add_gains(w, &p, t, i % 2 == 0, i == 1 || i == 2, gains + i * n));
+    double floor = least_useful_gain(stats, s->to_beat);
+    for (int64_t place = 1, n_passed = 0, last = (n_sides - 2) * n; place <= n_present; place++) {
+        const double *own = gains + place;
+        if (MAX(MAX(own[0] + own[n], own[last] + own[last + n]), 0) < floor && !w->query->visit)
+            continue;
+        if (place < n_present && items[place - 1].key == items[place].key) continue;
+        add_rows(stats, s->left, items + n_passed, place - n_passed);
+        n_passed = place;
+        for (int way = 0; way <= s->has_missing; way++, own += last)
+            s->given[way] = (median_cut){own[0] + own[n], own[p.medians_at], own[p.medians_at + n]};
+        if (place == n_present)
+            evaluate_present(w);
+        else
+            evaluate_threshold(w, items[place - 1].key, items[place].key);
+        floor = least_useful_gain(stats, s->to_beat);
     }
-    TRY(find_all_gains(w, &p, gains));
-    if (pruning) {
-        sweep_wanted(w, &p, gains, true);
-        if (!want_stretches(w, &p, gains)) return FS_OK;
-        memset(w->sweep.left, 0, (size_t)stats->n_slots * sizeof *w->sweep.left);
-        TRY(find_all_gains(w, &p, gains));
-    }
-    sweep_wanted(w, &p, gains, false);
     return FS_OK;
 }
 

@@ -71,14 +71,16 @@ fs_status give_median_gain(worker *w, const item *items, int64_t n_present, cut 
 /* Adds some rows to a group, an addend at a time. */
 static inline void add_rows(const statistics *stats, int64_t *restrict group, const item *items,
                             int64_t n) {
-    for (int32_t k = 0; k < stats->n_addends; k++) {
+    for (int64_t i = 0; n < 4 && i < n; i++) add_row(stats, group, items[i].position, 1);
+    for (int32_t k = 0; n >= 4 && k < stats->n_addends; k++) {
         const addend a = stats->addends[k];
         int64_t all = 0, negative = 0;
         for (int64_t i = 0; a.slots && i < n; i++)
             group[a.base + a.slots[items[i].position]] +=
                 addend_amount(stats, &a, items[i].position);
-        for (int64_t i = 0; !a.slots && i < n; i++) {
-            const int64_t amount = addend_amount(stats, &a, items[i].position);
+        if (!a.slots && !a.amounts) all = n * one_row(stats);
+        for (int64_t i = 0; !a.slots && a.amounts && i < n; i++) {
+            const int64_t amount = a.amounts[items[i].position];
             all += amount;
             negative += MIN(amount, 0);
         }

@@ -20,24 +20,34 @@ typedef struct {
 
 #define DISTANCE(y, centre, s) (((y) * (s).halve - (centre) * (s).halve) * (s).scale)
 
-/* Sums w z, and if `fully` also w z^2 and w |z|. */
-INLINE double sum_distances(cell *y, int64_t n, weights w, target_scale s, spread *out,
-                            bool fully) {
+/* Sums w z, and sets `out` to the sums of w z^2 and w |z|. */
+INLINE double sum_distances(const cell *y, int64_t n, weights w, target_scale s, spread *out) {
     careful_sum first = {0}, second = {0}, mass = {0};
     double centre = out->centre;
     for (int64_t i = 0; i < n; i += SUM_LANES) {
         four_doubles z = DISTANCE(OWN_LANES(y, i, n, centre), centre, s), wz = z;
         if (w.values) wz *= *(four_doubles *)&w.values[i];
         ADD_CAREFULLY(first, wz);
-        if (!fully) continue;
         ADD_CAREFULLY(second, wz * z);
         ADD_CAREFULLY(mass, (four_doubles)((four_masks)wz & INT64_MAX));
     }
-    if (fully) {
-        out->squares = careful_total(&second);
-        out->mass = careful_total(&mass);
-    }
+    out->squares = careful_total(&second);
+    out->mass = careful_total(&mass);
     return careful_total(&first);
+}
+
+/* Roughly the sum of w z, where no |z| exceeds 4. The terms are rounded so coarsely that they add
+ * up exactly, in any order. */
+INLINE double sum_roughly(const cell *y, int64_t n, weights w, target_scale s, double centre,
+                          double weight) {
+    const double shifter = 1.5 * power_of_two(exponent_of(weight) + 5);
+    four_doubles sum = {0};
+    for (int64_t i = 0; i < n; i += SUM_LANES) {
+        four_doubles wz = DISTANCE(OWN_LANES(y, i, n, centre), centre, s);
+        if (w.values) wz *= *(four_doubles *)&w.values[i];
+        sum += (wz + shifter) - shifter;
+    }
+    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 /* Fills `out` and returns the mean. */
@@ -46,14 +56,14 @@ INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, spread 
     double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
     *out = (spread){r, CLAMP(0, r.low, r.high)};
     if (r.low == r.high) return r.low;
-    double offset = sum_distances(y, n, w, s, out, false) / weight;
-    for (bool centred = false;;) {
+    double offset = sum_roughly(y, n, w, s, out->centre, weight) / weight;
+    for (bool centred = false, is_first = true;; is_first = false) {
         out->offset = offset * per_z * (s.halve == 1 ? 1 : 2);
         double mean = CLAMP(out->centre + out->offset, r.low, r.high);
         if (centred) return mean;
-        bool moved = mean != out->centre;
+        bool moved = is_first || mean != out->centre;
         out->centre = mean;
-        offset = sum_distances(y, n, w, s, out, true) / weight;
+        offset = sum_distances(y, n, w, s, out) / weight;
         /* A centre far from the mean, for the spread, would make this subtraction cancel. */
         double excess = offset * offset * weight;
         centred = !moved || !(excess > 0.75 * out->squares);
@@ -192,7 +202,7 @@ static fs_status read_weighted(measurement *node, int32_t t, weights w, cell *ou
 static double sum_values(cell *values, int64_t n, range r, target_scale *s, spread *out) {
     *s = (target_scale){1, power_of_two(-exponent_of(MAX(r.high, -r.low)))};
     *out = (spread){r};
-    return sum_distances(values, n, (weights){0}, *s, out, true);
+    return sum_distances(values, n, (weights){0}, *s, out);
 }
 
 /* The `report` of a criterion on numbers: a mean over the weight and the targets. */

@@ -125,10 +125,16 @@ typedef struct {
 INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     bool classes = stats->classes;
     double worth = stats->counting ? 1 : 0x1p-32, weight = 0;
-    if (classes && stats->n_limbs == 1) { /* the common case, without the outer loop */
+    if (classes && stats->n_limbs == 1) { /* the common cases, without the outer loop */
         for (int32_t t = 0; t < stats->n_dims; t++)
             weight += out->sums[t] = worth * (double)group[t];
         out->weight = weight;
+        return;
+    }
+    if (stats->n_limbs == 1) {
+        for (int32_t t = 0; t < stats->n_sums; t++)
+            out->sums[t] = worth * (double)(group[1 + 2 * t] + group[2 + 2 * t]);
+        out->weight = worth * (double)group[0];
         return;
     }
     for (int32_t limb = 0; limb < stats->n_limbs; limb++) {

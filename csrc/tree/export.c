@@ -38,6 +38,7 @@ void free_tree(grown_tree *tree) {
         buffer_free(&tree->lists[i].levels);
         buffer_free(&tree->lists[i].records);
         buffer_free(&tree->lists[i].values);
+        buffer_free(&tree->lists[i].labels);
     }
     free(tree);
 }
@@ -104,12 +105,15 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
             nodes[nodes[at].parent].children[r->is_right] = at;
         });
     number_in_preorder(nodes);
-    const node_value *v = NULL;
+    int64_t passed = 0;
     FOR_EACH_RECORD(tree, {
         write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, out);
-        if (!index) v = tree->lists[list].values.data;
-        for (const node_value *end = v + r->n_values; v < end; v++)
-            out->value[nodes[at].number * out->n_values + v->index] = v->value;
+        const double *values = tree->lists[list].values.data;
+        const int32_t *labels = tree->lists[list].labels.data;
+        if (!index) passed = 0;
+        for (int32_t v = 0; v < r->n_values; v++, passed++)
+            out->value[nodes[at].number * out->n_values + (labels ? labels[passed] : v)] =
+                values[passed];
     });
     if (!out->n_levels) return;
     for (int64_t i = 1, n = 2 * count_nodes(tree); i < n; i++)

@@ -30,12 +30,7 @@ typedef struct {
 } split_record;
 
 typedef struct {
-    int64_t index;
-    double value;
-} node_value;
-
-typedef struct {
-    buffer records, splits, values, levels;
+    buffer records, splits, values, labels, levels; /* only classes have a label for each value */
     int64_t n_records, n_splits, n_values, n_levels;
     bool has_limits;
 } node_list;
@@ -50,11 +45,15 @@ static inline fs_status record_node(node_list *list, node_id parent, bool is_rig
                                     const fs_summary *summary) {
     const int64_t n = list->n_records, n_values = list->n_values;
     node_record *records = EXTEND(list->records, node_record, n + 1, n);
-    node_value *values = EXTEND(list->values, node_value, n_values + summary->n_values, n_values);
+    double *values = EXTEND(list->values, double, n_values + summary->n_values, n_values);
     if (!records || !values) return FS_NO_MEMORY;
-    for (int32_t v = 0; v < summary->n_values; v++)
-        values[n_values + v] =
-            (node_value){summary->labels ? summary->labels[v] : v, summary->values[v]};
+    for (int32_t v = 0; v < summary->n_values; v++) values[n_values + v] = summary->values[v];
+    if (summary->labels) {
+        int32_t *labels = EXTEND(list->labels, int32_t, n_values + summary->n_values, n_values);
+        if (!labels) return FS_NO_MEMORY;
+        for (int32_t v = 0; v < summary->n_values; v++)
+            labels[n_values + v] = (int32_t)summary->labels[v];
+    }
     records[n] = (node_record){parent,          (int32_t)summary->n_rows, summary->n_values,
                                summary->weight, summary->impurity,        -1,
                                is_right};

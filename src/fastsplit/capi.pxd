@@ -109,7 +109,7 @@ cdef extern from "fastsplit.h" nogil:
 
     ctypedef enum fs_route:
         FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE, FS_STRIP_ROUTE
-        FS_PAIR_ROUTE, FS_RANDOM_ROUTE, FS_SPARSE_ROUTE
+        FS_PAIR_ROUTE, FS_TARGETS_ROUTE, FS_RANDOM_ROUTE, FS_SPARSE_ROUTE
 
     ctypedef struct fs_heritage
 

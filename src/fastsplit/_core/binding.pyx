@@ -30,7 +30,8 @@ MAX_ROWS = c.FS_MAX_ROWS
 TIMES = -1  # in place of a count of levels
 NO_MEMORY = <int>c.FS_NO_MEMORY
 ISAS = {"portable": c.FS_PORTABLE, "neon": c.FS_NEON, "avx2": c.FS_AVX2, "avx512": c.FS_AVX512}
-ROUTES = {"any": c.FS_ANY_ROUTE, "sort": c.FS_SORT_ROUTE, "network": c.FS_NETWORK_ROUTE,
+ROUTES = {"any": c.FS_ANY_ROUTE, "targets": c.FS_TARGETS_ROUTE,
+          "sort": c.FS_SORT_ROUTE, "network": c.FS_NETWORK_ROUTE,
           "blocks": c.FS_BUCKET_ROUTE, "ranks": c.FS_STRIP_ROUTE, "pairs": c.FS_PAIR_ROUTE}
 Rule = IntEnum("Rule", {
     "LEAF": c.FS_NO_SPLIT, "THRESHOLD": c.FS_THRESHOLD, "INTEGER": c.FS_INTEGER_THRESHOLD,
