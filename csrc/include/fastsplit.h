@@ -346,7 +346,7 @@ typedef struct fs_heritage fs_heritage;
 
 /* As fs_node_set, for searches of `table` alone. `parent` is NULL at the root. Otherwise `rows`
  * must be one side of the division that gave `parent`, under the same objective, and each side may
- * be set only once. Set the smaller side first. `host` may be NULL. */
+ * be set only once. It is quickest to set the smaller side first. `host` may be NULL. */
 FS_API fs_status fs_node_set_branch(fs_node *node, const fs_objective *objective,
                                     const fs_table *table, const uint32_t *rows, int64_t n_rows,
                                     fs_heritage *parent, const fs_host *host, fs_summary *summary);

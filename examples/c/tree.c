@@ -28,16 +28,19 @@ static void require(int condition, const char *message) {
 
 static void check(fs_status status) { require(status == FS_OK, fs_status_message(status)); }
 
-static void grow(builder *b, uint32_t *rows, int64_t n_rows) {
+/* The parent's heritage spares its children some of their work. */
+static void grow(builder *b, uint32_t *rows, int64_t n_rows, fs_heritage *parent) {
     fs_split split;
-    check(fs_node_set(b->node, &b->objective, rows, n_rows, NULL));
+    check(fs_node_set_branch(b->node, &b->objective, b->table, rows, n_rows, parent, NULL, NULL));
     check(fs_node_search(b->node, b->table, &(fs_search){.size = sizeof(fs_search)}, &split));
     *b->end++ = (struct record){split.feature, split.threshold, n_rows};
     if (split.rule == FS_NO_SPLIT) return;
     int64_t n_left;
-    check(fs_partition(b->node, b->table, &split, rows, n_rows, &n_left));
-    grow(b, rows, n_left);
-    grow(b, rows + n_left, n_rows - n_left);
+    fs_heritage *own;
+    check(fs_node_divide(b->node, rows, &n_left, &own));
+    grow(b, rows, n_left, own);
+    grow(b, rows + n_left, n_rows - n_left, own);
+    fs_heritage_free(b->node, own);
 }
 
 int main(int argc, char **argv) {
@@ -68,7 +71,7 @@ int main(int argc, char **argv) {
                                  .n_targets = 1};
     for (int i = 0; i < n; i++) rows[i] = i;
     b.end = b.records;
-    grow(&b, rows, n);
+    grow(&b, rows, n, NULL);
     fprintf(stderr, "%f seconds\n", (double)(clock() - start) / CLOCKS_PER_SEC);
 
     for (struct record *r = b.records; r < b.end; r++)

@@ -24,7 +24,7 @@ fs_status open_table(const problem *p, const engine *e, fs_table **table) {
                                           p->n_rows, &source);
     if (status != FS_OK) return status;
     *table = source;
-    if (e->form < PREPARED || p->search.random) return FS_OK;
+    if (e->form < PREPARED) return FS_OK;
     status = e->form == PREPARED ? fs_table_prepare(source, &e->host, table)
                                  : fs_table_prepare_for(source, 4, &e->host, table);
     fs_table_free(source);

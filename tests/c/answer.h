@@ -3,7 +3,7 @@
 
 #include "problem.h"
 
-enum { N_ROUTES = FS_STRIP_ROUTE + 1 };
+enum { N_ROUTES = FS_TARGETS_ROUTE + 1 };
 
 typedef enum { PLAIN, LAID_OUT, PREPARED, BRIEFLY_PREPARED } table_form;
 

@@ -5,8 +5,10 @@
 
 /* A route that cannot take the problem would only repeat another. */
 static bool is_worth_forcing(const problem *p, fs_route route) {
-    if (route == FS_NETWORK_ROUTE) return p->n_rows <= 1024 || p->rows || p->question == TREE;
-    return route == FS_STRIP_ROUTE ? p->n_labels > 0 : route != FS_SORT_ROUTE;
+    const bool has_small_nodes = p->rows || p->question == TREE;
+    if (route == FS_NETWORK_ROUTE) return p->n_rows <= 1024 || has_small_nodes;
+    if (route == FS_PAIR_ROUTE) return p->n_rows <= 32 || has_small_nodes;
+    return route == FS_TARGETS_ROUTE ? p->objective.n_targets > 1 : route != FS_SORT_ROUTE;
 }
 
 uint64_t compare_engines(const problem *p, choices *c) {
@@ -17,6 +19,7 @@ uint64_t compare_engines(const problem *p, choices *c) {
             if (!is_worth_forcing(p, (fs_route)route)) continue;
             engine e = {isa, (fs_route)route, LAID_OUT + (turn + route) % 3,
                         serial_host(1 + (turn + route) % 4)};
+            if (route == FS_STRIP_ROUTE || route == FS_PAIR_ROUTE) e.form = PREPARED;
             require_same(p, &e, &expected, solve(p, &e));
         }
     }
