@@ -88,7 +88,6 @@ INLINE vi lane_numbers(void) {
 }
 
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
-typedef int32_t four_ints __attribute__((vector_size(16), may_alias));
 typedef uint64_t four_sums __attribute__((vector_size(32), may_alias));
 
 /* min_, max_floats  give `b` if `a` is NaN, as do their forms for doubles
@@ -103,7 +102,6 @@ typedef uint64_t four_sums __attribute__((vector_size(32), may_alias));
  * load_lanes        reads the lanes of a mask, and takes the others from `rest`
  * widen_bytes       the first LANES bytes, one per lane
  * store_bytes       writes each lane's lowest byte
- * repeat_four       four ints, again and again
  * look_up           x[lanes % LANES]
  * upper_halves      the upper 32 bits of one int64 per lane */
 #if defined(FS_ISA_avx512)
@@ -138,7 +136,6 @@ INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
 INLINE void store_bytes(uint8_t *out, vi x) {
     _mm_storeu_si128((__m128i *)out, _mm512_cvtepi32_epi8((__m512i)x));
 }
-INLINE vi repeat_four(const int32_t *p) { return (vi)_mm512_broadcast_i32x4(*(const __m128i *)p); }
 INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm512_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
     return (vi)_mm512_permutex2var_epi32(_mm512_loadu_si512(p), (__m512i)(2 * lane_numbers() + 1),
@@ -182,9 +179,6 @@ INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
 INLINE void store_bytes(uint8_t *out, vi x) {
     __m128i codes = (__m128i)to_codes(x);
     _mm_storel_epi64((__m128i *)out, _mm_packus_epi16(codes, codes));
-}
-INLINE vi repeat_four(const int32_t *p) {
-    return (vi)_mm256_broadcastsi128_si256(*(const __m128i *)p);
 }
 INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm256_cvtepu8_epi32((__m128i)x); }
 INLINE vi upper_halves(const int64_t *p) {
@@ -244,7 +238,6 @@ INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
 INLINE void store_bytes(uint8_t *out, vi x) {
     FOR_LANES(lane) out[lane] = (uint8_t)x[lane];
 }
-INLINE vi repeat_four(const int32_t *p) { return load_ints(p); }
 INLINE vi widen_bytes(byte_lanes x) { return (vi){x[0], x[1], x[2], x[3]}; }
 INLINE vi upper_halves(const int64_t *p) {
     vi halves;

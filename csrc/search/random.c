@@ -44,19 +44,26 @@ static void sum_chosen(const statistics *stats, const vi *chosen, int64_t *restr
     for (const addend *each = stats->addends; each < stats->addends + stats->n_addends; each++) {
         const addend a = *each;
         int64_t all = 0, second = 0;
-        if (a.slots && stats->n_dims > 2) {
-            for (int64_t i = 0; i < n; i++)
-                left[a.base + a.slots[i]] += addend_amount(stats, &a, i) & mask[i];
-        } else if (!a.amounts || (stats->classes && stats->whole)) {
-            vi units = {0}, of_second = {0};
-            for (int32_t v = 0; v < vectors_for(n); v++) {
-                const vi own =
-                    chosen[v] & (a.amounts ? upper_halves(a.amounts + v * LANES) : splat_int(1));
-                units += own;
-                if (a.slots) of_second += own & (load_ints(a.slots + v * LANES) != 0);
+        const bool is_whole = !a.amounts || (stats->classes && stats->whole);
+        if (a.slots && stats->n_dims > (is_whole ? 4 : 2)) {
+            const int64_t one = one_row(stats);
+            int64_t *sums = left + a.base;
+            if (a.amounts)
+                for (int64_t i = 0; i < n; i++) sums[a.slots[i]] += a.amounts[i] & mask[i];
+            else
+                _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) sums[a.slots[i]] +=
+                    one & mask[i];
+        } else if (is_whole) {
+            for (int32_t s = 0; s < (a.slots ? stats->n_dims : 1); s++) {
+                vi units = {0};
+                for (int32_t v = 0; v < vectors_for(n); v++) {
+                    vi own = chosen[v] &
+                             (a.amounts ? upper_halves(a.amounts + v * LANES) : splat_int(1));
+                    if (a.slots) own &= load_ints(a.slots + v * LANES) == s;
+                    units += own;
+                }
+                left[a.base + s] += sum_of_lanes(units) * one_row(stats);
             }
-            all = sum_of_lanes(units) * one_row(stats);
-            second = sum_of_lanes(of_second) * one_row(stats);
         } else {
             for (int64_t i = 0; i < n; i++) {
                 all += a.amounts[i] & mask[i];

@@ -12,7 +12,7 @@ enum {
 
 /* Whether every sum of the node fits a byte. */
 static inline bool has_byte_sums(const statistics *stats) {
-    return stats->classes && stats->whole && stats->weight < 256;
+    return stats->classes && stats->whole && stats->weight < 256 && stats->n_labels == 1;
 }
 
 static inline bool can_pair(const query *q) {
@@ -50,7 +50,7 @@ static inline fs_route route_for_ranks(const query *q) {
     const int64_t n = q->stats->rows.count;
     const int32_t n_features = q->n_features;
     /* The network is full only with many columns, and few values are counted sooner than sorted. */
-    if (can_pair(q) && (n_features <= 4 || n <= 8)) return FS_PAIR_ROUTE;
+    if (can_pair(q) && (n_features <= 4 || n <= (n_features <= 16 ? 8 : 2))) return FS_PAIR_ROUTE;
     if (can_use_network(q) && n_features > 4 && n <= 128 &&
         (n <= 40 || n * q->table->n_columns <= q->table->n_bins))
         return FS_NETWORK_ROUTE;

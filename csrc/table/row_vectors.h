@@ -47,6 +47,14 @@ INLINE vi ranks_at(const void *ranks, int width, const uint32_t *list) {
     return (vi){EACH_LANE(RANK)};
 }
 
+INLINE vi any_ranks_at(const ranked_column *column, const uint32_t *list) {
+    const char *ranks = column->ranks;
+    const int64_t width = column->width;
+#define FOUR_BYTES(lane) four_bytes(ranks + list[lane] * width)
+    const vu found = {EACH_LANE(FOUR_BYTES)};
+    return (vi)FIRST_BYTES(found, column->width);
+}
+
 /* Negative in the lanes whose row is not below `limit`. */
 INLINE vi outside(vi rows, int64_t limit) { return rows | (vi)((uint32_t)limit - 1 - (vu)rows); }
 

@@ -74,13 +74,22 @@ INLINE int32_t rank_at(const void *ranks, int width, int64_t row) {
                         : ((const int32_t *)ranks)[row];
 }
 
-/* The same for a few rows, where a branch on the width would cost more than reading four bytes. */
-INLINE int32_t any_rank_at(const ranked_column *column, int64_t row) {
-    const int drop = 32 - 8 * column->width;
+INLINE uint32_t four_bytes(const char *from) {
     uint32_t bits;
-    memcpy(&bits, (const char *)column->ranks + row * column->width, sizeof bits);
-    return (int32_t)(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? bits & UINT32_MAX >> drop
-                                                               : bits >> drop);
+    memcpy(&bits, from, sizeof bits);
+    return bits;
+}
+
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+#define FIRST_BYTES(bits, n) ((bits) & UINT32_MAX >> (32 - 8 * (n)))
+#else
+#define FIRST_BYTES(bits, n) ((bits) >> (32 - 8 * (n)))
+#endif
+
+/* For a few rows, a branch on the width would cost more than reading four bytes. */
+INLINE int32_t any_rank_at(const ranked_column *column, int64_t row) {
+    return (int32_t)FIRST_BYTES(four_bytes((const char *)column->ranks + row * column->width),
+                                column->width);
 }
 
 /* Runs the statement with `width` a constant. */

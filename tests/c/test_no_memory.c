@@ -51,7 +51,8 @@ static void refuse_once(const problem *p, const engine *e, const answer *expecte
 static void try_problem(uint64_t seed, problem_size size, long enough) {
     choices c = {seed};
     problem p = make_problem(&c, size);
-    engine e = {FS_AVX512, seed % 7 ? FS_ANY_ROUTE : FS_TARGETS_ROUTE, seed % 2 ? PREPARED : LAID_OUT, serial_host(2)};
+    engine e = {FS_AVX512, seed % 7 ? FS_ANY_ROUTE : FS_TARGETS_ROUTE,
+                seed % 2 ? PREPARED : LAID_OUT, serial_host(2)};
     aim_at(-1, 0);
     answer expected = solve(&p, &e);
     long visits[MAX_SITES];

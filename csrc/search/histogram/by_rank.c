@@ -53,7 +53,7 @@ static void make_bins(histogram *h, const screen *sc, const vi *ranks, int64_t n
     const uint32_t span = (uint32_t)(extent.high - extent.low);
     int shift = 0;
     if (span >= MAX_BINS_PER_COLUMN - 1 || !are_few_bins(sc, span + 1, n)) {
-        const int fitting = exponent_of((double)(n * 16) / sc->n_slots) / 2 + 1;
+        const int fitting = exponent_of((double)(n * 16) / sc->n_slots) / 2 + 2;
         shift = MAX(32 - __builtin_clz(span) - CLAMP(fitting, 4, 8), 0);
         shift += span >> shift >= MAX_BINS_PER_COLUMN - 2;
     }
@@ -281,7 +281,7 @@ INLINE bool plan_histogram(rank_search *rs, histogram *h, vi *keys, vi **room) {
     const int64_t n = q->stats->rows.count;
     const int64_t saving = q->histogram ? 2 : 1; /* those bins are counted already */
     if (c->first_ranks
-            ? saving * n >= 4 * c->n_bins && are_few_bins(&rs->screen, c->n_bins, saving * n / 4)
+            ? saving * n >= 3 * c->n_bins && are_few_bins(&rs->screen, c->n_bins, saving * n / 3)
             : are_few_bins(&rs->screen, c->n_bins, saving * n)) {
         h->n_bins = c->n_bins;
         h->has_missing = c->has_missing;

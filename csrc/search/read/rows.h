@@ -4,15 +4,17 @@
 #include "search/node.h"
 #include "table/row_vectors.h"
 
+INLINE void pad_rows(row_set rows, vi *out) {
+    if (rows.list) FOR_ROW_VECTORS(rows.list + rows.first, rows.count, out[v] = load_ints(list));
+    for (int64_t i = 0; !rows.list && i < rows.count; i += LANES)
+        out[i / LANES] =
+            (int32_t)rows.first + ((lane_numbers() + (int32_t)i) & first_lanes(rows.count - i));
+}
+
 /* NULL without memory. */
 static inline const uint32_t *padded_rows(worker *w) {
-    const row_set rows = w->query->stats->rows;
-    vi *own = RESERVE(w->scratch.rows, vi, vectors_for(rows.count));
-    if (own && rows.list)
-        FOR_ROW_VECTORS(rows.list + rows.first, rows.count, own[v] = load_ints(list));
-    for (int64_t i = 0; own && !rows.list && i < rows.count; i += LANES)
-        own[i / LANES] =
-            (int32_t)rows.first + ((lane_numbers() + (int32_t)i) & first_lanes(rows.count - i));
+    vi *own = RESERVE(w->scratch.rows, vi, vectors_for(w->query->stats->rows.count));
+    if (own) pad_rows(w->query->stats->rows, own);
     return (uint32_t *)own;
 }
 
