@@ -25,7 +25,7 @@ def sklearn_tree(data: Data, criterion: str, depth: int | None, forest: bool = F
     task = "Regressor" if criterion == "squared_error" else "Classifier"
     if forest:
         model = getattr(ensemble, f"RandomForest{task}")(
-            N_TREES, criterion=criterion, max_features="sqrt", random_state=0
+            N_TREES, criterion=criterion, random_state=0
         )
         return model.fit(*data).predict
     return (

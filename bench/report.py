@@ -13,24 +13,36 @@ MISSED = " (missed)"
 
 # (work, case): the least ratio to scikit-learn that we accept, and the one that we aim for
 TARGETS = {
-    ("split", "real"): (25, 40),
-    ("split", "1e5"): (80, 150),
-    ("split", "1e6"): (100, 200),
-    ("split", "1e5, 10 classes"): (60, 120),
-    ("split", "skewed"): (35, 60),
-    ("split", "integers"): (35, 60),
-    ("split", "noise"): (35, 60),
-    ("split", "cancer"): (25, 50),
+    ("split", "real"): (55, 100),
+    ("split", "real regression"): (35, 70),
+    ("split", "1e5"): (130, 300),
+    ("split", "1e6"): (150, 400),
+    ("split", "1e5, 10 classes"): (120, 300),
+    ("split", "skewed"): (130, 300),
+    ("split", "integers"): (60, 150),
+    ("split", "noise"): (90, 200),
+    ("split", "cancer"): (55, 120),
     ("split", "tiny"): (30, None),
-    ("tree", "real"): (15, 25),
-    ("tree", "1e5"): (45, 70),
-    ("tree", "1e5, 10 classes"): (12, 25),
-    ("tree", "1e6"): (45, 100),
-    ("tree", "cancer"): (15, 25),
-    ("forest", "real"): (7, 12),
-    ("forest", "1e5"): (15, 25),
+    ("tree", "real"): (20, 35),
+    ("tree", "real regression"): (8, 20),
+    ("tree", "1e5"): (60, 120),
+    ("tree", "1e5, 10 classes"): (28, 60),
+    ("tree", "1e6"): (70, 200),
+    ("tree", "cancer"): (28, 60),
+    ("forest", "real"): (11, 20),
+    ("forest", "real regression"): (9, 18),
+    ("forest", "1e5"): (24, 50),
+    ("extra trees", "real"): (4, 10),
 }
-LEAST_ON_ANY_REAL_SET = {"split": 10, "tree": 6, "forest": 3}
+LEAST_ON_ANY_SET = {
+    ("split", "real"): 22,
+    ("split", "real regression"): 18,
+    ("tree", "real"): 7,
+    ("tree", "real regression"): 4,
+    ("forest", "real"): 4,
+    ("forest", "real regression"): 5,
+    ("extra trees", "real"): 2,
+}
 
 
 @dataclass
@@ -98,25 +110,23 @@ def race_row(
 
 
 def race_rows(work: str, races: dict[tuple[str, str], Race]) -> list[list[str]]:
-    rows, real = [], []
+    rows, groups = [], defaultdict(list)
     for (case, criterion), race in races.items():
         if criterion == "entropy":
             continue
         entropy = [races[case, "entropy"]] if (case, "entropy") in races else []
         targets = TARGETS.get((work, case), (None, None))
-        if race.real and criterion == "gini":
-            real.append((race, entropy))
-            targets = (LEAST_ON_ANY_REAL_SET[work], None)
+        if race.real:
+            group = "real" if criterion == "gini" else "real regression"
+            groups[group].append((race, entropy))
+            targets = (LEAST_ON_ANY_SET.get((work, group)), None)
         if case in FORMS and ("1e5", "gini") in races:
             targets = (races["1e5", "gini"].ratio() / 2, None)
         rows.append(race_row(case, [race], entropy, targets))
-    if real:
+    for group, real in groups.items():
         entropies = [race for _, entropy in real for race in entropy]
-        rows.append(
-            race_row(
-                "real, geometric mean", [race for race, _ in real], entropies, TARGETS[work, "real"]
-            )
-        )
+        targets = TARGETS.get((work, group), (None, None))
+        rows.append(race_row(f"{group}, geometric mean", [r for r, _ in real], entropies, targets))
     headings = list(max(rows, key=len))
     return [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
 

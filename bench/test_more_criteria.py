@@ -1,4 +1,4 @@
-"""The remaining criteria and options, on 1e5 rows by 20 at depth 3."""
+"""The remaining criteria and options."""
 
 import numpy as np
 import pytest
@@ -33,3 +33,25 @@ def test_option(results, name):
     if "splitter" not in options:
         np.testing.assert_allclose(ours.predict(X), theirs.predict(X))
     results.figures.append((f"depth 3, 1e5, {name}: ratio", baseline / seconds, "at least", 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "criterion", "n_targets", "target"),
+    [
+        ("300 numeric targets", "Regressor", "squared_error", 300, 2),
+        ("100 label columns", "Classifier", "gini", 100, 2),
+        ("absolute error", "Regressor", "absolute_error", 1, 3),
+    ],
+)
+def test_full_tree(results, name, task, criterion, n_targets, target):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(4000, 20)).astype(np.float32)
+    y = (X @ rng.normal(size=(20, n_targets)) + 2 * rng.normal(size=(4000, n_targets))).squeeze()
+    y = (y > 0).astype(int) if task == "Classifier" else y
+    theirs = getattr(sklearn.tree, f"DecisionTree{task}")(criterion=criterion)
+    ours = getattr(estimators, f"DecisionTree{task}")(criterion=criterion, n_jobs=1)
+    baseline, seconds = best_times(lambda: theirs.fit(X, y), lambda: ours.fit(X, y), rounds=3)
+    np.testing.assert_array_equal(ours.predict(X), y)
+    results.figures.append(
+        (f"full tree, 4,000 by 20, {name}: ratio", baseline / seconds, "at least", target)
+    )

@@ -13,6 +13,7 @@
 #define search_ranks WITH_ISA(search_ranks, FS_ISA)
 #define search_sparse WITH_ISA(search_sparse, FS_ISA)
 #define search_targets WITH_ISA(search_targets, FS_ISA)
+#define sweep_unsorted WITH_ISA(sweep_unsorted, FS_ISA)
 #define count_ranks WITH_ISA(count_ranks, FS_ISA)
 #define sweep_screened_rows WITH_ISA(sweep_screened_rows, FS_ISA)
 
@@ -26,3 +27,7 @@ fs_status count_ranks(worker *w, int32_t first, int32_t count, const counting *w
 
 /* Does what `sweep_rows` does. `context` is a screen of the whole node. */
 fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n);
+
+/* The same for rows in any order, with room for as many `spare`. Many rows of close keys are
+ * counted into finer bins, and not sorted. */
+fs_status sweep_unsorted(worker *w, const void *context, item *items, item *spare, int64_t n);

@@ -94,7 +94,7 @@ typedef struct worker {
         buffer items, spare_items;                                              /* sort */
         buffer screen, tile, network;                                           /* vector routes */
         buffer blocks, counts, units, codes, edges, bounds, survivors, numbers; /* histograms */
-        buffer rows, counting, keys, refinements[MAX_REFINEMENTS + 1][4];       /* ranks */
+        buffer rows, counting, keys, addends, refinements[MAX_REFINEMENTS + 1][4]; /* ranks */
     } scratch;
 } worker;
 

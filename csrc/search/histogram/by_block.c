@@ -24,9 +24,10 @@ static fs_status sweep_survivor(worker *w, const screen *sc, const histogram *h,
         items = (item *)w->scratch.items.data + s->end - n;
         item *spare = RESERVE(w->scratch.spare_items, item, n);
         if (!spare) return FS_NO_MEMORY;
+        if (!s->has_key) return sweep_unsorted(w, sc, items, spare, n);
         sort_items(items, spare, n);
     }
-    if (!s->has_key) return sweep_screened_rows(w, sc, items, n);
+    if (!s->has_key) return FS_OK;
     read_group(stats, h, s->lane, s->bin, group);
     return sweep_around(w, items, n, s->key, group, sweep_screened_rows, sc);
 }

@@ -20,14 +20,20 @@ typedef struct {
     const uint32_t *rows, *counting; /* the node's rows, and 0, 1, 2, ... */
     const ranked_column *column;     /* the one being swept */
     float cutoff;
+    uint64_t first_key, key_step; /* turn ranks into keys */
 } rank_search;
 
-/* Some of the node's rows, by their positions in it, and their ranks in one column. */
+/* Some of the node's rows, by their positions in it, and their ranks in one column if those have
+ * been read. */
 typedef struct {
     const uint32_t *positions;
     int32_t *ranks;
     int64_t n;
 } part;
+
+static uint64_t key_of(const rank_search *rs, int32_t rank) {
+    return rs->first_key + (uint64_t)rank * rs->key_step;
+}
 
 static void raise_cutoff(rank_search *rs, vf best) {
     sweep *s = &rs->worker->sweep;
@@ -83,10 +89,10 @@ static fs_status sweep_part(rank_search *rs, part rows, int depth) {
     const statistics *stats = w->query->stats;
     const int64_t n = rows.n, n_vectors = vectors_for(n);
     if (n <= MAX_SORTED_ROWS || depth == MAX_REFINEMENTS) {
-        item *items = RESERVE(w->scratch.items, item, 2 * n);
+        item *items = RESERVE(w->scratch.keys, item, 2 * n);
         if (!items) return FS_NO_MEMORY;
         for (int64_t i = 0; i < n; i++)
-            items[i] = (item){(uint64_t)rows.ranks[i], rows.positions[i], 0};
+            items[i] = (item){key_of(rs, rows.ranks[i]), rows.positions[i], 0};
         sort_items(items, items + n, n);
         return sweep_screened_rows(w, &rs->screen, items, n);
     }
@@ -106,7 +112,7 @@ static fs_status sweep_part(rank_search *rs, part rows, int depth) {
     counting what = counting_for(stats, h.n_bins);
     const int64_t table_vectors = what.layout.bytes / (int64_t)sizeof(vi) + 2;
     vi *room = RESERVE(own[1], vi, table_vectors + room_for_scan(&rs->screen, h.n_bins));
-    what.addends = gather_addends(stats, rows.positions, n, &w->scratch.numbers);
+    what.addends = gather_addends(stats, rows.positions, n, &w->scratch.addends);
     if (!room || !what.addends) return FS_NO_MEMORY;
     h.layout = what.layout;
     h.table = memset(room, 0, (size_t)what.layout.bytes);
@@ -172,28 +178,29 @@ static fs_status fetch_runs(rank_search *rs, const histogram *h, part rows, run 
     uint32_t *positions = RESERVE(*room, uint32_t, 2 * n);
     if (!positions) return FS_NO_MEMORY;
     int32_t *ranks = (int32_t *)positions + n;
-    /* For now, `ranks` has each row's run. */
-    for (int64_t k = 0; k < n; k++) ranks[k] = numbers[bins[at[hits[k]]]] - 1;
-    for (int64_t k = 0; k < n; k++) runs[ranks[k]].end++;
+    for (int64_t k = 0; k < n; k++) runs[numbers[bins[at[hits[k]]]] - 1].end++;
     for (int64_t r = 0, start = 0; r < n_runs; r++) {
         runs[r].start = start;
         start += runs[r].end;
         runs[r].end = runs[r].start;
     }
-    for (int64_t k = 0; k < n; k++) positions[runs[ranks[k]].end++] = rows.positions[hits[k]];
-    WITH_WIDTH(rs->column->width, for (int64_t k = 0; k < n; k++) ranks[k] =
-                                      rank_at(rs->column->ranks, width, rs->rows[positions[k]]));
+    for (int64_t k = 0; k < n; k++) {
+        const int32_t i = hits[k];
+        const int64_t place = runs[numbers[bins[at[i]]] - 1].end++;
+        positions[place] = rows.positions[i];
+        ranks[place] = rows.ranks ? rows.ranks[i] : any_rank_at(rs->column, rs->rows[i]);
+    }
     *fetched = (part){positions, ranks, n};
     return FS_OK;
 }
 
-static int32_t find_runs(rank_search *rs, const histogram *h, vi *room, run *runs,
+static int32_t find_runs(rank_search *rs, const histogram *h, int64_t n_rows, vi *room, run *runs,
                          bool *needs_rows) {
     int32_t survivors[MAX_BINS_PER_COLUMN + LANES], n = 0, n_runs = 0;
     const screen sc = screen_on(&rs->screen, rs->worker->query, h->position, 0);
     WITH_FORMULA(&sc, n = list_survivors(&sc, f, h, rs->cutoff, room, survivors));
     /* A run must be much narrower than the histogram, or a finer one would gain nothing. */
-    const int32_t widest = MAX(h->n_bins / 8, 2);
+    const int32_t widest = (int32_t)MAX(h->n_bins * 4096 / MAX(n_rows, 8 * 4096), 2);
     for (int32_t i = 0; i < n; i++) {
         const int32_t b = survivors[i];
         if (!sc.stats->whole && is_empty_bin(h, sc.stats, b)) continue;
@@ -235,7 +242,7 @@ static fs_status sweep_histogram(rank_search *rs, const histogram *h, part rows,
     int64_t *through = (int64_t *)(room + 3 * n_slots);
     run *runs = (run *)(through + n_slots);
     bool needs_rows = false;
-    const int32_t n_runs = find_runs(rs, h, room, runs, &needs_rows);
+    const int32_t n_runs = find_runs(rs, h, rows.n, room, runs, &needs_rows);
     if (!n_runs) return FS_OK;
     part fetched = {0};
     if (needs_rows) TRY(fetch_runs(rs, h, rows, runs, n_runs, &own[3], &fetched));
@@ -247,7 +254,7 @@ static fs_status sweep_histogram(rank_search *rs, const histogram *h, part rows,
         if (r->is_one_rank) {
             advance(h, stats, through, &passed, r->first);
             sweep_group(w,
-                        (uint64_t)(h->first_ranks ? h->first_ranks[r->first] : h->low + r->first),
+                        key_of(rs, h->first_ranks ? h->first_ranks[r->first] : h->low + r->first),
                         through);
         } else {
             TRY(sweep_part(
@@ -374,13 +381,43 @@ static fs_status fill_batch(rank_search *rs, int32_t *next, int32_t end, histogr
     return count_work(w, (last - batch) * (n * stats->n_addends + 256));
 }
 
+/* 0, 1, 2, ... up to at least `n`. NULL without memory. */
+static const uint32_t *count_to(worker *w, int64_t n) {
+    uint32_t *numbers = EXTEND(w->scratch.counting, uint32_t, n, w->n_counting);
+    for (; numbers && w->n_counting < n; w->n_counting++)
+        numbers[w->n_counting] = (uint32_t)w->n_counting;
+    return numbers;
+}
+
+fs_status sweep_unsorted(worker *w, const void *context, item *items, item *spare, int64_t n) {
+    uint64_t low = UINT64_MAX, high = 0, varying = (uint64_t)1 << 63;
+    for (int64_t i = 0; n > 8 * MAX_SORTED_ROWS && i < n; i++) {
+        low = MIN(items[i].key, low);
+        high = MAX(items[i].key, high);
+        varying |= items[i].key ^ items->key;
+    }
+    const int shift = __builtin_ctzll(varying);
+    if (low > high || (high - low) >> shift >= INT32_MAX) {
+        sort_items(items, spare, n);
+        return sweep_screened_rows(w, context, items, n);
+    }
+    uint32_t *positions = (uint32_t *)spare;
+    const part rows = {positions, (int32_t *)positions + n, n};
+    for (int64_t i = 0; i < n; i++) {
+        positions[i] = items[i].position;
+        rows.ranks[i] = (int32_t)((items[i].key - low) >> shift);
+    }
+    rank_search rs = {w, *(const screen *)context, .counting = count_to(w, n), .first_key = low,
+                      (uint64_t)1 << shift};
+    return rs.counting ? sweep_part(&rs, rows, 0) : FS_NO_MEMORY;
+}
+
 fs_status search_ranks(worker *w, int32_t first, int32_t count) {
-    const int64_t n = w->query->stats->rows.count;
     rank_search rs;
     rs.worker = w;
-    uint32_t *numbers = EXTEND(w->scratch.counting, uint32_t, n, w->n_counting);
-    if (!(rs.rows = padded_rows(w)) || !(rs.counting = numbers)) return FS_NO_MEMORY;
-    for (; w->n_counting < n; w->n_counting++) numbers[w->n_counting] = (uint32_t)w->n_counting;
+    rs.first_key = 0, rs.key_step = 1;
+    if (!(rs.rows = padded_rows(w)) || !(rs.counting = count_to(w, w->query->stats->rows.count)))
+        return FS_NO_MEMORY;
     TRY(screen_for_sums(&rs.screen, w));
     for (const int32_t end = first + count; first < end;) {
         histogram batch[COLUMNS_AT_ONCE], *last;
