@@ -30,7 +30,8 @@ if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
 endif()
 
 include_directories(csrc csrc/include)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c
+     csrc/tree/*.c csrc/predict/*.c)
 # These are compiled once per instruction set.
 set(kernel_sources histogram/by_block.c histogram/by_rank.c kernels.c many_targets.c random.c
                    screened_rows.c small/network.c small/pairs.c sparse.c)
@@ -71,10 +72,10 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64|ARM64")
   add_kernels(neon)
 endif()
 
-# Trees serve the Python package alone, and call the library as any program would. They need their
-# own copy of the private tools; from an archive, the linker takes only those in use.
-file(GLOB tree_sources CONFIGURE_DEPENDS csrc/tree/*.c csrc/predict/*.c)
-add_library(trees STATIC ${tree_sources} csrc/base/buffer.c csrc/base/sort.c)
+# The Python package also builds trees from files, and walks many at once. It needs its own copy of
+# those private parts.
+add_library(trees STATIC csrc/base/sort.c csrc/tree/faults.c csrc/tree/nodes.c csrc/predict/walk.c
+                         csrc/predict/walker.c)
 target_compile_options(trees PRIVATE ${core_flags})
 target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
 

@@ -22,9 +22,10 @@ enum { UNSCREENED = 0, ON_CLASSES = N_VARIANTS, ON_SUMS = 2 * N_VARIANTS, ALWAYS
     ROW(FS_MISCLASSIFICATION, misclassification, ON_CLASSES, __VA_ARGS__)                          \
     ROW(FS_SQUARED_ERROR, squared_error, ON_SUMS | NARROW, __VA_ARGS__)                            \
     ROW(FS_NEWTON, newton, ON_SUMS | ALWAYS | NARROW, __VA_ARGS__)                                 \
-    ROW(FS_CUSTOM, custom, UNSCREENED, __VA_ARGS__)                                                \
+    ROW(FS_CUSTOM, custom, ON_SUMS, __VA_ARGS__)                                                   \
     ROW(FS_POISSON, poisson, ON_SUMS, __VA_ARGS__)                                                 \
-    ROW(FS_ABSOLUTE_ERROR, absolute_error, UNSCREENED, __VA_ARGS__)
+    ROW(FS_ABSOLUTE_ERROR, absolute_error, UNSCREENED, __VA_ARGS__)                                \
+    ROW(FS_CUSTOM_CLASSES, custom_classes, ON_CLASSES, __VA_ARGS__)
 
 #define VARIANTS_ENTRY(code, name, variants, ...) [code] = (variants),
 static const int32_t VARIANTS[] = {EACH_CRITERION(VARIANTS_ENTRY, )};

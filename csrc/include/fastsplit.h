@@ -12,13 +12,16 @@
  *   fs_node_search  find the split that a sorted sweep of every column would find
  *   fs_partition    divide the rows, and set the node to either part
  *
+ *   fs_tree_grow    or have all of that done for a whole tree
+ *   fs_tree_predict and send rows down it
+ *
  * Ownership
- *   The caller frees each table and node, in any order. The library never frees, changes or keeps
- *   the caller's memory, except where a function says so.
+ *   The caller frees each table, node and tree, in any order. The library never frees, changes or
+ * keeps the caller's memory, except where a function says so.
  *
  * Threads
- *   The library has no global mutable state and starts no threads. A table never changes, so
- *   threads may share it. A node serves one call at a time: give each thread its own.
+ *   The library has no global mutable state and starts no threads. Tables and trees never change,
+ * so threads may share them. A node serves one call at a time: give each thread its own.
  *
  * Errors
  *   A function that can fail returns a status, and never prints or aborts. After a failure its
@@ -26,7 +29,7 @@
  *   options are checked; that an array is as long as stated cannot be.
  *
  * Structs that begin with `size` must have it set to their sizeof, and every field that is not
- * wanted set to zero.
+ * wanted set to zero. Fields are only ever added at the end, so older programs keep working.
  */
 #ifndef FASTSPLIT_H
 #define FASTSPLIT_H
@@ -54,18 +57,28 @@ extern "C" {
 FS_API int32_t fs_interface_version(void);
 
 #define FS_MAX_ROWS INT32_MAX
+#define FS_MAX_CONVEX_SUMS 6
 
 typedef enum {
     FS_OK,
     FS_NO_MEMORY,
     FS_CANCELLED,
-    FS_BAD_ARGUMENT,
+    FS_BAD_ARGUMENT, /* a pointer is NULL, or a count or index is out of range */
     FS_BAD_ROW,
     FS_BAD_FEATURE,
     FS_BAD_WEIGHT,
     FS_NO_WEIGHT,
     FS_BAD_TARGET,
-    FS_SCATTERED_LABELS /* no function returns this */
+    FS_SCATTERED_LABELS, /* no function returns this */
+    FS_BAD_SIZE,         /* a struct's `size` is not set */
+    FS_BAD_COLUMN,       /* a column or a sparse matrix is not valid */
+    FS_BAD_CRITERION,    /* it is unknown, or its settings or targets do not suit it */
+    FS_BAD_LIMIT,        /* a limit on leaves, depth or gains is negative or NaN */
+    FS_BAD_CONSTRAINT,   /* `monotone` or its bounds do not suit the objective */
+    FS_WRONG_TABLE,      /* its rows or columns do not fit the objective, split or tree */
+    FS_NODE_NOT_READY,   /* it has not been set, or has not found the split that is asked for */
+    FS_BAD_VALUE,        /* a custom criterion gave a leaf value that is not finite */
+    FS_TOO_LARGE         /* a tree would exceed `max_values` */
 } fs_status;
 
 /* A static sentence that explains `status`. */
@@ -161,14 +174,18 @@ typedef enum {
     FS_ENTROPY,
     FS_MISCLASSIFICATION,
     FS_SQUARED_ERROR,
-    /* Two targets: gradients and hessians. The gain is the fall in loss, and must be positive. A
-     * summary's weight is H, its value -G / (H + lambda), and its impurity -G^2 / (H + lambda). */
+    /* Two targets: gradients and hessians. The gain is the fall in loss, and must be positive. With
+     * G moved towards 0 by alpha, a summary's weight is H, its value -G / (H + lambda), and its
+     * impurity -G^2 / (H + lambda). */
     FS_NEWTON,
     /* The targets are any additive statistics, and the gain is what `score` makes of their
      * weighted sums. A summary's values are those sums, and its impurity is 0. */
     FS_CUSTOM,
-    FS_POISSON,       /* half the deviance; targets are not negative, and no side may sum to 0 */
-    FS_ABSOLUTE_ERROR /* about the weighted median; not for categorical columns */
+    FS_POISSON,        /* half the deviance; targets are not negative, and no side may sum to 0 */
+    FS_ABSOLUTE_ERROR, /* about the weighted median; not for categorical columns */
+    /* As FS_CUSTOM for one column of codes below `n_classes`. The sums are the classes' weights,
+       and a summary's values their shares. */
+    FS_CUSTOM_CLASSES
 } fs_criterion;
 
 typedef struct {
@@ -187,6 +204,10 @@ FS_API const fs_criterion_info *fs_describe_criterion(fs_criterion criterion);
  * forbids the cut. It may be called from several threads at once. */
 typedef double (*fs_score)(const double *left, const double *right, void *context);
 
+/* Fills `out`, which starts as zeros, from the sums of a whole node. It too may be called from
+ * several threads at once. */
+typedef void (*fs_node_function)(const double *sums, void *context, double *out);
+
 typedef struct {
     size_t size;
     fs_criterion criterion;
@@ -201,8 +222,23 @@ typedef struct {
     int64_t min_rows_leaf;
     double min_weight_leaf;
     double reg_lambda; /* for FS_NEWTON */
-    fs_score score;    /* for FS_CUSTOM */
+    fs_score score;    /* for the two custom criteria, as is all that follows `reg_alpha` */
     void *score_context;
+    double reg_alpha; /* for FS_NEWTON */
+    /* Nonzero if the score is convex in the left sums wherever it is positive. Most cuts are then
+     * ruled out unscored, if there are at most FS_MAX_CONVEX_SUMS sums. */
+    int32_t is_convex;
+    int32_t
+        is_total; /* nonzero if the score grows with the node's weight, and is not a mean over it */
+    /* Optional. It writes `n_state` numbers once per node, and `score` gets those as its context.
+     */
+    fs_node_function prepare;
+    int32_t n_state;
+    /* Optional, and only for FS_CUSTOM: a function that writes a summary's `n_values` values, and a
+     * sparse table of `n_targets` columns in place of `targets`. */
+    int32_t n_values;
+    fs_node_function value;
+    const fs_table *sparse_targets;
 } fs_objective;
 
 typedef struct {
@@ -289,8 +325,12 @@ typedef struct {
     uint64_t seed;
     /* Optional, for two classes or one target: per column of the table, 1 if the right side's
      * value must not be the lower, -1 if the left's, or 0. On such a column both values must also
-     * lie from `lowest` to `highest`. For classes, the value is the second one's share. */
+     * lie from `lowest` to `highest`. For classes, the value is the second one's share. Under
+     * FS_NEWTON, values are instead held to that range, on every column, and gains are those of the
+     * held values. */
     const int8_t *monotone;
+    /* If both are 0, or if a 0 would leave nothing between them, it is no bound. For 0 alone, pass
+     * -0.0 and 0. */
     double lowest, highest;
 } fs_search;
 
@@ -336,6 +376,10 @@ FS_API fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_se
 FS_API fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split,
                               uint32_t *rows, int64_t n_rows, int64_t *n_left);
 
+/* Sets `*left` to whether one row of the table goes left. */
+FS_API fs_status fs_goes_left(const fs_table *table, const fs_split *split, int64_t row,
+                              int32_t *left);
+
 /* ---- Passing knowledge from a node to its children ----
  *
  * These calls can replace fs_node_set and fs_partition in a tree whose targets stay the same from
@@ -358,6 +402,64 @@ FS_API fs_status fs_node_divide(fs_node *node, uint32_t *rows, int64_t *n_left,
 
 /* Accepts NULL. `node` may be any node, and keeps the memory for its own use. */
 FS_API void fs_heritage_free(fs_node *node, fs_heritage *heritage);
+
+/* ---- Whole trees ---- */
+
+typedef struct fs_tree fs_tree;
+
+typedef struct {
+    size_t size;
+    const uint32_t *rows; /* they may repeat; NULL for all */
+    int64_t n_rows;
+    /* Its `features`, `random`, `seed`, `monotone`, `route` and `host` apply to every node. A
+     * constraint then holds for the whole tree. */
+    const fs_search *search;
+    int32_t
+        max_features; /* each node draws so many of the features, and more if none can be split */
+    int64_t max_depth;
+    int64_t max_leaves; /* the nodes that gain most are then split first */
+    int64_t min_rows_split;
+    double min_gain;          /* of the node itself */
+    double min_weighted_gain; /* times the node's share of the weight, unless gains are totals */
+    int64_t max_values;       /* of all nodes together */
+    /* If given, nothing is searched for. The tree takes its rules from this one, and drops those
+     * that its own rows leave empty or the limits forbid. */
+    const fs_tree *plan;
+    int32_t keeps_lower; /* nonzero if the tree is to remember each split's `lower` */
+    /* If given, it has an entry per row of the table. Those of `rows` get their leaves. */
+    int64_t *leaves;
+} fs_growth;
+
+/* Grows a tree in which each node has the split that fs_node_search finds. Class labels must be
+ * codes, with `n_classes` set. `node` lends its instruction set and scratch space, and is left
+ * unset. The tree refers to none of the arguments. `growth` and its `search` may be NULL. */
+FS_API fs_status fs_tree_grow(fs_node *node, const fs_table *table, const fs_objective *objective,
+                              const fs_growth *growth, fs_tree **tree);
+
+/* Accepts NULL. */
+FS_API void fs_tree_free(fs_tree *tree);
+
+/* The number of nodes. They are numbered in preorder, so the root is 0. */
+FS_API int64_t fs_tree_size(const fs_tree *tree);
+
+typedef struct {
+    int64_t left, right; /* -1 at a leaf */
+    /* It has a value for every class, and no `labels`. `pure` is not set. */
+    fs_summary summary;
+    fs_split split; /* `upper` is not set, and `lower` only if it was kept */
+} fs_tree_node;
+
+/* Describes one node. What it points to lasts as long as the tree. */
+FS_API fs_status fs_tree_describe(const fs_tree *tree, int64_t index, fs_tree_node *node);
+
+/* Writes the leaf that each row of `table` reaches. It must have the columns that the tree was
+ * grown on, though their types may differ. `host` may be NULL. */
+FS_API fs_status fs_tree_apply(const fs_tree *tree, const fs_table *table, const fs_host *host,
+                               int64_t *leaves);
+
+/* The same, but it writes each leaf's values, row after row. */
+FS_API fs_status fs_tree_predict(const fs_tree *tree, const fs_table *table, const fs_host *host,
+                                 double *values);
 
 #ifdef __cplusplus
 }

@@ -18,9 +18,11 @@ typedef struct {
 
 typedef struct walker walker;
 
-/* Lays out a tree for walking. It must be a valid tree in preorder. Returns NULL without memory. */
-walker *new_walker(const tree_arrays *tree, int64_t n_nodes);
 void free_walker(walker *w);
+
+/* A valid tree, laid out for walking. The tree owns it, and any thread may be the first to ask.
+ * NULL without memory. */
+const walker *walker_of(const fs_tree *tree);
 
 /* Writes the leaf that each row reaches. */
 fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *executor,

@@ -1,5 +1,6 @@
 #include "predict/walker.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 void free_walker(walker *w) {
@@ -17,7 +18,7 @@ void free_walker(walker *w) {
 
 static bool is_special(uint8_t rule) { return rule == FS_LEVELS || has_limit(rule); }
 
-static special special_for(const walker *w, const tree_arrays *tree, int64_t node) {
+static special special_for(const walker *w, const fs_tree *tree, int64_t node) {
     special s = {{.integer = tree->limit[node]}, tree->rule[node], tree->missing_left[node]};
     if (s.rule != FS_LEVELS) return s;
     int64_t side = 2 * node + s.missing_left, start = side ? tree->level_ends[side - 1] : 0;
@@ -26,8 +27,7 @@ static special special_for(const walker *w, const tree_arrays *tree, int64_t nod
     return s;
 }
 
-static void place_split(walker *w, uint32_t at, const tree_arrays *tree, int64_t node,
-                        uint32_t first) {
+static void place_split(walker *w, uint32_t at, const fs_tree *tree, int64_t node, uint32_t first) {
     bool missing_left = tree->missing_left[node];
     double t = tree->threshold[node];
     /* x > t is -x <= the double below -t. */
@@ -52,7 +52,7 @@ static int32_t find_sole_class(const double *values, int64_t width) {
 }
 
 /* Level by level, so that the steps that most rows take lie together. */
-static void place_steps(walker *w, const tree_arrays *tree) {
+static void place_steps(walker *w, const fs_tree *tree) {
     w->outcomes[0].node = 0;
     for (uint32_t at = 0, n_placed = 1; at < n_placed; at++) {
         int64_t node = w->outcomes[at].node;
@@ -99,7 +99,8 @@ static bool make_sets(walker *w, int64_t n_levels) {
     return true;
 }
 
-walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
+static walker *new_walker(const fs_tree *tree) {
+    const int64_t n_nodes = tree->n_nodes;
     size_t n = (size_t)n_nodes, level_bytes = (size_t)tree->n_levels * sizeof(int32_t);
     bool any_special = false;
     for (size_t node = 0; node < n; node++) any_special |= is_special(tree->rule[node]);
@@ -122,4 +123,12 @@ walker *new_walker(const tree_arrays *tree, int64_t n_nodes) {
     if (!any_special || make_sets(w, tree->n_levels)) return w;
     free_walker(w);
     return NULL;
+}
+
+const walker *walker_of(const fs_tree *tree) {
+    walker *made = NULL, *first = tree->walker;
+    if (first || !(made = new_walker(tree))) return first;
+    if (atomic_compare_exchange_strong(&((fs_tree *)tree)->walker, &first, made)) return made;
+    free_walker(made);
+    return first;
 }

@@ -61,8 +61,13 @@ INLINE vi has_allowed_values(const screen *sc, formula f, const vi *left, int64_
     vf l = max_floats(to_float(weight), splat(1)),
        r = max_floats(to_float(sc->weight - weight), splat(1));
     vf a = to_float(sum) / l, b = to_float(total - sum) / r;
-    vf doubt = 1e-5f * (magnitude(a) + magnitude(b)) +
-               (sc->stats->counting ? 1e-9f : sc->slack) / min_floats(l, r);
+    vf slack = splat(sc->stats->counting ? 1e-9f : sc->slack);
+    if (f.of->value) {
+        a = f.of->value(sc, to_float(sum), l += sc->lambda);
+        b = f.of->value(sc, to_float(total - sum), r += sc->lambda);
+        slack *= 1 + magnitude(a) + magnitude(b);
+    }
+    vf doubt = 1e-5f * (magnitude(a) + magnitude(b)) + slack / min_floats(l, r);
     vf margin = min_floats(min_floats(a, b) - sc->lowest, sc->highest - max_floats(a, b));
     margin = min_floats(sc->directions * (b - a), margin);
     return allowed &
@@ -92,7 +97,8 @@ INLINE vf screen_side(const screen *sc, formula f, const vi *left, int64_t strid
     vi weight = weight_of(sc, f, left, stride);
     vf gain = gain_given_weight(sc, f, left, stride, weight);
     real &= is_allowed(sc, f, left, left, stride, min_ints(weight, sc->weight - weight), true);
-    *best = max_floats(keep(real, gain), *best);
+    *best = max_floats(
+        keep(real, f.of->least_gain ? f.of->least_gain(sc, left, stride, gain) : gain), *best);
     return gain;
 }
 

@@ -27,7 +27,7 @@ typedef struct {
     int32_t code, variant; /* its fs_criterion, and the bits of the variant to use */
     int32_t n_dims, n_slots, rows_slot;
     int32_t *total;   /* per slot */
-    float *constants; /* two per dimension, for the criterion's own use */
+    float *constants; /* two per slot, for the criterion's own use */
     vi *spare;        /* room for two groups */
     int32_t weight, commonest;
     int32_t sure_weight, maybe_weight; /* a side this heavy surely, or maybe, meets the limits */
@@ -37,6 +37,8 @@ typedef struct {
     float lowest, highest;       /* the range of a side's value */
     float slack;                 /* over a side's weight, how far truncation can move its value */
     float lambda, padded_weight; /* the second includes both sides' lambda */
+    float alpha;
+    bool is_general; /* Newton's estimate is in its general form */
     float per_weight, per_reach;
     float generous_cost;      /* the node's, plus all that `bound_loosely` can lose to rounding */
     float lightest;           /* stands in for an empty side's weight */
@@ -70,6 +72,10 @@ typedef struct screening {
     /* The rough gain where every lane has `n_left` unweighted rows, and `stats->logs` is set. */
     vf (*gain_by_table)(const screen *sc, formula f, const vi *left, int32_t n_left);
     vi (*surely_allows)(const screen *sc, const vi *left, int64_t stride);
+    /* A side's value, if that is not its mean. `weight` includes lambda. */
+    vf (*value)(const screen *sc, vf sum, vf weight);
+    /* Where an estimate is only an upper bound, the lower one. */
+    vf (*least_gain)(const screen *sc, const vi *left, int64_t stride, vf estimate);
     bool (*may_be_rough)(const statistics *stats);
     /* Sets the criterion's constants, and corrects the error bounds. */
     void (*finish)(screen *sc, double slack);

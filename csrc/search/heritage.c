@@ -159,7 +159,8 @@ static fs_status inherit_histogram(fs_node *node, fs_heritage *parent, const fs_
 fs_status fs_node_set_branch(fs_node *node, const fs_objective *objective, const fs_table *table,
                              const uint32_t *rows, int64_t n_rows, fs_heritage *parent,
                              const fs_host *host, fs_summary *summary) {
-    if (!table || !rows || (parent && parent->table != table)) return FS_BAD_ARGUMENT;
+    if (!table || !rows) return FS_BAD_ARGUMENT;
+    if (parent && parent->table != table) return FS_WRONG_TABLE;
     TRY(fs_node_set(node, objective, rows, n_rows, summary));
     fs_heritage *own = node->spare_heritage ? node->spare_heritage : calloc(1, sizeof *own);
     if (!own) return FS_NO_MEMORY;

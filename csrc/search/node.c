@@ -36,20 +36,47 @@ const fs_criterion_info *fs_describe_criterion(fs_criterion code) {
     return (unsigned)code < any->n_criteria ? &any->criteria[code]->info : NULL;
 }
 
-static bool is_valid_objective(const fs_objective *o, const criterion *c) {
-    if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !o->targets || o->n_targets < 1) return false;
-    if (c->info.n_targets && o->n_targets != c->info.n_targets) return false;
-    if (c->is_valid && !c->is_valid(o)) return false;
-    if (c->info.classifies && o->n_targets > 1 && !o->n_classes) return false;
-    for (const fs_column *t = o->targets; t < o->targets + o->n_targets; t++)
-        if (!is_valid_column(t) || (c->info.classifies && is_float_type(t->type))) return false;
-    return (!o->weights || is_valid_column(o->weights)) && o->n_classes >= 0 &&
-           o->min_rows_leaf >= 0 && o->min_weight_leaf >= 0;
+static fs_status check_objective(const fs_objective *o, const criterion *c) {
+    if (o->n_rows < 1 || o->n_rows > FS_MAX_ROWS || !(o->targets || o->sparse_targets) ||
+        o->n_targets < 1 || o->n_classes < 0)
+        return FS_BAD_ARGUMENT;
+    if ((c->info.n_targets && o->n_targets != c->info.n_targets) ||
+        (c->is_valid && !c->is_valid(o)) ||
+        (c->info.classifies && o->n_targets > 1 && !o->n_classes) ||
+        (o->sparse_targets && !c->is_opaque))
+        return FS_BAD_CRITERION;
+    for (int32_t t = 0; !o->sparse_targets && t < o->n_targets; t++) {
+        if (!is_valid_column(&o->targets[t])) return FS_BAD_COLUMN;
+        if (c->info.classifies && is_float_type(o->targets[t].type)) return FS_BAD_CRITERION;
+    }
+    if (o->weights && !is_valid_column(o->weights)) return FS_BAD_COLUMN;
+    return o->min_rows_leaf >= 0 && o->min_weight_leaf >= 0 ? FS_OK : FS_BAD_LIMIT;
+}
+
+fs_status set_objective(fs_node *node, const fs_objective *objective) {
+    fs_objective *own = &node->own.objective;
+    if (!objective) return FS_BAD_ARGUMENT;
+    if (objective->size == sizeof *own)
+        *own = *objective;
+    else if (objective->size == offsetof(fs_objective, reg_alpha)) /* that of the first release */
+        memcpy(memset(own, 0, sizeof *own), objective, offsetof(fs_objective, reg_alpha));
+    else
+        return FS_BAD_SIZE;
+    if ((unsigned)own->criterion >= node->kernels->n_criteria) return FS_BAD_CRITERION;
+    node->own.stats.criterion = node->kernels->criteria[own->criterion];
+    return check_objective(own, node->own.stats.criterion);
+}
+
+void unset_node(fs_node *node) {
+    node->own.state = UNSET;
+    node->n_results = 0;
+    fs_heritage_free(node, node->known);
+    node->known = NULL;
 }
 
 fs_status restore_node(fs_node *node) {
     if (node->own.state == SEARCHABLE) return FS_OK;
-    if (node->own.state == UNSET) return FS_BAD_ARGUMENT;
+    if (node->own.state == UNSET) return FS_NODE_NOT_READY;
     return node->kernels->measure(&node->own, node->given_rows, node->n_given_rows, STATISTICS);
 }
 
@@ -63,17 +90,9 @@ static void copy_summary(const fs_summary *from, fs_summary *to) {
 fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
                       int64_t n_rows, fs_summary *summary) {
     if (!node) return FS_BAD_ARGUMENT;
-    node->own.state = UNSET;
-    node->n_results = 0;
-    fs_heritage_free(node, node->known);
-    node->known = NULL;
-    if (!objective || objective->size != sizeof *objective ||
-        (unsigned)objective->criterion >= node->kernels->n_criteria)
-        return FS_BAD_ARGUMENT;
-    node->own.stats.criterion = node->kernels->criteria[objective->criterion];
-    if (!is_valid_objective(objective, node->own.stats.criterion)) return FS_BAD_ARGUMENT;
+    unset_node(node);
+    TRY(set_objective(node, objective));
     if (rows && (n_rows < 1 || n_rows > FS_MAX_ROWS)) return FS_BAD_ARGUMENT;
-    node->own.objective = *objective;
     node->given_rows = rows;
     node->n_given_rows = rows ? n_rows : objective->n_rows;
     TRY(node->kernels->measure(&node->own, rows, node->n_given_rows, STATISTICS_IF_IMPURE));
@@ -93,7 +112,7 @@ static void summarise_counts(const fs_node *node, const int64_t *left_counts, bo
     out->n_rows = (int64_t)group.weight;
     out->weight = group.weight * stats->weight_unit;
     out->impurity = stats->criterion->report(stats, cost, group.weight);
-    out->pure = cost == 0;
+    out->pure = values[commonest_class(stats->n_dims, values)] == group.weight;
     for (int32_t c = 0; c < stats->n_dims; c++) values[c] /= group.weight;
 }
 
@@ -122,10 +141,10 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
 
 fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
                            fs_summary children[2], double *values) {
-    if (!node || !children || !values || index < 0 || index >= node->n_results)
-        return FS_BAD_ARGUMENT;
+    if (!node || !children || !values) return FS_BAD_ARGUMENT;
+    if (index < 0 || index >= node->n_results) return FS_NODE_NOT_READY;
     const result *found = (result *)node->scratch.results.data + index;
-    if (found->split.rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (found->split.rule == FS_NO_SPLIT) return FS_NODE_NOT_READY;
 
     row_set all = some_rows(node->own.stats.rows, 0, node->own.summary.n_rows), sides[2] = {{0}};
     if (!found->left_counts) {

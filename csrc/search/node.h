@@ -71,7 +71,7 @@ typedef struct {
     int64_t *best_left;      /* statistics of the best cut's left side */
     int64_t *group;          /* room for a route's own use */
     int64_t *spare;          /* room for two more groups */
-    double *sums;            /* room for two sides */
+    double *sums; /* room for two sides, and from twice `n_slots` on, for a custom score's */
 } sweep;
 
 enum { MOST_LANES = 16, MAX_REFINEMENTS = 16 };
@@ -142,8 +142,17 @@ typedef struct {
 
 const kernels *kernels_for(fs_isa isa);
 
+/* Gives the node a checked copy of an objective, in which fields that the caller lacks are 0. */
+fs_status set_objective(fs_node *node, const fs_objective *objective);
+
+/* Makes the node forget its rows. */
+void unset_node(fs_node *node);
+
 /* Makes a node searchable if it is only summarised. */
 fs_status restore_node(fs_node *node);
+
+/* Checks the options of a search, as far as they do not depend on the rows. */
+fs_status check_search(const fs_node *node, const fs_table *table, const fs_search *search);
 
 /* Starts a query on the node, and lists the features that may have a cut. */
 fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search, bool each,

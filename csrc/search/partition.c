@@ -46,7 +46,7 @@ static fs_status find_column(const fs_table *table, const fs_split *split, const
     if (!table || !split || split->rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
     if (split->feature < 0 || split->feature >= table->n_columns) return FS_BAD_FEATURE;
     *out = &column_of(table, split->feature)->cells;
-    return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_BAD_ARGUMENT;
+    return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_WRONG_TABLE;
 }
 
 fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
@@ -70,6 +70,16 @@ fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows
         FOR_EACH_CELL(column, rows, PLACE_ROW(value_to_double(value, type) <= threshold));
     }
     *n_left = to.left - left;
+    return FS_OK;
+}
+
+fs_status fs_goes_left(const fs_table *table, const fs_split *split, int64_t row, int32_t *left) {
+    if (!table || !left) return FS_BAD_ARGUMENT;
+    if (row < 0 || row >= table->n_rows) return FS_BAD_ROW;
+    uint32_t sides[2];
+    int64_t n_left;
+    TRY(divide_rows(table, split, (row_set){NULL, row, 1}, sides, sides + 1, 1, &n_left));
+    *left = (int32_t)n_left;
     return FS_OK;
 }
 
@@ -135,9 +145,8 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
 }
 
 fs_status fs_node_divide(fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage) {
-    if (!node || !node->known || rows != node->given_rows || !n_left || !heritage ||
-        !node->n_results)
-        return FS_BAD_ARGUMENT;
+    if (!node || !n_left || !heritage) return FS_BAD_ARGUMENT;
+    if (!node->known || rows != node->given_rows || !node->n_results) return FS_NODE_NOT_READY;
     const result *found = node->scratch.results.data;
     const fs_split *split = &found->split;
     const fs_table *table = node->known->table;

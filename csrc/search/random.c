@@ -45,7 +45,7 @@ static void sum_chosen(const statistics *stats, const vi *chosen, int64_t *restr
         const addend a = *each;
         int64_t all = 0, second = 0;
         const bool is_whole = !a.amounts || (stats->classes && stats->whole);
-        if (a.slots && stats->n_dims > (is_whole ? 4 : 2)) {
+        if (a.slots && (stats->n_dims > (is_whole ? 4 : 2) || !stats->classes)) {
             const int64_t one = one_row(stats);
             int64_t *sums = left + a.base;
             if (a.amounts)

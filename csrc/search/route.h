@@ -67,6 +67,10 @@ static inline fs_route choose_route(const query *q) {
     if (can_sweep_targets(q) && (forced ? forced == FS_TARGETS_ROUTE : suits_targets(stats)))
         return FS_TARGETS_ROUTE;
     if (!stats->screened || stats->n_slots > MAX_BIN_SLOTS) return FS_SORT_ROUTE;
+    if (stats->criterion->is_opaque) { /* bounding a bin takes a call for each of its corners */
+        if (!forced && n < 32 << stats->n_dims) return FS_SORT_ROUTE;
+        return q->table->ranked && forced != FS_BUCKET_ROUTE ? FS_STRIP_ROUTE : FS_BUCKET_ROUTE;
+    }
     if (forced == FS_BUCKET_ROUTE || (forced == FS_STRIP_ROUTE && q->table->ranked) ||
         (forced == FS_PAIR_ROUTE && can_pair(q)) ||
         (forced == FS_NETWORK_ROUTE && can_use_network(q)))

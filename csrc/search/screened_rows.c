@@ -50,7 +50,8 @@ INLINE uint64_t nominate_cuts(worker *w, const screen *sc, formula f, const item
 
 fs_status sweep_screened_rows(worker *w, const void *context, const item *items, int64_t n) {
     const statistics *stats = w->query->stats;
-    if (n < 4 || !stats->screened || stats->n_slots > MAX_SCREENED_SLOTS)
+    if (n < 4 || !stats->screened || stats->criterion->is_opaque ||
+        stats->n_slots > MAX_SCREENED_SLOTS)
         return sweep_rows(w, items, n);
     const screen local = screen_on(context, w->query, w->sweep.position, 0), *sc = &local;
     sweep *s = &w->sweep;

@@ -35,16 +35,48 @@ static fs_status list_features(fs_node *node, query *q, const uint64_t *constant
     return FS_OK;
 }
 
-fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search, bool each,
-                      query *q) {
-    if (!node || !table || !search || search->size != sizeof *search) return FS_BAD_ARGUMENT;
-    node->n_results = 0;
-    if (node->own.state == UNSET) return FS_BAD_ARGUMENT;
-    if (table->n_rows != node->own.objective.n_rows) return FS_BAD_ARGUMENT;
-    if (node->known && node->known->table != table) return FS_BAD_ARGUMENT;
+fs_status check_search(const fs_node *node, const fs_table *table, const fs_search *search) {
+    const fs_objective *objective = &node->own.objective;
+    const criterion *c = node->own.stats.criterion;
+    if (!table || !search) return FS_BAD_ARGUMENT;
+    if (search->size != sizeof *search) return FS_BAD_SIZE;
+    if (table->n_rows != objective->n_rows || (table->n_categorical && !c->info.takes_categories))
+        return FS_WRONG_TABLE;
     if (search->features && search->n_features < 1) return FS_BAD_ARGUMENT;
     for (int32_t i = 0; search->features && i < search->n_features; i++)
         if ((uint32_t)search->features[i] >= (uint32_t)table->n_columns) return FS_BAD_FEATURE;
+    const int32_t n_values = c->info.n_values ? c->info.n_values : objective->n_targets;
+    return search->monotone && (n_values > 1 || c->is_opaque) ? FS_BAD_CONSTRAINT : FS_OK;
+}
+
+/* States the range of the sides' values in units. */
+static fs_status read_bounds(statistics *stats, const fs_search *search, query *q) {
+    double lowest = search->lowest, highest = search->highest;
+    const bool has_none = !search->monotone || (!lowest && !highest && !signbit(lowest));
+    if (has_none || (!lowest && highest < 0)) lowest = -INFINITY;
+    if (has_none || (!highest && lowest > 0)) highest = INFINITY;
+    if (!(lowest <= highest) || (search->monotone && stats->classes && stats->n_dims > 2))
+        return FS_BAD_CONSTRAINT;
+    q->lowest = -INFINITY;
+    q->highest = INFINITY;
+    if (stats->pure) return FS_OK;
+    if (stats->criterion->hold_values) {
+        stats->criterion->hold_values(stats, lowest, highest);
+    } else if (search->monotone) {
+        q->lowest = stats->classes ? lowest : (lowest - stats->centre) / stats->value_unit;
+        q->highest = stats->classes ? highest : (highest - stats->centre) / stats->value_unit;
+    }
+    return FS_OK;
+}
+
+fs_status start_query(fs_node *node, const fs_table *table, const fs_search *search, bool each,
+                      query *q) {
+    if (!node) return FS_BAD_ARGUMENT;
+    node->n_results = 0;
+    if (node->own.state == UNSET) return FS_NODE_NOT_READY;
+    TRY(check_search(node, table, search));
+    if (node->known && node->known->table != table) return FS_WRONG_TABLE;
+    if (!node->own.stats.pure) TRY(restore_node(node));
     *q = (query){.stats = &node->own.stats,
                  .criterion = node->own.objective.criterion,
                  .table = table,
@@ -56,17 +88,7 @@ fs_status start_query(fs_node *node, const fs_table *table, const fs_search *sea
                  .random = search->random,
                  .seed = search->seed,
                  .monotone = search->monotone};
-    const statistics *stats = &node->own.stats;
-    bool classes = stats->classes;
-    if (table->n_categorical && !stats->criterion->info.takes_categories) return FS_BAD_ARGUMENT;
-    if (q->monotone && (node->own.objective.n_targets > 1 ||
-                        (classes ? stats->n_dims > 2 : stats->criterion->is_opaque)))
-        return FS_BAD_ARGUMENT;
-    if (q->monotone && !stats->pure) {
-        q->lowest = classes ? search->lowest : (search->lowest - stats->centre) / stats->value_unit;
-        q->highest =
-            classes ? search->highest : (search->highest - stats->centre) / stats->value_unit;
-    }
+    TRY(read_bounds(&node->own.stats, search, q));
     /* The block routes read a run of columns faster than a list of them. */
     if (node->known && table->ranked && table->n_columns <= MOST_TRACKED_COLUMNS)
         q->constant = node->known->constant;
@@ -192,7 +214,6 @@ static fs_status find_splits(fs_node *node, const fs_table *table, const fs_sear
     result *results = RESERVE(node->scratch.results, result, n_results);
     if (!results) return FS_NO_MEMORY;
     for (int32_t i = 0; i < n_results; i++) results[i] = (result){.split.feature = -1};
-    if (!q.stats->pure) TRY(restore_node(node));
     if (!q.stats->pure && q.n_features + q.n_categorical &&
         q.stats->weight >= 2 * q.stats->min_weight) {
         TRY(sweep_features(node, &q, !search->features, &n_workers));
@@ -218,9 +239,9 @@ fs_status fs_node_curve(fs_node *node, const fs_table *table, const fs_search *s
                         void (*visit)(void *context, const fs_split *split), void *context) {
     query q;
     TRY(start_query(node, table, search, false, &q));
-    if (!visit || (search->features ? search->n_features : table->n_columns) != 1 ||
-        q.n_categorical || is_sparse(table))
+    if (!visit || (search->features ? search->n_features : table->n_columns) != 1)
         return FS_BAD_ARGUMENT;
+    if (q.n_categorical || is_sparse(table)) return FS_WRONG_TABLE;
     TRY(restore_node(node));
     q.visit = visit;
     q.context = context;

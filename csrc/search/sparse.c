@@ -61,8 +61,8 @@ static fs_status sweep_touched(sparse_search *ss) {
     if (ss->stats->ranked) return FS_OK;
     screen sc;
     TRY(screen_for_sums(&sc, w));
-    bool pruning = ss->sums && !q->monotone && !q->random && ss->stats->screened && !q->each &&
-                   q->forced != FS_SORT_ROUTE;
+    bool pruning = ss->sums && !q->monotone && !q->random && ss->stats->screened &&
+                   !ss->stats->criterion->is_opaque && !q->each && q->forced != FS_SORT_ROUTE;
     vf best = {0};
     for (int32_t first = 0; pruning && first < ss->n_touched; first += LANES)
         WITH_FORMULA(&sc, best = max_floats(bound_columns(ss, &sc, f, first), best));

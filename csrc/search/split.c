@@ -29,12 +29,14 @@ static void scale_merit(fs_merit *merit, double number, int power) {
 }
 
 fs_status fs_node_merit(const fs_node *node, int32_t index, fs_merit *merit) {
-    if (!node || !merit || index < 0 || index >= node->n_results) return FS_BAD_ARGUMENT;
+    if (!node || !merit) return FS_BAD_ARGUMENT;
+    if (index < 0 || index >= node->n_results) return FS_NODE_NOT_READY;
     const result *found = (result *)node->scratch.results.data + index;
-    if (found->split.rule == FS_NO_SPLIT) return FS_BAD_ARGUMENT;
+    if (found->split.rule == FS_NO_SPLIT) return FS_NODE_NOT_READY;
     const statistics *stats = &node->own.stats;
     const criterion *c = stats->criterion;
     *merit = (fs_merit){found->gain - stats->penalty, tie_tolerance(stats, found->gain)};
+    if (c->is_opaque && stats->objective->is_total) return FS_OK;
     if (c->has_hessians)
         scale_merit(merit, stats->hessian_unit, -1);
     else

@@ -8,7 +8,7 @@ enum {
 
 fs_status sweep_prepare(worker *w, const query *q) {
     size_t n = (size_t)q->stats->n_slots;
-    int64_t *groups = RESERVE(w->scratch.groups, int64_t, 8 * n);
+    int64_t *groups = RESERVE(w->scratch.groups, int64_t, 8 * n + 2 * (size_t)q->stats->n_scored);
     if (!groups) return FS_NO_MEMORY;
     w->query = q;
     w->status = FS_OK;
@@ -25,6 +25,8 @@ fs_status sweep_prepare(worker *w, const query *q) {
     s->group = groups + 3 * n;
     s->spare = groups + 4 * n;
     s->sums = (double *)(groups + 6 * n);
+    if (q->stats->n_scored)
+        memset(groups + 8 * n, 0, 2 * (size_t)q->stats->n_scored * sizeof *s->sums);
     return FS_OK;
 }
 
@@ -41,6 +43,9 @@ void sweep_begin(worker *w, int32_t position) {
 /* Whether the sides' values meet the column's constraint. Rounding cannot make them fail. */
 static bool is_monotone(const worker *w, side left, side right) {
     const query *q = w->query;
+    double (*held_value)(const statistics *, side) = q->stats->criterion->held_value;
+    if (held_value)
+        return w->sweep.direction * (held_value(q->stats, right) - held_value(q->stats, left)) >= 0;
     int32_t t = q->stats->n_dims - 1;
     double a = q->stats->ranked ? w->sweep.current.left_median : left.sums[t] / left.weight;
     double b = q->stats->ranked ? w->sweep.current.right_median : right.sums[t] / right.weight;

@@ -47,10 +47,11 @@ static inline float float_at_most(double x) {
 }
 
 INLINE fs_value load_value(const char *address, fs_type type, bool swapped) {
-    char reversed[8] = {0};
+    uint64_t reversed = 0;
     if (swapped) {
-        for (int i = 0, n = type_size(type); i < n; i++) reversed[i] = address[n - 1 - i];
-        address = reversed;
+        memcpy(&reversed, address, (size_t)type_size(type));
+        reversed = __builtin_bswap64(reversed);
+        address = (const char *)(&reversed + 1) - type_size(type);
     }
 #define LOAD(ctype, field, expression)                                                             \
     {                                                                                              \

@@ -34,7 +34,7 @@ fs_status fs_table_new(const fs_column *columns, int32_t n_columns, int64_t n_ro
     if (!out || !columns || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS)
         return FS_BAD_ARGUMENT;
     for (int32_t j = 0; j < n_columns; j++)
-        if (!is_valid_column(&columns[j])) return FS_BAD_ARGUMENT;
+        if (!is_valid_column(&columns[j])) return FS_BAD_COLUMN;
     fs_table *table = allocate_table(n_columns, n_rows);
     if (!table) return FS_NO_MEMORY;
     for (int32_t j = 0; j < n_columns; j++) {
@@ -67,9 +67,8 @@ static bool is_valid_sparse(const fs_sparse *m, int32_t n_columns, int64_t n_row
 
 fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_t n_rows,
                               fs_table **out) {
-    if (!out || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS ||
-        !is_valid_sparse(matrix, n_columns, n_rows))
-        return FS_BAD_ARGUMENT;
+    if (!out || n_columns < 1 || n_rows < 1 || n_rows > FS_MAX_ROWS) return FS_BAD_ARGUMENT;
+    if (!is_valid_sparse(matrix, n_columns, n_rows)) return FS_BAD_COLUMN;
     fs_table *table = allocate_table(1, n_rows);
     if (!table) return FS_NO_MEMORY;
     table->n_columns = n_columns;

@@ -53,6 +53,8 @@ static inline bool is_valid_column(const fs_column *column) {
 
 static inline bool is_sparse(const fs_table *table) { return table->sparse.row_starts; }
 
+static inline bool is_prepared(const fs_table *table) { return table->ranked || table->places; }
+
 static inline fs_value read_stored(const fs_table *table, stored_place place) {
     return read_cell(&table->sparse.values, table->sparse.row_starts[place.row] + place.offset);
 }

@@ -240,12 +240,6 @@ static fs_status measure_classes(measurement *node, weights w, detail wanted) {
     return summarise_classes(node);
 }
 
-static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
-    int32_t best = 0;
-    for (int32_t t = 1; t < n_classes; t++) best = sums[t] > sums[best] ? t : best;
-    return best;
-}
-
 /* The `report` of a class criterion whose cost needs no conversion. */
 static double per_weight(const statistics *stats, double cost, double weight) {
     return cost / weight * (stats->criterion->is_quadratic ? stats->n_labels : 1);

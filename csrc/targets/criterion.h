@@ -30,15 +30,21 @@ typedef struct criterion {
     const struct running_formula *running; /* speeds up the sweep for many classes */
     bool (*is_valid)(const fs_objective *objective);
     bool (*allows)(const statistics *stats, side left, side right);
+    /* For a criterion that holds values to a range, where others forbid the cut. The first takes
+     * that range in the caller's terms, and the second gives a side's value in units. */
+    void (*hold_values)(statistics *stats, double lowest, double highest);
+    double (*held_value)(const statistics *stats, side group);
     /* Summarises a node of one row. Returns false if `measure` must take over. */
     bool (*summarise_row)(measurement *node, uint32_t row);
     /* Sets `stats.cost` of a node of classes, in place of `cost`. */
     fs_status (*cost_node)(measurement *node, side all);
+    /* Completes a node of classes that has been measured. */
+    fs_status (*finish_classes)(measurement *node, detail wanted);
     /* How much more a class belongs inside a subset of levels than outside, given its shares. */
     double (*contrast)(double inside, double outside, double overall);
     bool takes_whole_weights; /* small integer weights are used as they are, and not scaled */
     bool has_hessians;        /* they are the weights, may be 0, and a split must repay a penalty */
-    bool is_opaque;           /* nothing is known of the gain, not even that it is convex */
+    bool is_opaque;           /* the gain is the caller's own score */
 } criterion;
 
 /* Whether no cut can gain more than the node's cost. */

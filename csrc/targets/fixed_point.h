@@ -203,7 +203,7 @@ static fs_status lay_out(measurement *node, int32_t n_main_slots, int32_t n_limb
 INLINE void add_addend(statistics *stats, addend c) {
     int64_t *total = stats->total + c.base, n = stats->rows.count;
     stats->addends[stats->n_addends++] = c;
-    if (c.slots && stats->n_dims > 2) {
+    if (c.slots && (stats->n_dims > 2 || !stats->classes)) {
         for (int64_t i = 0; i < n; i++) total[c.slots[i]] += c.amounts[i];
     } else if (c.amounts) {
         int64_t all = 0, second = 0;

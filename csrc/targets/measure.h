@@ -40,6 +40,8 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
     stats->rows.list = list;
     stats->rows.count = n_rows;
     const criterion *c = stats->criterion;
+    stats->objective = objective;
+    node->summary.n_values = stats->n_scored = 0;
     stats->classes = c->info.classifies;
     stats->screened = c->screening;
     stats->is_isotropic = c->screening && c->screening->is_isotropic;
@@ -56,9 +58,10 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
         done = c->summarise_row(node, *list);
     if (has_small_codes(objective, stats)) TRY(measure_codes(node, wanted, &done));
     if (!done) TRY(measure_generally(node, list, n_rows, wanted));
+    if (stats->classes && c->finish_classes) TRY(c->finish_classes(node, wanted));
     if (stats->is_rounded) TRY(measure_from_centres(node, list, n_rows, wanted));
     node->summary.pure = stats->pure;
-    node->summary.n_values = stats->n_dims;
+    if (!node->summary.n_values) node->summary.n_values = stats->n_dims;
     node->summary.values = node->scratch.values.data;
     node->state = needs_statistics(stats, wanted) ? SEARCHABLE : SUMMARISED;
     if (node->state == SUMMARISED) return FS_OK;

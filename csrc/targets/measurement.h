@@ -24,7 +24,7 @@ typedef struct {
     } per_row;
     struct {
         buffer kept_rows, addends, total, sums, values, labels, census, spreads;
-        buffer class_order, shifts;
+        buffer class_order, shifts, state;
     } scratch;
 } measurement;
 

@@ -68,7 +68,9 @@ typedef struct {
     double reach;           /* the largest distance of a target from its mean */
     double steepest;        /* the most that a row adds to a sum, per weight */
     double lambda, penalty; /* Newton: added to each side's weight, and taken from each gain */
-    double min_weight;      /* of a side: the caller's limit, or the least that is not nothing */
+    double alpha;           /* Newton: by how much a side's sum is moved towards 0 */
+    double lowest, highest, value; /* Newton: the range of a side's value, and the node's own */
+    double min_weight; /* of a side: the caller's limit, or the least that is not nothing */
     int64_t min_rows;
     double weight_unit;  /* the caller's weight per unit */
     double hessian_unit; /* Newton: the same for hessians with lambda added */
@@ -81,9 +83,12 @@ typedef struct {
     const ranked_target *ranked; /* absolute error: per target, the rows in its order */
     const uint32_t *ranks;       /* per target, each row's place there */
 
-    fs_score score; /* custom */
+    const fs_objective *objective;
+    /* Custom: */
     void *score_context;
-    const double *sum_units; /* custom: the caller's sum per unit */
+    const double *sum_units; /* per dimension, the caller's sum per unit */
+    const int64_t *places;   /* per dimension, which of the caller's sums it is */
+    int32_t n_scored;        /* the caller's sums; 0 under any other criterion */
 } statistics;
 
 /* A gain is nearly a squared length, so rounding moves its root by a share of the scale's root. */
@@ -149,4 +154,10 @@ INLINE void fold(const statistics *stats, const int64_t *group, side *out) {
     }
     for (int32_t t = 0; classes && t < stats->n_dims; t++) weight += out->sums[t];
     out->weight = weight;
+}
+
+static inline int32_t commonest_class(int32_t n_classes, const double *sums) {
+    int32_t best = 0;
+    for (int32_t t = 1; t < n_classes; t++) best = sums[t] > sums[best] ? t : best;
+    return best;
 }

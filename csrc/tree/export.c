@@ -12,27 +12,7 @@
             __VA_ARGS__;                                                                           \
         }
 
-int64_t count_nodes(const grown_tree *tree) {
-    int64_t n = 0;
-    for (int32_t i = 0; i < tree->n_lists; i++) n += tree->lists[i].n_records;
-    return n;
-}
-
-uint32_t routes_taken(const grown_tree *tree) { return tree->routes; }
-
-int64_t count_levels(const grown_tree *tree) {
-    int64_t n = 0;
-    for (int32_t i = 0; i < tree->n_lists; i++) n += tree->lists[i].n_levels;
-    return n;
-}
-
-bool has_plain_rules(const grown_tree *tree) {
-    for (int32_t i = 0; i < tree->n_lists; i++)
-        if (tree->lists[i].n_levels || tree->lists[i].has_limits) return false;
-    return true;
-}
-
-void free_tree(grown_tree *tree) {
+void free_grown(grown_tree *tree) {
     for (int32_t i = 0; tree && i < tree->n_lists; i++) {
         buffer_free(&tree->lists[i].splits);
         buffer_free(&tree->lists[i].levels);
@@ -72,7 +52,7 @@ static const split_record *split_of(const node_list *list, const node_record *r,
 
 /* Leaves and splits come in no order that could be foreseen, so nothing here branches on that. */
 static inline void write_node(const node_record *r, const split_record *split, const links *nodes,
-                              int32_t at, const tree_arrays *out) {
+                              int32_t at, bool keeps_lower, const fs_tree *out) {
     const int64_t i = nodes[at].number;
     const int32_t at_leaf = -!nodes[at].children[0];
     out->left[i] = (int32_t)(i + 1) | at_leaf;
@@ -80,7 +60,7 @@ static inline void write_node(const node_record *r, const split_record *split, c
     out->feature[i] = split->feature;
     out->rule[i] = split->rule;
     out->threshold[i] = split->threshold;
-    if (has_limit(split->rule) || out->wants_lower) out->limit[i] = split->limit.integer;
+    if (has_limit(split->rule) || keeps_lower) out->limit[i] = split->limit.integer;
     out->missing_left[i] = split->missing_left;
     out->exact[i] = split->exact;
     if (out->n_levels) {
@@ -95,8 +75,8 @@ static inline void write_node(const node_record *r, const split_record *split, c
     out->impurity[i] = r->impurity;
 }
 
-static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
-                        const tree_arrays *out) {
+static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts, bool keeps_lower,
+                        const fs_tree *out) {
     for (int32_t l = 0; l < tree->n_lists; l++)
         starts[l + 1] = starts[l] + (int32_t)tree->lists[l].n_records;
     FOR_EACH_RECORD(
@@ -107,7 +87,7 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
     number_in_preorder(nodes);
     int64_t passed = 0;
     FOR_EACH_RECORD(tree, {
-        write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, out);
+        write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, keeps_lower, out);
         const double *values = tree->lists[list].values.data;
         const int32_t *labels = tree->lists[list].labels.data;
         if (!index) passed = 0;
@@ -116,7 +96,7 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
                 values[passed];
     });
     if (!out->n_levels) return;
-    for (int64_t i = 1, n = 2 * count_nodes(tree); i < n; i++)
+    for (int64_t i = 1, n = 2 * out->n_nodes; i < n; i++)
         out->level_ends[i] += out->level_ends[i - 1];
     FOR_EACH_RECORD(tree, {
         const split_record *split = split_of(&tree->lists[list], r, nodes[at]);
@@ -128,13 +108,26 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts,
     });
 }
 
-fs_status export_tree(const grown_tree *tree, const tree_arrays *out) {
-    links *nodes = calloc((size_t)count_nodes(tree), sizeof *nodes);
+fs_status export_tree(const grown_tree *tree, int64_t n_values, const fs_growth *options,
+                      fs_tree **out) {
+    int64_t n_nodes = 0, n_levels = 0;
+    bool plain = !options->keeps_lower;
+    for (const node_list *list = tree->lists; list < tree->lists + tree->n_lists; list++) {
+        n_nodes += list->n_records;
+        n_levels += list->n_levels;
+        plain &= !list->n_levels && !list->has_limits;
+    }
+    if (options->max_values && n_nodes * n_values > options->max_values) return FS_TOO_LARGE;
+    links *nodes = calloc((size_t)n_nodes, sizeof *nodes);
     int32_t *starts = calloc((size_t)tree->n_lists + 1, sizeof *starts);
-    fs_status status = nodes && starts ? FS_OK : FS_NO_MEMORY;
-    const tree_arrays own = *out; /* local, so that it stays in registers */
-    if (status == FS_OK) write_nodes(tree, nodes, starts, &own);
+    if ((*out = nodes && starts ? new_tree(n_nodes, n_values, n_levels, plain) : NULL)) {
+        fs_tree own; /* local, so that it stays in registers */
+        memcpy(&own, *out, sizeof own);
+        write_nodes(tree, nodes, starts, options->keeps_lower, &own);
+        /* There was room for the levels of splits that were never made. */
+        if (n_levels) (*out)->n_levels = own.level_ends[2 * n_nodes - 1];
+    }
     free(nodes);
     free(starts);
-    return status;
+    return *out ? FS_OK : FS_NO_MEMORY;
 }

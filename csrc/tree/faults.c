@@ -5,14 +5,14 @@
 static const char NOT_PREORDER[] = "the nodes are not a tree in preorder";
 static const char BAD_LEVELS[] = "a node's levels are out of range";
 
-static int64_t last_below(const tree_arrays *tree, int64_t node) {
+static int64_t last_below(const fs_tree *tree, int64_t node) {
     while (tree->rule[node] != FS_NO_SPLIT) node = tree->right[node];
     return node;
 }
 
 /* The nodes after `node` must be sound. No two left children then share a way down, so checking
  * all nodes takes linear time. */
-static const char *fault_in_links(const tree_arrays *tree, int64_t node, int64_t n_nodes) {
+static const char *fault_in_links(const fs_tree *tree, int64_t node, int64_t n_nodes) {
     const int64_t left = tree->left[node], right = tree->right[node];
     if (tree->rule[node] > FS_LEVELS || tree->missing_left[node] > 1)
         return "a node has an unknown rule";
@@ -33,7 +33,7 @@ static bool suits(fs_rule rule, double threshold, cell_meaning meaning, int32_t 
     }
 }
 
-static const char *fault_in_rule(const tree_arrays *tree, int64_t node, int32_t n_features,
+static const char *fault_in_rule(const fs_tree *tree, int64_t node, int32_t n_features,
                                  const coded_features *coded) {
     const int32_t feature = tree->feature[node];
     const int64_t at = lower_bound(coded->indices, coded->count, feature);
@@ -53,8 +53,8 @@ static const char *fault_in_rule(const tree_arrays *tree, int64_t node, int32_t 
     return NULL;
 }
 
-const char *find_fault(const tree_arrays *tree, int64_t n_nodes, int32_t n_features,
-                       const coded_features *coded) {
+const char *find_fault(const fs_tree *tree, int32_t n_features, const coded_features *coded) {
+    const int64_t n_nodes = tree->n_nodes;
     const char *fault = tree->level_ends[2 * n_nodes - 1] == tree->n_levels ? NULL : BAD_LEVELS;
     for (int64_t node = n_nodes - 1; !fault && node >= 0; node--)
         if (!(fault = fault_in_links(tree, node, n_nodes)))

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "tree/gap.h"
-#include "tree/grow.h"
+#include "tree/nodes.h"
 
 typedef struct {
     int32_t list, index; /* list -1 for none */
@@ -35,11 +35,15 @@ typedef struct {
     bool has_limits;
 } node_list;
 
-struct grown_tree {
+typedef struct {
     int32_t n_lists;
-    uint32_t routes; /* as fs_node_routes gives them */
     node_list lists[];
-};
+} grown_tree;
+
+/* Makes the finished tree. */
+fs_status export_tree(const grown_tree *tree, int64_t n_values, const fs_growth *options,
+                      fs_tree **out);
+void free_grown(grown_tree *tree);
 
 static inline fs_status record_node(node_list *list, node_id parent, bool is_right,
                                     const fs_summary *summary) {

@@ -1,7 +1,7 @@
 /* A finished tree's nodes. */
 #pragma once
 
-#include "fastsplit.h"
+#include "base/common.h"
 
 /* Each field's name, its type in C and in NumPy, and how many entries it has. Nodes are in
  * preorder, and a leaf has -1 for its children and feature. Python learns the fields from this
@@ -12,7 +12,7 @@
     FIELD(feature, int32_t, "i4", PER_NODE)                                                        \
     FIELD(rule, uint8_t, "u1", PER_NODE)                                                           \
     FIELD(threshold, double, "f8", PER_NODE)                                                       \
-    /* The bits of fs_split.limit. */                                                              \
+    /* The bits of fs_split.limit, or under a rule without one, perhaps of fs_split.lower. */      \
     FIELD(limit, int64_t, "i8", PER_SPECIAL_NODE)                                                  \
     FIELD(missing_left, uint8_t, "?", PER_NODE)                                                    \
     FIELD(exact, uint8_t, "?", PER_NODE)                                                           \
@@ -33,27 +33,44 @@
 /* The special fields may be absent from a tree whose rules are all plain thresholds. */
 typedef enum { PER_NODE, PER_SPECIAL_NODE, PER_SPECIAL_SIDE, PER_VALUE, PER_LEVEL } field_length;
 
-typedef struct {
+/* It starts one block of memory, which also holds its arrays. */
+struct fs_tree {
 #define MEMBER(name, type, dtype, length) type *name;
     EACH_NODE_FIELD(MEMBER)
-    int64_t n_values, n_levels;
-    int32_t wants_lower; /* under a rule without a limit, `limit` is to get fs_split.lower */
-} tree_arrays;
+    int64_t n_nodes, n_values, n_levels;
+    int64_t n_bytes; /* of the whole block */
+    int32_t n_features;
+    _Atomic(struct walker *) walker; /* made when it is first needed */
+};
 
 typedef struct {
     const char *name, *dtype;
-    int64_t item_size, offset; /* the second is that of its pointer in a tree_arrays */
+    int64_t item_size, offset; /* the second is that of its pointer in a fs_tree */
     field_length length;
 } node_field;
 
 #define DESCRIPTION(name, type, dtype, length)                                                     \
-    {#name, dtype, sizeof(type), offsetof(tree_arrays, name), length},
+    {#name, dtype, sizeof(type), offsetof(fs_tree, name), length},
 static const node_field NODE_FIELDS[] = {EACH_NODE_FIELD(DESCRIPTION)};
 enum { N_NODE_FIELDS = sizeof NODE_FIELDS / sizeof *NODE_FIELDS };
 
-static inline void **field_of(tree_arrays *tree, int index) {
+static inline void **field_of(fs_tree *tree, int index) {
     return (void **)((char *)tree + NODE_FIELDS[index].offset);
 }
+
+static inline int64_t field_size(const fs_tree *tree, int index) {
+    const field_length length = NODE_FIELDS[index].length;
+    return length == PER_LEVEL ? tree->n_levels
+                               : tree->n_nodes * (length == PER_VALUE          ? tree->n_values
+                                                  : length == PER_SPECIAL_SIDE ? 2
+                                                                               : 1);
+}
+
+/* A tree of zeros, or NULL without memory. With `plain`, the special fields are absent. */
+fs_tree *new_tree(int64_t n_nodes, int64_t n_values, int64_t n_levels, bool plain);
+
+/* A node's split, with the rule FS_NO_SPLIT at a leaf. */
+fs_split split_at(const fs_tree *tree, int64_t node);
 
 /* How a feature's cells stand for its values, which decides the rules that suit it. */
 typedef enum { AS_NUMBERS, AS_TICKS, AS_CODES, AS_RANKS } cell_meaning;
@@ -65,5 +82,4 @@ typedef struct {
 } coded_features;
 
 /* What keeps arrays of the right lengths from being a tree that is safe to use, or NULL. */
-const char *find_fault(const tree_arrays *tree, int64_t n_nodes, int32_t n_features,
-                       const coded_features *coded);
+const char *find_fault(const fs_tree *tree, int32_t n_features, const coded_features *coded);

@@ -5,7 +5,8 @@
  * search. */
 #pragma once
 
-#include "base/common.h"
+#include <stdlib.h>
+
 #include "tree/nodes.h"
 
 typedef struct {
@@ -21,16 +22,4 @@ static fs_status open_sides(side_column *sides, int64_t n_rows) {
 static void close_sides(side_column *sides) {
     fs_table_free(sides->table);
     free(sides->cells);
-}
-
-static fs_split planned_split(const tree_arrays *plan, int32_t at) {
-    fs_split split = {plan->rule[at], plan->feature[at], plan->missing_left[at],
-                      plan->threshold[at]};
-    if (plan->limit) split.limit.integer = split.lower.integer = plan->limit[at];
-    if (split.rule != FS_LEVELS) return split;
-    const int64_t *ends = plan->level_ends + 2 * (int64_t)at, start = at ? ends[-1] : 0;
-    split.levels = plan->levels + start;
-    split.n_left_levels = (int32_t)(ends[0] - start);
-    split.n_right_levels = (int32_t)(ends[1] - ends[0]);
-    return split;
 }

@@ -20,8 +20,11 @@ from fastsplit._tree.decision_paths import Paths
 from fastsplit._tree.grow import grow_tree
 from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.tree import Tree
+lazy from fastsplit._io.load import load
 lazy from fastsplit._study.compare import ComparisonReport, compare_criteria
 lazy from fastsplit._study.timing_report import TimingReport, time_criteria
+lazy from fastsplit._tree.bagging import grow_forest
+lazy from fastsplit._tree.forest import Forest
 
 keep_old_names()
 
@@ -36,6 +39,7 @@ def __getattr__(name: str) -> ModuleType:
 __all__ = [
     "ComparisonReport",
     "CustomCriterion",
+    "Forest",
     "GainCurve",
     "Leaf",
     "Newton",
@@ -54,9 +58,11 @@ __all__ = [
     "get_cmake_dir",
     "get_include",
     "get_library_dir",
+    "grow_forest",
     "grow_tree",
     "impurity",
     "information_gain",
+    "load",
     "show_config",
     "time_criteria",
 ]

@@ -3,11 +3,13 @@ from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "fastsplit.h" nogil:
-    enum: FS_INTERFACE_VERSION, FS_MAX_ROWS
+    enum: FS_INTERFACE_VERSION, FS_MAX_ROWS, FS_MAX_CONVEX_SUMS
 
     ctypedef enum fs_status:
         FS_OK, FS_NO_MEMORY, FS_CANCELLED, FS_BAD_ARGUMENT, FS_BAD_ROW, FS_BAD_FEATURE
-        FS_BAD_WEIGHT, FS_NO_WEIGHT, FS_BAD_TARGET, FS_SCATTERED_LABELS
+        FS_BAD_WEIGHT, FS_NO_WEIGHT, FS_BAD_TARGET, FS_SCATTERED_LABELS, FS_BAD_SIZE, FS_BAD_COLUMN
+        FS_BAD_CRITERION, FS_BAD_LIMIT, FS_BAD_CONSTRAINT, FS_WRONG_TABLE, FS_NODE_NOT_READY
+        FS_BAD_VALUE, FS_TOO_LARGE
 
     ctypedef enum fs_isa:
         FS_PORTABLE, FS_NEON, FS_AVX2, FS_AVX512
@@ -42,7 +44,7 @@ cdef extern from "fastsplit.h" nogil:
 
     ctypedef enum fs_criterion:
         FS_GINI, FS_ENTROPY, FS_MISCLASSIFICATION, FS_SQUARED_ERROR, FS_NEWTON, FS_CUSTOM
-        FS_POISSON, FS_ABSOLUTE_ERROR
+        FS_POISSON, FS_ABSOLUTE_ERROR, FS_CUSTOM_CLASSES
 
     ctypedef struct fs_criterion_info:
         const char *name
@@ -54,6 +56,8 @@ cdef extern from "fastsplit.h" nogil:
 
     ctypedef double (*fs_score)(const double *left, const double *right,
                                 void *context) noexcept nogil
+
+    ctypedef void (*fs_node_function)(const double *sums, void *context, double *out) noexcept nogil
 
     ctypedef struct fs_objective:
         size_t size
@@ -68,6 +72,14 @@ cdef extern from "fastsplit.h" nogil:
         double reg_lambda
         fs_score score
         void *score_context
+        double reg_alpha
+        int32_t is_convex
+        int32_t is_total
+        fs_node_function prepare
+        int32_t n_state
+        int32_t n_values
+        fs_node_function value
+        const fs_table *sparse_targets
 
     ctypedef struct fs_summary:
         int64_t n_rows
@@ -125,6 +137,30 @@ cdef extern from "fastsplit.h" nogil:
         double lowest
         double highest
 
+    ctypedef struct fs_tree
+
+    ctypedef struct fs_growth:
+        size_t size
+        const uint32_t *rows
+        int64_t n_rows
+        const fs_search *search
+        int32_t max_features
+        int64_t max_depth
+        int64_t max_leaves
+        int64_t min_rows_split
+        double min_gain
+        double min_weighted_gain
+        int64_t max_values
+        const fs_tree *plan
+        int32_t keeps_lower
+        int64_t *leaves
+
+    ctypedef struct fs_tree_node:
+        int64_t left
+        int64_t right
+        fs_summary summary
+        fs_split split
+
 
 # These are not `extern`, so Cython fetches their addresses from the module fastsplit.capi on
 # import, and a caller has nothing to link.
@@ -164,3 +200,18 @@ cdef fs_status fs_node_set_branch(
 cdef fs_status fs_node_divide(
     fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage) noexcept nogil
 cdef void fs_heritage_free(fs_node *node, fs_heritage *heritage) noexcept nogil
+cdef fs_status fs_goes_left(
+    const fs_table *table, const fs_split *split, int64_t row, int32_t *left) noexcept nogil
+cdef fs_status fs_tree_grow(
+    fs_node *node, const fs_table *table, const fs_objective *objective, const fs_growth *growth,
+    fs_tree **tree) noexcept nogil
+cdef void fs_tree_free(fs_tree *tree) noexcept nogil
+cdef int64_t fs_tree_size(const fs_tree *tree) noexcept nogil
+cdef fs_status fs_tree_describe(
+    const fs_tree *tree, int64_t index, fs_tree_node *node) noexcept nogil
+cdef fs_status fs_tree_apply(
+    const fs_tree *tree, const fs_table *table, const fs_host *host,
+    int64_t *leaves) noexcept nogil
+cdef fs_status fs_tree_predict(
+    const fs_tree *tree, const fs_table *table, const fs_host *host,
+    double *values) noexcept nogil

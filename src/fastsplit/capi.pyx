@@ -37,3 +37,18 @@ cdef extern from "fastsplit.h" nogil:
     fs_status fs_node_divide(
         fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage)
     void fs_heritage_free(fs_node *node, fs_heritage *heritage)
+    fs_status fs_goes_left(
+        const fs_table *table, const fs_split *split, int64_t row, int32_t *left)
+    fs_status fs_tree_grow(
+        fs_node *node, const fs_table *table, const fs_objective *objective,
+        const fs_growth *growth, fs_tree **tree)
+    void fs_tree_free(fs_tree *tree)
+    int64_t fs_tree_size(const fs_tree *tree)
+    fs_status fs_tree_describe(
+        const fs_tree *tree, int64_t index, fs_tree_node *node)
+    fs_status fs_tree_apply(
+        const fs_tree *tree, const fs_table *table, const fs_host *host,
+        int64_t *leaves)
+    fs_status fs_tree_predict(
+        const fs_tree *tree, const fs_table *table, const fs_host *host,
+        double *values)

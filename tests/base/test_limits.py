@@ -68,7 +68,7 @@ REFUSED = {
     "fs.grow_tree(range(10**6), np.arange(10**6) % 50_000)": "y needs 50,000 values in each of",
     "fs.grow_tree(own(10**5)[0], np.arange(10**5) % 20_000, 'entropy')": "limit for a tree is",
     "RandomForestClassifier(10**4).fit(own(10**4)[0], np.arange(10**4) % 500)": (
-        "limit for each of n_estimators=10000 trees"
+        "limit for each of 10,000 trees (n_estimators"
     ),
 }
 ANSWERED = {

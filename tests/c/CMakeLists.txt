@@ -13,10 +13,9 @@ set_directory_properties(PROPERTIES COMPILE_OPTIONS "${watch}")
 add_subdirectory(${root} library EXCLUDE_FROM_ALL)
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "")
 
-# The library and the trees again, as one archive, so that a test sees every allocation site.
+# The library again, as one archive, so that a test sees every allocation site.
 get_target_property(library_sources fastsplit SOURCES)
-file(GLOB tree_sources CONFIGURE_DEPENDS ${root}/csrc/tree/*.c ${root}/csrc/predict/*.c)
-add_library(core STATIC ${library_sources} ${tree_sources})
+add_library(core STATIC ${library_sources})
 target_compile_definitions(core PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_DEFINITIONS>)
 target_compile_options(core PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_OPTIONS>)
 target_include_directories(core PUBLIC ${root}/csrc ${root}/csrc/include)

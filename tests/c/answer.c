@@ -33,8 +33,8 @@ fs_status open_table(const problem *p, const engine *e, fs_table **table) {
 
 answer solve_with(const problem *p, const engine *e, const fs_table *table, fs_node *node) {
     answer a = {0};
-    a.status =
-        p->question == TREE ? answer_tree(&a, p, e, table) : answer_splits(&a, p, e, table, node);
+    a.status = p->question == TREE ? answer_tree(&a, p, e, table, node)
+                                   : answer_splits(&a, p, e, table, node);
     NOTE(&a, a.status);
     return a;
 }

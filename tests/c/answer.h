@@ -31,7 +31,6 @@ typedef struct {
 
 fs_status open_table(const problem *p, const engine *e, fs_table **table);
 
-/* Trees make their own nodes, and ignore `node`. */
 answer solve_with(const problem *p, const engine *e, const fs_table *table, fs_node *node);
 
 /* The same, with a table and a node of its own. */
@@ -47,7 +46,8 @@ void note_bits(answer *a, const char *name, uint64_t bits);
 void note_real(answer *a, const char *name, double x);
 fs_status answer_splits(answer *a, const problem *p, const engine *e, const fs_table *table,
                         fs_node *node);
-fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table);
+fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table,
+                      fs_node *node);
 
 #define NOTE(a, integer) note_bits(a, #integer, (uint64_t)(integer))
 #define NOTE_REAL(a, x) note_real(a, #x, x)

@@ -3,7 +3,6 @@
 #include "base/common.h"
 #include "predict/walk.h"
 #include "require.h"
-#include "tree/grow.h"
 
 enum { MAX_ARRAYS = 48 };
 
@@ -18,20 +17,8 @@ static void *zeros(pool *memory, int64_t count, size_t size) {
     return memory->arrays[memory->n_arrays++] = array;
 }
 
-static tree_arrays make_arrays(pool *memory, const grown_tree *tree, const fs_objective *o) {
-    int64_t n = count_nodes(tree);
-    tree_arrays t = {.n_levels = count_levels(tree), .wants_lower = true};
-    t.n_values = o->criterion == FS_NEWTON ? 1 : o->n_classes ? o->n_classes : o->n_targets;
-#define MAKE(name, count) t.name = zeros(memory, count, sizeof *t.name)
-    MAKE(left, n), MAKE(right, n), MAKE(feature, n), MAKE(threshold, n), MAKE(rule, n);
-    MAKE(missing_left, n), MAKE(exact, n), MAKE(limit, n), MAKE(n_samples, n), MAKE(weight, n);
-    MAKE(impurity, n), MAKE(gain, n), MAKE(narrow, n), MAKE(value, n * t.n_values);
-    MAKE(precision, n), MAKE(level_ends, 2 * n), MAKE(levels, t.n_levels);
-#undef MAKE
-    return t;
-}
-
-static void note_nodes(answer *a, const tree_arrays *t, int64_t n) {
+static void note_nodes(answer *a, const fs_tree *t) {
+    const int64_t n = fs_tree_size(t);
     for (int64_t i = 0; i < n; i++) {
         NOTE(a, t->n_samples[i]);
         NOTE_REAL(a, t->weight[i]);
@@ -64,53 +51,58 @@ static walk_rows rows_to_walk(const problem *p, table_form form) {
     return rows;
 }
 
-static fs_status note_walks(answer *a, const problem *p, const engine *e, const tree_arrays *t,
-                            int64_t n_nodes, const walker *w, pool *memory) {
+/* Walks the rows as Python does, and through the public calls. Growing gave `grown_leaves`. */
+static fs_status note_walks(answer *a, const problem *p, const engine *e, const fs_table *table,
+                            const fs_tree *t, const int64_t *grown_leaves, pool *memory) {
+    const walker *w = walker_of(t);
+    if (!w) return FS_NO_MEMORY;
     walk_rows rows = rows_to_walk(p, e->form);
-    int64_t *leaves = zeros(memory, p->n_rows, sizeof *leaves);
-    int64_t *arrivals = zeros(memory, n_nodes, sizeof *arrivals);
+    int64_t *leaves = zeros(memory, p->n_rows, sizeof *leaves),
+            *applied = zeros(memory, p->n_rows, sizeof *leaves);
+    int64_t *arrivals = zeros(memory, t->n_nodes, sizeof *arrivals);
+    double *predicted = zeros(memory, p->n_rows * t->n_values, sizeof *predicted);
     tree_values values = {(const double *[]){t->value, t->value}, t->n_values,
                           zeros(memory, p->n_rows * t->n_values, sizeof(double))};
     TRY(find_leaves(w, &rows, &e->host, leaves));
     TRY(sum_values((const walker *[]){w, w}, 2, &rows, &e->host, &values));
+    TRY(fs_tree_apply(t, table, &e->host, applied));
+    TRY(fs_tree_predict(t, table, NULL, predicted));
     for (int64_t row = 0; row < p->n_rows; row++) {
         NOTE(a, leaves[row]);
         NOTE_REAL(a, values.sums[row * t->n_values]);
+        NOTE_REAL(a, predicted[row * t->n_values]);
+        EXPECT(a, applied[row] == leaves[row]);
+    }
+    for (int64_t i = 0; i < (p->rows ? p->n_listed_rows : p->n_rows); i++) {
+        const int64_t row = p->rows ? p->rows[i] : i;
+        EXPECT(a, grown_leaves[row] == leaves[row]);
         arrivals[leaves[row]]++;
     }
-    for (int64_t i = 0; !p->objective.weights && i < n_nodes; i++)
+    for (int64_t i = 0; !p->objective.weights && i < t->n_nodes; i++)
         EXPECT(a, arrivals[i] == (t->left[i] < 0 ? t->n_samples[i] : 0));
     return FS_OK;
 }
 
-static fs_status note_tree(answer *a, const problem *p, const engine *e, const grown_tree *tree,
-                           pool *memory, tree_arrays *t) {
-    *t = make_arrays(memory, tree, &p->objective);
-    TRY(export_tree(tree, t));
-    note_nodes(a, t, count_nodes(tree));
-    walker *w = new_walker(t, count_nodes(tree));
-    fs_status status = w ? note_walks(a, p, e, t, count_nodes(tree), w, memory) : FS_NO_MEMORY;
-    free_walker(w);
-    return status;
-}
-
-fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table) {
-    growth_options options = p->growth;
-    options.isa = e->isa;
-    options.route = e->route;
-    options.executor = e->host;
-    if (e->form != PLAIN && p->sparse.row_starts) options.sparse = &p->sparse;
+fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table,
+                      fs_node *node) {
     pool memory = {0};
-    tree_arrays rounds[2];
+    fs_search search = p->search;
+    search.route = e->route;
+    search.host = e->host;
+    fs_growth options = p->growth;
+    options.search = &search;
+    options.leaves = zeros(&memory, p->n_rows, sizeof *options.leaves);
+    fs_tree *trees[2] = {0};
     fs_status status = FS_OK;
     /* Some trees are grown a second time, from their own rules. */
-    for (int i = 0; i < (options.seed % 4 ? 1 : 2) && status == FS_OK; i++) {
-        grown_tree *tree;
-        options.plan = i ? rounds : NULL;
-        status = grow_tree(table, p->n_columns, &p->objective, &options, &tree);
-        if (status == FS_OK) status = note_tree(a, p, e, tree, &memory, &rounds[i]);
-        free_tree(tree);
+    for (int i = 0; i < (search.seed % 4 ? 1 : 2) && status == FS_OK; i++) {
+        fs_tree *tree;
+        options.plan = trees[0];
+        if ((status = fs_tree_grow(node, table, &p->objective, &options, &tree)) != FS_OK) break;
+        note_nodes(a, trees[i] = tree);
+        status = note_walks(a, p, e, table, tree, options.leaves, &memory);
     }
+    for (int i = 0; i < 2; i++) fs_tree_free(trees[i]);
     while (memory.n_arrays) free(memory.arrays[--memory.n_arrays]);
     return status;
 }

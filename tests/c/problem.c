@@ -5,6 +5,7 @@
 
 #include "columns.h"
 #include "require.h"
+#include "table/cells.h"
 
 enum { MAX_RECIPES = 6, MAX_SMALL_CELLS = 1 << 16, LARGE_CELLS = 2200000 };
 
@@ -165,7 +166,8 @@ static void make_labels(maker *m, fs_column *targets) {
     choices *c = m->choices;
     int32_t n = ONE_OF(c, int32_t, 2, 2, 2, 3, 3, 4, 7, 12, 20, 70, 300, 5000);
     if (m->size == LARGE || m->problem->question == TREE) n = n > 70 ? 5 : n;
-    bool codes = o->n_targets > 1 || m->problem->question == TREE || one_in(c, 2);
+    bool codes = o->n_targets > 1 || m->problem->question == TREE ||
+                 o->criterion == FS_CUSTOM_CLASSES || one_in(c, 2);
     m->problem->n_labels = n;
     o->n_classes = codes ? n * o->n_targets : 0;
     for (int32_t t = 0; t < o->n_targets; t++) {
@@ -208,6 +210,46 @@ static double imbalance(const double *left, const double *right, void *context) 
     return left[0] == right[0] ? -1 : fmin(fabs(left[0]), fabs(right[0]));
 }
 
+/* Convex: how far the first sum on the left is from half the node's, which `state` holds. */
+static double lopsidedness(const double *left, const double *right, void *state) {
+    (void)right;
+    return fabs(left[0] - *(double *)state);
+}
+
+static void halve_first(const double *sums, void *context, double *out) {
+    (void)context;
+    *out = isfinite(*sums) ? *sums / 2 : 0;
+}
+
+/* Each row stores its first target in some of the columns. */
+static void make_sparse_targets(maker *m) {
+    problem *p = m->problem;
+    fs_objective *o = &p->objective;
+    o->n_targets = 9;
+    int64_t *starts = NEW(p, int64_t, p->n_rows + 1), n = *starts = 0;
+    int32_t *columns = NEW(p, int32_t, 3 * p->n_rows);
+    double *values = NEW(p, double, 3 * p->n_rows);
+    for (int64_t i = 0; i < p->n_rows; starts[++i] = n)
+        for (int32_t j = choose(&m->noise, 12); j < o->n_targets; j += 3 + choose(&m->noise, 6)) {
+            values[n] = read_number(o->targets, i);
+            columns[n++] = j;
+        }
+    const fs_sparse matrix = {starts, columns, {values, sizeof *values, FS_FLOAT64}, n};
+    REQUIRE(fs_table_new_sparse(&matrix, o->n_targets, p->n_rows, &p->sparse_targets) == FS_OK);
+    o->sparse_targets = p->sparse_targets;
+}
+
+static void make_custom(maker *m) {
+    fs_objective *o = &m->problem->objective;
+    o->is_convex = one_in(m->choices, 2);
+    o->is_total = one_in(m->choices, 2);
+    o->score = o->is_convex ? lopsidedness : imbalance;
+    o->prepare = o->is_convex ? halve_first : NULL;
+    o->n_state = o->n_values = 1;
+    if (o->criterion == FS_CUSTOM && one_in(m->choices, 3)) o->value = halve_first;
+    if (o->criterion == FS_CUSTOM && one_in(m->choices, 3)) make_sparse_targets(m);
+}
+
 static void make_objective(maker *m) {
     fs_objective *o = &m->problem->objective;
     choices *c = m->choices;
@@ -215,10 +257,10 @@ static void make_objective(maker *m) {
     o->n_rows = m->problem->n_rows;
     o->n_targets = ONE_OF(c, int32_t, 1, 1, 1, 1, 1, 1, 2, 7);
     if (o->criterion == FS_NEWTON) o->n_targets = 2;
-    if (o->criterion == FS_MISCLASSIFICATION) o->n_targets = 1;
+    if (o->criterion == FS_MISCLASSIFICATION || o->criterion == FS_CUSTOM_CLASSES) o->n_targets = 1;
     fs_column *targets = NEW(m->problem, fs_column, o->n_targets);
     o->targets = targets;
-    if (o->criterion <= FS_MISCLASSIFICATION) {
+    if (fs_describe_criterion(o->criterion)->classifies) {
         make_labels(m, targets);
     } else {
         for (int32_t t = 0; t < o->n_targets; t++)
@@ -231,7 +273,8 @@ static void make_objective(maker *m) {
     o->min_rows_leaf = ONE_OF(c, int64_t, 1, 1, 1, 1, 0, 2, 5, o->n_rows / 8, o->n_rows / 2);
     o->min_weight_leaf = ONE_OF(c, double, 0, 0, 0, 0, 0, 1e-3, 3, (double)o->n_rows / 4);
     o->reg_lambda = ONE_OF(c, double, 0, 1, 1, 1e-6, 1e30);
-    o->score = imbalance;
+    o->reg_alpha = ONE_OF(c, double, 0, 0, 0.5, 20, 1e-9);
+    if (o->criterion == FS_CUSTOM || o->criterion == FS_CUSTOM_CLASSES) make_custom(m);
 }
 
 /* ---- The question ---- */
@@ -239,7 +282,7 @@ static void make_objective(maker *m) {
 static const int8_t *make_directions(maker *m) {
     problem *p = m->problem;
     const fs_objective *o = &p->objective;
-    bool allowed = o->n_targets == 1 && o->criterion != FS_CUSTOM &&
+    bool allowed = (o->n_targets == 1 || o->criterion == FS_NEWTON) && !o->score &&
                    (o->criterion > FS_MISCLASSIFICATION || o->n_classes == 2);
     if (!one_in(m->choices, 4) || !allowed) return NULL;
     int8_t *directions = NEW(p, int8_t, p->n_columns);
@@ -278,7 +321,8 @@ static void make_search(maker *m) {
 static void make_growth(maker *m) {
     problem *p = m->problem;
     choices *c = m->choices;
-    growth_options *g = &p->growth;
+    fs_growth *g = &p->growth;
+    *g = (fs_growth){sizeof *g, p->rows, p->n_listed_rows, .keeps_lower = true};
     int64_t cells = p->n_rows * p->n_columns;
     g->max_depth = 1 + choose(c, m->size == LARGE ? 4 : cells > 4000 ? 8 : 40);
     g->min_rows_split = ONE_OF(c, int64_t, 2, 2, 10);
@@ -286,18 +330,13 @@ static void make_growth(maker *m) {
     g->min_gain = ONE_OF(c, double, 0, 0, 0, 0.01);
     g->min_weighted_gain = ONE_OF(c, double, 0, 0, 0, 0.001);
     g->max_features = one_in(c, 2) ? choose(c, p->n_columns) : 0;
-    g->seed = p->search.seed;
-    g->random = p->search.random;
-    g->monotone = p->search.monotone;
-    g->columns = p->plain;
-    g->n_columns = p->n_columns;
 }
 
 problem make_problem(choices *c, problem_size size) {
     problem p = {ONE_OF(c, question, BEST_SPLIT, BEST_SPLIT, BEST_SPLIT, BEST_SPLIT, EACH_SPLIT,
                         EACH_SPLIT, TREE, TREE, TREE, CURVE)};
     p.objective.criterion = one_in(c, 2)
-                                ? (fs_criterion)choose(c, FS_ABSOLUTE_ERROR + 1)
+                                ? (fs_criterion)choose(c, FS_CUSTOM_CLASSES + 1)
                                 : ONE_OF(c, fs_criterion, FS_GINI, FS_ENTROPY, FS_SQUARED_ERROR);
     maker m = {&p, c, {(uint64_t)choose(c, 1 << 24)}, .size = size};
     choose_shape(&m);
@@ -330,6 +369,7 @@ void describe_problem(const problem *p) {
 }
 
 void free_problem(problem *p) {
+    fs_table_free(p->sparse_targets);
     for (int32_t i = 0; i < p->n_blocks; i++) free(p->blocks[i].bytes);
     free(p->blocks);
 }

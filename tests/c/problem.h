@@ -2,7 +2,7 @@
 #pragma once
 
 #include "choices.h"
-#include "tree/grow.h"
+#include "fastsplit.h"
 
 typedef enum { BEST_SPLIT, EACH_SPLIT, CURVE, TREE } question;
 
@@ -29,7 +29,8 @@ typedef struct {
     uint32_t *rows;   /* or NULL */
     int64_t n_listed_rows;
     fs_search search;
-    growth_options growth;
+    fs_growth growth; /* all but its `search` and `leaves` */
+    fs_table *sparse_targets;
     block *blocks; /* all the memory, in pieces of just the size needed */
     int32_t n_blocks;
 } problem;

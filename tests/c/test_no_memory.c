@@ -39,7 +39,7 @@ static void refuse_once(const problem *p, const engine *e, const answer *expecte
             free_answer(&first);
         else
             require_same(p, e, expected, first); /* it found another way */
-        if (p->question != TREE) require_same(p, e, expected, solve_with(p, e, table, node));
+        require_same(p, e, expected, solve_with(p, e, table, node));
     }
     fs_node_free(node);
     if (status == FS_OK) fs_table_free(table);

@@ -16,7 +16,7 @@ from engines import on_every_engine
 import fastsplit as fs
 from fastsplit._base import threads
 from fastsplit._study.sample_data import make_sample
-from fastsplit._tree.grow import Grower
+from fastsplit._tree.grower import Grower
 from fastsplit.estimators import (
     DecisionTreeClassifier,
     ExtraTreesClassifier,

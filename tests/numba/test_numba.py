@@ -188,7 +188,7 @@ def test_bad_types(options, message):
         ({"feature": 2**32}, [0], "a column that X does not have"),
         ({"n_left_levels": 9}, [0], "not one that best_split gives"),
         ({"rule": 99}, [0], "not one that best_split gives"),
-        ({"rule": 5}, [0], "does not fit the others"),
+        ({"rule": 5}, [0], "do not fit the objective, split"),
     ],
 )
 def test_bad_partitions(changes, rows, message):

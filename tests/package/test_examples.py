@@ -109,7 +109,7 @@ def test_boosting(script, data):
     assert log_odds == pytest.approx(-0.3 * (gradient / (hessian + 1))[leaves])
 
 
-def test_gain_ratio(script, data):
+def test_gain_ratio_in_numba(script, data):
     example, printed = script("gain_ratio.py")
     assert [line[:11] for line in printed.splitlines()] == ["x[0] <= 3.5", "x[0] <= 7.5"]
     X, one_hot = data[0][:150], np.eye(3)[data[1][:150]]

@@ -46,19 +46,23 @@ def check_shares(n_features: int, n_classes: int) -> None:
         )
 
 
-def check_model(n_trees: int, n_nodes: int, n_values: int) -> None:
-    """For `n_trees` trees of `n_nodes` nodes each."""
-    limit = min(MAX_TREE_VALUES, MAX_FOREST_VALUES // n_trees)
-    if n_nodes * n_values > limit:
-        trees = "a tree" if limit == MAX_TREE_VALUES else f"each of n_estimators={n_trees} trees"
-        raise ValueError(
-            f"y needs {n_values:,} values in each of {n_nodes:,} nodes, but the limit for {trees} "
-            f"is {limit:,} in all; set max_depth, max_leaf_nodes or min_samples_leaf"
-        )
+def most_values(n_trees: int) -> int:
+    """In each of so many trees."""
+    return min(MAX_TREE_VALUES, MAX_FOREST_VALUES // n_trees)
+
+
+def too_many_values(n_trees: int, problem: str) -> ValueError:
+    limit = most_values(n_trees)
+    trees = "a tree" if limit == MAX_TREE_VALUES else f"each of {n_trees:,} trees (n_estimators or n_trees)"
+    return ValueError(
+        f"{problem}. The limit for {trees} is {limit:,} in all; set max_depth, max_leaf_nodes or "
+        "min_samples_leaf"
+    )
 
 
 def check_class_model(n_trees: int, most_leaves: int, n_classes: int, n_rows: int) -> None:
     """Refuses before growing: unless it is stopped, a tree has at least a leaf for each class."""
     n_nodes = 2 * min(most_leaves, n_classes) - 1
     check_unique_labels("the model", n_trees * n_nodes, n_classes, n_rows)
-    check_model(n_trees, n_nodes, n_classes)
+    if n_nodes * n_classes > most_values(n_trees):
+        raise too_many_values(n_trees, f"y needs {n_classes:,} values in each of {n_nodes:,} nodes")

@@ -37,13 +37,15 @@ def share_cores(count: int) -> None: ...
 def run_together(function: Callable[[], None], n_threads: int, stop: Event) -> None: ...
 
 class BadTarget(ValueError): ...
+class TooLarge(ValueError): ...
 
 class Table:
     n_rows: int
     n_columns: int
     is_sparse: bool
+    is_prepared: bool
     def __len__(self) -> int: ...
-    def prepare(self, n_threads: int, n_passes: int = ...) -> None: ...
+    def prepared(self, n_threads: int, n_passes: int) -> Table: ...
 
 def dense_table(
     arrays: tuple[Array, ...],
@@ -54,14 +56,15 @@ def sparse_table(row_starts: Array, columns: Array, values: Array, n_columns: in
 def check_rows(rows: Array, n_rows: int) -> None: ...
 
 class Objective:
+    address: int
     def __init__(
         self,
         criterion: Any,
-        targets: Array,
-        n_classes: int,
-        weights: Array | None,
-        min_rows_leaf: int,
-        min_weight_leaf: float,
+        targets: Array | Table | None = None,
+        n_classes: int = 0,
+        weights: Array | None = None,
+        min_rows_leaf: int = 0,
+        min_weight_leaf: float = 0,
     ) -> None: ...
 
 class Node:
@@ -89,9 +92,9 @@ class NodeBlock:
     n_nodes: int
     n_values: int
     @staticmethod
-    def of(arrays: NodeArrays) -> NodeBlock: ...
+    def of(arrays: NodeArrays, n_features: int) -> NodeBlock: ...
     def views(self) -> list[Array]: ...
-    def check(self, n_features: int, coded: Array) -> None: ...
+    def check(self, coded: Array) -> None: ...
 
 def grow(
     table: Table,
@@ -99,18 +102,15 @@ def grow(
     rules: Any,
     seed: int,
     n_threads: int,
-    check_size: Callable[[int, int, int], None],
-    wants_lower: bool,
     stop: Event | None,
-    plan: NodeBlock | None = None,
+    rows: Array | None,
+    leaves: Array | None,
+    plan: NodeBlock | None,
 ) -> NodeBlock: ...
+def leaves_of(nodes: NodeBlock, cells: Array | Table, n_threads: int) -> Array: ...
 
-class Walker:
-    def __init__(self, nodes: NodeBlock, n_features: int) -> None: ...
-    def leaves(self, cells: Array | Table, n_threads: int) -> Array: ...
-
-class Forest:
-    def __init__(self, walkers: tuple[Walker, ...]) -> None: ...
+class Walkers:
+    def __init__(self, blocks: tuple[NodeBlock, ...]) -> None: ...
     def add_values(
         self, cells: Array | Table, sums: Array, n_threads: int, start: int = 0
     ) -> None: ...

@@ -2,7 +2,7 @@
 """The binding to the C core. It converts and checks nothing that Python or C already does."""
 
 from cpython.buffer cimport (
-    PyBUF_C_CONTIGUOUS, PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer)
+    PyBUF_C_CONTIGUOUS, PyBUF_RECORDS_RO, PyBuffer_FillInfo, PyBuffer_Release, PyObject_GetBuffer)
 from cpython.bytes cimport PyBytes_FromStringAndSize
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
@@ -82,13 +82,17 @@ class BadTarget(ValueError):
     """A target is not finite."""
 
 
+class TooLarge(ValueError):
+    """A tree has more values than it may."""
+
+
 cdef int check(c.fs_status status) except -1:
     if status == c.FS_OK:
         return 0
     if status == c.FS_NO_MEMORY:
         raise MemoryError()
     message = c.fs_status_message(status).decode()
-    raise BadTarget(message) if status == c.FS_BAD_TARGET else ValueError(message)
+    raise {c.FS_BAD_TARGET: BadTarget, c.FS_TOO_LARGE: TooLarge}.get(status, ValueError)(message)
 
 
 cdef void *allocate(size_t count, size_t size) except NULL:

@@ -1,5 +1,8 @@
 # NumPy arrays as typed C columns, without copying.
 
+cdef extern from "table/table.h":
+    bint is_prepared(const c.fs_table *table)
+
 cdef char FOREIGN_ORDER = b">" if sys.byteorder == "little" else b"<"
 
 
@@ -107,7 +110,7 @@ cdef class Table:
     cdef tuple structure  # the arrays that `sparse` or `masks` point to
     cdef readonly int64_t n_rows
     cdef readonly int32_t n_columns
-    cdef readonly bint is_sparse
+    cdef readonly bint is_sparse, is_prepared
 
     def __dealloc__(self):
         c.fs_table_free(self.table)
@@ -118,25 +121,21 @@ cdef class Table:
 
     cdef Table for_route(self):
         """For tests: a prepared copy, where a route that needs ranks is forced."""
-        if route < c.FS_STRIP_ROUTE or self.is_sparse:
-            return self
+        return self if route < c.FS_STRIP_ROUTE or self.is_sparse else self.prepared(1, INT64_MAX)
+
+    def prepared(self, int32_t n_threads, int64_t n_passes):
+        """The same cells, laid out as far as that many passes over them would repay."""
         cdef Table copy = Table.__new__(Table)
         copy.columns, copy.n_rows, copy.n_columns = self.columns, self.n_rows, self.n_columns
-        check(c.fs_table_prepare(self.table, NULL, &copy.table))
-        return copy
-
-    def prepare(self, int32_t n_threads, int64_t n_passes=INT64_MAX):
-        """Lay the table out for many searches. Nothing else may be using it."""
+        copy.sparse, copy.structure, copy.is_sparse = self.sparse, self.structure, self.is_sparse
         cdef Executor executor = new_executor(n_threads)
         cdef c.fs_host lent = executor.lend()
-        cdef c.fs_table *prepared = NULL
         cdef c.fs_status status
         with nogil:
-            status = c.fs_table_prepare_for(self.table, n_passes, &lent, &prepared)
-        if prepared:
-            c.fs_table_free(self.table)
-            self.table = prepared
+            status = c.fs_table_prepare_for(self.table, n_passes, &lent, &copy.table)
         executor.finish(status)
+        copy.is_prepared = is_prepared(copy.table)
+        return copy
 
 
 def dense_table(tuple arrays, tuple n_levels=None, tuple masks=()):

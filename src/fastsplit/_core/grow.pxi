@@ -1,33 +1,5 @@
 # Growing a tree, and drawing its rows.
 
-cdef extern from "tree/grow.h" nogil:
-    ctypedef struct growth_options:
-        int64_t max_depth, min_rows_split, max_leaves
-        double min_gain, min_weighted_gain
-        int32_t max_features
-        unsigned long long seed
-        c.fs_isa isa
-        c.fs_route route
-        c.fs_host executor
-        int32_t random
-        const signed char *monotone
-        const c.fs_column *columns
-        int32_t n_columns
-        const c.fs_sparse *sparse
-        const tree_arrays *plan
-        int32_t inexact
-
-    ctypedef struct grown_tree
-    c.fs_status grow_tree(const c.fs_table *table, int32_t n_features,
-                          const c.fs_objective *objective, const growth_options *options,
-                          grown_tree **tree)
-    int64_t count_nodes(const grown_tree *tree)
-    uint32_t routes_taken(const grown_tree *tree)
-    bint has_plain_rules(const grown_tree *tree)
-    int64_t count_levels(const grown_tree *tree)
-    c.fs_status export_tree(const grown_tree *tree, const tree_arrays *out)
-    void free_tree(grown_tree *tree)
-
 cdef extern from "tree/bootstrap.h" nogil:
     unsigned long long draw_bits(unsigned long long seed, int64_t index)
     void count_draws(unsigned long long seed, int64_t first, int64_t end, uint32_t n_rows,
@@ -35,46 +7,45 @@ cdef extern from "tree/bootstrap.h" nogil:
 
 
 def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
-         check_size, bint wants_lower, stop, NodeBlock plan=None):
-    """`check_size(n_trees, n_nodes, n_values)` may refuse the tree before its values take room.
-    A `plan` must have been grown on a table with the same kinds of column."""
+         stop, rows, leaves, NodeBlock plan):
+    """A `plan` must have been grown on a table with the same kinds of column."""
     global taken_routes
     table = table.for_route()
     cdef Executor executor = new_executor(n_threads)
     executor.stop = stop
-    cdef growth_options options = growth_options(
-        rules.max_depth, rules.min_samples_split, rules.max_leaf_nodes, rules.min_gain,
-        rules.min_weighted_gain, rules.max_features, seed, isa, route, executor.lend(),
-        rules.random, NULL, table.columns.columns, table.columns.n_columns, NULL, NULL,
-        rules.inexact)
-    if table.is_sparse:
-        options.sparse = &table.sparse
-    if plan is not None:
-        options.plan = &plan.arrays
+    cdef c.fs_search search = c.fs_search(
+        sizeof(c.fs_search), NULL, 0, route, executor.lend(), rules.random, seed, NULL, 0, 0)
+    cdef c.fs_growth growth = c.fs_growth(
+        sizeof(c.fs_growth), NULL, table.n_rows, &search, rules.max_features, rules.max_depth,
+        rules.max_leaf_nodes if rules.max_depth else 1, rules.min_samples_split, rules.min_gain,
+        rules.min_weighted_gain, rules.max_values, NULL, rules.keeps_lower, NULL)
+    cdef Indices row_list, features
+    if rows is not None:
+        row_list = Indices.__new__(Indices, rows, table.n_rows, "rows")
+        growth.rows, growth.n_rows = row_list.items, row_list.count
+    if rules.features is not None:
+        features = Indices.__new__(Indices, rules.features, table.n_columns, "features")
+        search.features, search.n_features = <int32_t *>features.items, features.count
     if rules.monotone is not None:
-        options.monotone = <signed char *>address(rules.monotone, 1)
-    cdef grown_tree *tree = NULL
-    cdef NodeBlock nodes
+        search.monotone = <signed char *>address(rules.monotone, 1)
+    if leaves is not None:
+        growth.leaves = <int64_t *>address(leaves, 8)
+    if plan is not None:
+        growth.plan = <c.fs_tree *>plan.tree
+    cdef c.fs_tree *tree = NULL
     cdef c.fs_status status
-    try:
-        with nogil:
-            status = grow_tree(table.table, table.n_columns, &objective.objective, &options, &tree)
-        executor.finish(status)
-        taken_routes |= routes_taken(tree)
-        n_values = (c.fs_describe_criterion(objective.objective.criterion).n_values
-                    or objective.objective.n_classes or objective.objective.n_targets)
-        check_size(rules.n_trees, count_nodes(tree), n_values)
-        nodes = NodeBlock.__new__(NodeBlock, count_nodes(tree), n_values, count_levels(tree),
-                                  has_plain_rules(tree) and not wants_lower)
-        nodes.arrays.wants_lower = wants_lower
-        with nogil:
-            status = export_tree(tree, &nodes.arrays)
-        check(status)
-        if nodes.arrays.n_levels:  # there was room for those of splits that were never made
-            nodes.arrays.n_levels = nodes.arrays.level_ends[2 * nodes.n_nodes - 1]
-        return nodes
-    finally:
-        free_tree(tree)
+    cdef c.fs_node *node = take_node()
+    with nogil:
+        status = c.fs_tree_grow(node, table.table, &objective.objective, &growth, &tree)
+    taken_routes |= c.fs_node_routes(node)
+    release_node(node, growth.n_rows * max(table.n_columns, objective.objective.n_targets)
+                 <= MAX_SPARE_TARGETS)
+    cdef NodeBlock nodes = own_tree(<tree_arrays *>tree) if status == c.FS_OK else None
+    executor.finish(status)
+    cdef int64_t i
+    for i in range(nodes.n_nodes if rules.inexact else 0):
+        nodes.tree.exact[i] = nodes.tree.left[i] < 0
+    return nodes
 
 
 def draw_rows(unsigned long long seed, int64_t n_draws, uint32_t n_rows):

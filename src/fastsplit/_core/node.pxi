@@ -9,25 +9,40 @@ cdef extern from "tree/gap.h":
 
 
 cdef class Objective:
+    """`targets` is an array or a sparse Table. With None, this holds only the criterion."""
+
     cdef c.fs_objective objective
     cdef Columns targets, weights
+    cdef tuple kept
+    cdef readonly size_t address
 
-    def __cinit__(self, criterion, targets, int32_t n_classes, weights, int64_t min_rows_leaf,
-                  double min_weight_leaf):
-        self.targets = Columns.__new__(Columns, (targets,))
-        self.objective = c.fs_objective(
-            sizeof(c.fs_objective), <c.fs_criterion><int>criterion.code, self.targets.n_rows,
-            self.targets.columns, self.targets.n_columns, n_classes, NULL, min_rows_leaf,
-            min_weight_leaf, 0, NULL, NULL)
-        if self.objective.criterion == c.FS_NEWTON:
-            self.objective.reg_lambda = criterion.source.reg_lambda
-        if self.objective.criterion == c.FS_CUSTOM:
-            self.objective.score = <c.fs_score><size_t>criterion.source.address
+    def __cinit__(self, criterion, targets=None, int32_t n_classes=0, weights=None,
+                  int64_t min_rows_leaf=0, double min_weight_leaf=0):
+        cdef c.fs_objective *o = &self.objective
+        source = criterion.source
+        self.kept, self.address = (source, targets), <size_t>o
+        o.size, o.criterion = sizeof(c.fs_objective), <c.fs_criterion><int>criterion.code
+        o.n_classes, o.min_rows_leaf, o.min_weight_leaf = n_classes, min_rows_leaf, min_weight_leaf
+        if type(targets) is Table:
+            o.sparse_targets = (<Table>targets).table
+            o.n_rows, o.n_targets = targets.n_rows, targets.n_columns
+        elif targets is not None:
+            self.targets = Columns.__new__(Columns, (targets,))
+            o.targets = self.targets.columns
+            o.n_rows, o.n_targets = self.targets.n_rows, self.targets.n_columns
+        if o.criterion == c.FS_NEWTON:
+            o.reg_lambda, o.reg_alpha = source.reg_lambda, source.reg_alpha
+        elif source is not None:
+            score, prepare, value, context = source.addresses
+            o.score, o.score_context = <c.fs_score><size_t>score, <void *><size_t>context
+            o.prepare, o.n_state = <c.fs_node_function><size_t>prepare, source.n_state
+            o.value, o.n_values = <c.fs_node_function><size_t>value, source.n_values
+            o.is_convex, o.is_total = source.convex, source.total
         if weights is not None:
             self.weights = Columns.__new__(Columns, (weights,))
-            if self.weights.n_rows != self.targets.n_rows:
+            if self.weights.n_rows != o.n_rows:
                 raise ValueError("weights and targets must have one length")
-            self.objective.weights = self.weights.columns
+            o.weights = self.weights.columns
 
 
 cdef object cut_of(const c.fs_split *split):
@@ -133,7 +148,7 @@ cdef class Node:
             self.features = Indices.__new__(Indices, features, table.n_columns, "features")
             self.options.features = <int32_t *>self.features.items
         self.options.n_features = table.n_columns if features is None else self.features.count
-        self.small = n_rows * objective.targets.n_columns <= MAX_SPARE_TARGETS
+        self.small = n_rows * objective.objective.n_targets <= MAX_SPARE_TARGETS
         self.node = take_node()
         cdef c.fs_status status
         with nogil:

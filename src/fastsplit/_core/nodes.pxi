@@ -1,11 +1,12 @@
 # A tree's nodes in one piece of memory, so that growing and predicting need no NumPy array of them.
 
 cdef extern from "tree/nodes.h" nogil:
-    ctypedef struct tree_arrays:
-        int64_t *level_ends
+    ctypedef struct tree_arrays "fs_tree":
+        int32_t *left
+        uint8_t *exact
         double *value
-        int64_t n_values, n_levels
-        int32_t wants_lower
+        int64_t n_nodes, n_values, n_levels, n_bytes
+        int32_t n_features
 
     ctypedef struct node_field:
         const char *name
@@ -13,10 +14,12 @@ cdef extern from "tree/nodes.h" nogil:
         int64_t item_size
         int length
 
-    enum: PER_SPECIAL_NODE, PER_SPECIAL_SIDE, PER_VALUE, PER_LEVEL, N_NODE_FIELDS
+    enum: PER_VALUE, N_NODE_FIELDS
     enum: AS_NUMBERS, AS_TICKS, AS_CODES, AS_RANKS
     const node_field *NODE_FIELDS
     void **field_of(tree_arrays *tree, int index)
+    int64_t field_size(const tree_arrays *tree, int index)
+    tree_arrays *new_tree(int64_t n_nodes, int64_t n_values, int64_t n_levels, bint plain)
 
     ctypedef struct coded_features:
         const int32_t *indices
@@ -24,8 +27,7 @@ cdef extern from "tree/nodes.h" nogil:
         const int32_t *n_levels
         int32_t count
 
-    const char *find_fault(const tree_arrays *tree, int64_t n_nodes, int32_t n_features,
-                           const coded_features *coded)
+    const char *find_fault(const tree_arrays *tree, int32_t n_features, const coded_features *coded)
 
 NODE_TYPES = {NODE_FIELDS[i].name.decode(): np.dtype(NODE_FIELDS[i].dtype.decode())
               for i in range(N_NODE_FIELDS)}
@@ -34,52 +36,47 @@ CELL_MEANINGS = {"number": AS_NUMBERS, "time": AS_TICKS, "category": AS_CODES, "
                  "exact": AS_RANKS}
 
 
-cdef class NodeBlock:
-    """It starts as zeros. Once it is filled, nothing changes it. With `plain`, it leaves out the
-    fields that only special rules need."""
+cdef NodeBlock own_tree(tree_arrays *tree):
+    if not tree:
+        raise MemoryError()
+    cdef NodeBlock self
+    try:
+        self = NodeBlock.__new__(NodeBlock)
+    except MemoryError:
+        c.fs_tree_free(<c.fs_tree *>tree)
+        raise
+    self.tree, self.n_nodes, self.n_values = tree, tree.n_nodes, tree.n_values
+    return self
 
-    cdef bytes memory
-    cdef tree_arrays arrays
+
+cdef class NodeBlock:
+    """Owns an fs_tree. Once it is filled, nothing changes it."""
+
+    cdef tree_arrays *tree
     cdef readonly int64_t n_nodes, n_values
 
-    def __cinit__(self, int64_t n_nodes, int64_t n_values, int64_t n_levels, bint plain=False):
-        self.n_nodes, self.n_values = n_nodes, n_values
-        self.arrays.n_values, self.arrays.n_levels = n_values, n_levels
-        cdef int64_t[N_NODE_FIELDS + 1] starts
-        cdef int i
-        starts[0] = 0
-        for i in range(N_NODE_FIELDS):
-            starts[i + 1] = starts[i]
-            if not (plain and NODE_FIELDS[i].length in (PER_SPECIAL_NODE, PER_SPECIAL_SIDE)):
-                starts[i + 1] += (self.length(i) * NODE_FIELDS[i].item_size + 7) // 8 * 8
-        # Pages that are never written take no memory, which NumPy's huge ones would.
-        self.memory = bytes(starts[<int>N_NODE_FIELDS])
-        for i in range(N_NODE_FIELDS):
-            if starts[i + 1] > starts[i]:
-                field_of(&self.arrays, i)[0] = <char *>self.memory + starts[i]
+    def __dealloc__(self):
+        c.fs_tree_free(<c.fs_tree *>self.tree)
 
-    cdef int64_t length(self, int i) noexcept:
-        cdef int kind = NODE_FIELDS[i].length
-        if kind == PER_LEVEL:
-            return self.arrays.n_levels
-        if kind == PER_VALUE:
-            return self.n_nodes * self.n_values
-        return self.n_nodes * (2 if kind == PER_SPECIAL_SIDE else 1)
+    def __getbuffer__(self, Py_buffer *view, int flags):
+        PyBuffer_FillInfo(view, self, self.tree, self.tree.n_bytes, True, flags)
 
     cdef tuple shape(self, int i):
         if NODE_FIELDS[i].length == PER_VALUE:
             return self.n_nodes, self.n_values
-        return (self.length(i),)
+        return (field_size(self.tree, i),)
 
     cdef char *start(self, int i) noexcept:
-        return <char *>field_of(&self.arrays, i)[0]
+        return <char *>field_of(self.tree, i)[0]
 
     @staticmethod
-    def of(arrays):
+    def of(arrays, int32_t n_features):
         """A copy of some `NodeArrays`. Only their shapes and types are checked."""
         if arrays.value.ndim != 2 or not arrays.value.size:
             raise ValueError("the arrays do not fit together")
-        cdef NodeBlock self = NodeBlock(*arrays.value.shape, arrays.levels.size)
+        cdef NodeBlock self = own_tree(
+            new_tree(arrays.value.shape[0], arrays.value.shape[1], arrays.levels.size, False))
+        self.tree.n_features = n_features
         cdef int i
         for i, dtype in enumerate(NODE_TYPES.values()):
             array = arrays[i]
@@ -94,18 +91,18 @@ cdef class NodeBlock:
 
     cdef object view(self, int i, dtype):
         if not self.start(i):
-            return np.frombuffer(bytes(self.length(i) * NODE_FIELDS[i].item_size), dtype)
-        return np.ndarray(self.shape(i), dtype, self.memory, self.start(i) - self.start(0))
+            return np.frombuffer(bytes(field_size(self.tree, i) * NODE_FIELDS[i].item_size), dtype)
+        return np.ndarray(self.shape(i), dtype, self, self.start(i) - <char *>self.tree)
 
     def views(self):
         """The fields of `NodeArrays`, read-only."""
         return [self.view(i, dtype) for i, dtype in enumerate(NODE_TYPES.values())]
 
-    def check(self, int32_t n_features, coded):
+    def check(self, coded):
         """`coded` has the three arrays of a coded_features as its rows. For a block from `of`."""
         cdef int32_t n = coded.shape[1]
         cdef int32_t *rows = <int32_t *>address(coded, 4)
         cdef coded_features features = coded_features(rows, rows + n, rows + 2 * n, n)
-        cdef const char *fault = find_fault(&self.arrays, self.n_nodes, n_features, &features)
+        cdef const char *fault = find_fault(self.tree, self.tree.n_features, &features)
         if fault:
             raise ValueError(fault.decode())

@@ -54,7 +54,8 @@ cdef c.fs_column view_column(const array_view *view, int64_t j) noexcept nogil:
 
 
 cdef int64_t numba_search(
-    shared_table *shared, int64_t criterion, double reg_lambda, c.fs_score score,
+    shared_table *shared, int64_t criterion, double reg_lambda, double reg_alpha,
+    const c.fs_objective *custom,
     const array_view *y, const array_view *weights, int64_t min_rows_leaf, double min_weight_leaf,
     const array_view *rows, const array_view *features, const array_view *levels,
     int64_t *rule, int64_t *feature, double *threshold, int64_t *limit, int64_t *missing_left,
@@ -62,9 +63,14 @@ cdef int64_t numba_search(
 ) noexcept nogil:
     cdef c.fs_column *targets = <c.fs_column *>malloc(y.width * sizeof(c.fs_column))
     cdef c.fs_column weight_column
-    cdef c.fs_objective objective = c.fs_objective(
-        sizeof(c.fs_objective), <c.fs_criterion>criterion, y.length, targets, <int32_t>y.width, 0,
-        NULL, min_rows_leaf, min_weight_leaf, reg_lambda, score, NULL)
+    cdef c.fs_objective objective
+    memset(&objective, 0, sizeof(objective))
+    if custom:
+        objective = custom[0]
+    objective.size, objective.criterion = sizeof(objective), <c.fs_criterion>criterion
+    objective.n_rows, objective.targets, objective.n_targets = y.length, targets, <int32_t>y.width
+    objective.min_rows_leaf, objective.min_weight_leaf = min_rows_leaf, min_weight_leaf
+    objective.reg_lambda, objective.reg_alpha = reg_lambda, reg_alpha
     if weights.data:
         weight_column = view_column(weights, 0)
         objective.weights = &weight_column
@@ -121,7 +127,7 @@ def numba_symbols():
 def status_messages():
     """The message of each fs_status, in order."""
     return tuple([c.fs_status_message(<c.fs_status>status).decode()
-                  for status in range(<int>c.FS_BAD_TARGET + 1)])
+                  for status in range(<int>c.FS_TOO_LARGE + 1)])
 
 
 def type_code(dtype):

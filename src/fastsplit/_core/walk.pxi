@@ -11,8 +11,7 @@ cdef extern from "predict/walk.h" nogil:
         const uint8_t **masks
 
     ctypedef struct walker
-    walker *new_walker(const tree_arrays *tree, int64_t n_nodes)
-    void free_walker(walker *w)
+    const walker *walker_of(const tree_arrays *tree)
     c.fs_status find_leaves(const walker *w, const walk_rows *rows, const c.fs_host *executor,
                             int64_t *leaves)
 
@@ -50,37 +49,30 @@ cdef walk_rows rows_of(cells, int32_t n_features) except *:
     return rows
 
 
-cdef class Walker:
-    """Sends rows down valid nodes."""
-
-    cdef walker *walker
-    cdef NodeBlock nodes
-    cdef int32_t n_features
-
-    def __cinit__(self, NodeBlock nodes not None, int32_t n_features):
-        self.nodes, self.n_features = nodes, n_features
-        self.walker = new_walker(&nodes.arrays, nodes.n_nodes)
-        if not self.walker:
-            raise MemoryError()
-
-    def __dealloc__(self):
-        free_walker(self.walker)
-
-    def leaves(self, cells, int32_t n_threads):
-        cdef walk_rows rows = rows_of(cells, self.n_features)
-        leaves = empty(rows.n_rows, INT64)
-        cdef int64_t *out = <int64_t *>address(leaves, 8)
-        cdef Executor executor = new_executor(n_threads)
-        cdef c.fs_host lent = executor.lend()
-        cdef c.fs_status status
-        with nogil:
-            status = find_leaves(self.walker, &rows, &lent, out)
-        executor.finish(status)
-        return leaves
+cdef const walker *walker_for(NodeBlock nodes) except NULL:
+    cdef const walker *found = walker_of(nodes.tree)
+    if not found:
+        raise MemoryError()
+    return found
 
 
-cdef class Forest:
-    """Walkers with one number of features, and one of values."""
+def leaves_of(NodeBlock nodes not None, cells, int32_t n_threads):
+    """The nodes must be valid."""
+    cdef const walker *w = walker_for(nodes)
+    cdef walk_rows rows = rows_of(cells, nodes.tree.n_features)
+    leaves = empty(rows.n_rows, INT64)
+    cdef int64_t *out = <int64_t *>address(leaves, 8)
+    cdef Executor executor = new_executor(n_threads)
+    cdef c.fs_host lent = executor.lend()
+    cdef c.fs_status status
+    with nogil:
+        status = find_leaves(w, &rows, &lent, out)
+    executor.finish(status)
+    return leaves
+
+
+cdef class Walkers:
+    """Valid trees with one number of features, and one of values."""
 
     cdef tuple kept
     cdef const walker **walkers
@@ -88,16 +80,16 @@ cdef class Forest:
     cdef int64_t n_trees, width
     cdef int32_t n_features
 
-    def __cinit__(self, tuple walkers):
-        cdef Walker own = <Walker?>walkers[0]
-        self.kept, self.n_trees = walkers, len(walkers)
-        self.n_features, self.width = own.n_features, own.nodes.n_values
+    def __cinit__(self, tuple blocks):
+        cdef NodeBlock own = <NodeBlock?>blocks[0]
+        self.kept, self.n_trees = blocks, len(blocks)
+        self.n_features, self.width = own.tree.n_features, own.n_values
         self.walkers = <const walker **>allocate(self.n_trees, sizeof(void *))
         self.values = <const double **>allocate(self.n_trees, sizeof(void *))
-        for i, own in enumerate(walkers):
-            if own.n_features != self.n_features or own.nodes.n_values != self.width:
+        for i, own in enumerate(blocks):
+            if own.tree.n_features != self.n_features or own.n_values != self.width:
                 raise ValueError("the trees differ in their features or classes")
-            self.walkers[i], self.values[i] = own.walker, own.nodes.arrays.value
+            self.walkers[i], self.values[i] = walker_for(own), own.tree.value
 
     def __dealloc__(self):
         PyMem_Free(self.walkers)

@@ -32,7 +32,7 @@ def _decide_kind(column: Column, by_dtype: bool, label: str) -> Column:
 class Table:
     """With `copy`, it no longer depends on the caller's memory."""
 
-    __slots__ = ("cells", "columns", "schema", "sparse")
+    __slots__ = ("cells", "columns", "n_passes", "schema", "sparse")
 
     def __init__(
         self, X: Any, categorical_features: Any, argument: str = "X", copy: bool = False
@@ -44,6 +44,7 @@ class Table:
         self.schema = Schema(source.n_columns, source.names, {}, labels)
         self.columns: list[Cells] = []  # one matrix, or else each column by itself
         self.sparse: SparseRows | None = None
+        self.n_passes = 0
         by_dtype = type(categorical_features) is str and categorical_features == "from_dtype"
         chosen: Collection[int] = ()
         if not by_dtype and categorical_features is not None:
@@ -77,6 +78,12 @@ class Table:
             self.columns.append(cells._replace(values=cells.values.copy()) if copy else cells)
         self.cells = as_core_table(self.columns)
 
+    def prepare(self, n_threads: int, n_passes: int) -> None:
+        """Lays the cells out, once the passes that have been announced would repay that."""
+        if not self.cells.is_prepared:
+            self.n_passes += n_passes
+            self.cells = self.cells.prepared(n_threads, self.n_passes)
+
     def __getstate__(self) -> dict[str, Any]:
         """It has none of our own types, so a `Splitter` pickles as this too."""
         features = {j: feature.to_plain() for j, feature in self.schema.features.items()}
@@ -88,6 +95,7 @@ class Table:
         features = {j: Feature.from_plain(feature) for j, feature in plain.items()}
         self.schema = Schema(n_features, names, features, labels)
         self.columns, self.sparse = [Cells(*own) for own in state["columns"]], state["sparse"]
+        self.n_passes = 0
         self.cells = (
             _core.sparse_table(*self.sparse) if self.sparse else as_core_table(self.columns)
         )

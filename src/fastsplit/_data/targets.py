@@ -9,7 +9,7 @@ from fastsplit._base.arguments import Array, amount, as_array, as_numbers, froze
 from fastsplit._base.limits import MAX_TARGETS, check_count
 from fastsplit._data.classes import Classes, count_classes, shares_by_target
 from fastsplit._data.columns import is_core_type
-from fastsplit._data.criteria import NEWTON, Criterion, CriterionLike, find_criterion
+from fastsplit._data.criteria import CUSTOM, NEWTON, Criterion, CriterionLike, find_criterion
 from fastsplit._data.labels import (
     MISSING_TARGETS,
     check_start,
@@ -19,6 +19,7 @@ from fastsplit._data.labels import (
     is_text_series,
 )
 from fastsplit._data.schema import Schema
+from fastsplit._data.sparse import read_sparse
 from fastsplit._data.table import Table
 
 
@@ -34,11 +35,13 @@ class Targets(NamedTuple):
     min_rows_leaf: int
     min_weight_leaf: float
     rows: Array | None
+    sparse: _core.Table | None = None  # if `values` is a SciPy matrix
 
     def objective(self) -> _core.Objective:
         n_classes = 0 if self.classes is None else count_classes(self.classes)
         limits = self.min_rows_leaf, self.min_weight_leaf
-        return _core.Objective(self.criterion, self.values, n_classes, self.weights, *limits)
+        values = self.values if self.sparse is None else self.sparse
+        return _core.Objective(self.criterion, values, n_classes, self.weights, *limits)
 
     def labels_of(self, codes: list[int]) -> Classes:
         """The caller's labels for those that the core reports."""
@@ -61,13 +64,13 @@ class Targets(NamedTuple):
     def check_values(self, table: Table) -> None:
         """Has the core check the targets and weights now, and not only when it searches."""
         try:
-            _core.Node(table.cells, self.objective(), 1)
+            _core.Node(table.cells, self.objective(), 1, self.rows)
         except _core.BadTarget:
             raise self.bad_value_error() from None
 
     def bad_value_error(self) -> ValueError:
         """Names what the core found wrong with numeric targets."""
-        values = _chosen(self.values, self.rows)
+        values = np.asarray(self.values.data) if self.sparse else _chosen(self.values, self.rows)
         if np.isnan(values).any():
             return ValueError(MISSING_TARGETS)
         if self.criterion.name == "poisson" and (values < 0).any():
@@ -79,9 +82,7 @@ class Targets(NamedTuple):
     @property
     def has_one_value(self) -> bool:
         """Whether a node's value is a number rather than an array."""
-        return not self.criterion.classifies and (
-            self.values.ndim == 1 or self.criterion.n_values == 1
-        )
+        return not self.criterion.classifies and (self.criterion.n_values or self.values.ndim) == 1
 
 
 def _read_rows(name: str, data: Any, n_rows: int) -> Array:
@@ -141,6 +142,31 @@ def _read_labels(y: Array, rows: Array | None, as_codes: bool) -> tuple[Classes 
     return classes, _spread(codes.astype(narrow), rows, len(y))
 
 
+def _as_named_classes(
+    classes: Any, codes: Array, n_classes: int, rows: Array | None
+) -> tuple[Array, Array]:
+    """A custom score needs all its classes. Integers below their number stand for themselves."""
+    if len(classes) == n_classes:
+        return classes, codes
+    if classes.dtype.kind not in "biu" or classes[0] < 0 or classes[-1] >= n_classes:
+        raise ValueError(
+            f"y has {len(classes)} classes, but the criterion has n_statistics={n_classes}"
+        )
+    labels = classes.astype(np.int32)[_chosen(codes, rows)]
+    return np.arange(n_classes), _spread(labels, rows, len(codes))
+
+
+def _read_weights(sample_weight: Any, n_rows: int, rows: Array | None) -> Array | None:
+    if sample_weight is None:
+        return None
+    weights = _read_numbers(
+        "sample_weight", _read_rows("sample_weight", sample_weight, n_rows), rows
+    )
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight must be 1-D; got shape {weights.shape}")
+    return weights
+
+
 def read_targets(
     y: Any,
     criterion: CriterionLike,
@@ -154,11 +180,17 @@ def read_targets(
     """With `as_codes`, even integer labels become codes, as a tree needs."""
     if y is None:
         raise TypeError("y must hold the targets; got None")
-    found, classes, weights = find_criterion(criterion), None, None
+    found, classes = find_criterion(criterion), None
     limits = (
         whole_number("min_samples_leaf", min_samples_leaf, 1),
         amount("min_weight_leaf", min_weight_leaf),
     )
+    if found.code == CUSTOM.code and hasattr(y, "tocsr"):
+        if y.shape != (n_rows, found.n_targets):
+            raise ValueError(f"y must have shape {n_rows, found.n_targets}; got {y.shape}")
+        cells, weights = read_sparse(y, "y")[0], _read_weights(sample_weight, n_rows, rows)
+        return Targets(found, y.tocsr(), None, y.dtype, weights, *limits, rows, cells)
+    is_scored = found.classifies and found.source is not None
     if found.classifies and rows is None and type(y) is not np.ndarray and is_text_series(y):
         classes, y = encode_series(y)
     values = given = _read_rows("y", y, n_rows)
@@ -174,13 +206,10 @@ def read_targets(
     if not found.classifies:
         values = _read_numbers("y", values, rows)
     elif classes is None:
-        classes, values = _read_labels(values, rows, as_codes)  # type: ignore[assignment]
+        classes, values = _read_labels(values, rows, as_codes or is_scored)  # type: ignore[assignment]
     elif len(classes) <= 256:
         values = values.astype(np.uint8)
-    if sample_weight is not None:
-        weights = _read_numbers(
-            "sample_weight", _read_rows("sample_weight", sample_weight, n_rows), rows
-        )
-        if weights.ndim != 1:
-            raise ValueError(f"sample_weight must be 1-D; got shape {weights.shape}")
+    if is_scored:
+        classes, values = _as_named_classes(classes, values, found.source.n_statistics, rows)
+    weights = _read_weights(sample_weight, n_rows, rows)
     return Targets(found, values, classes, given.dtype, weights, *limits, rows)

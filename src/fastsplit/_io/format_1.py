@@ -23,7 +23,7 @@ _MOVED = frozendict(
         "_splitter": "_split.splitter",
         "_timing_report": "_study.timing_report",
         "_tree_state": "_io.tree_state",
-        "estimators._planting": "estimators._bagging",
+        "estimators._planting": "_tree.bagging",
     }
 )
 NODE_FIELDS = (

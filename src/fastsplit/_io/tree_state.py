@@ -50,6 +50,7 @@ def header_of(signature: Signature) -> dict[str, Any]:
         "criterion": signature.criterion,
         "classes": None if classes is None else list(map(to_plain, each_target(classes))),
         "one_target": signature.one_target,
+        "is_total": signature.is_total,
         "n_features": schema.n_features,
         "feature_names": schema.names and list(schema.names),
         "labels": schema.labels and list(schema.labels),
@@ -144,7 +145,8 @@ def read_signature(header: dict[str, Any]) -> Signature:
             targets = [frozen(from_plain(labels)) for labels in header["classes"]]
             classes = targets[0] if len(targets) == 1 else targets
         one_target = bool(header.get("one_target"))
-        signature = Signature(_read_schema(header), criterion.name, classes, one_target)
+        is_total = bool(header.get("is_total", criterion.is_total))
+        signature = Signature(_read_schema(header), criterion.name, classes, one_target, is_total)
     signature.read_from, _SIGNATURES[id(header)] = header, signature
     return signature
 
@@ -158,8 +160,8 @@ def read_nodes(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
     """The arrays are not trusted."""
     with reporting_damage():
         nodes = format_1.upgrade_nodes(arrays) if len(arrays) == count_arrays(1) else Nodes(*arrays)
-        block, schema = _core.NodeBlock.of(nodes), signature.schema
-        block.check(schema.n_features, schema.coded_features)
+        block = _core.NodeBlock.of(nodes, signature.schema.n_features)
+        block.check(signature.schema.coded_features)
         if signature.classes is not None:
             check_classes(signature.classes, block.n_values)
     return block

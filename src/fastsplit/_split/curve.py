@@ -60,7 +60,8 @@ def gain_curve(
         raise ValueError("x is categorical, so it has no thresholds")
     node, n_rows = open_node(table, targets, n_jobs), table.cells.n_rows
     check_unique_labels("the curve", n_rows, node.n_classes, n_rows)
-    cuts = node.curve()
+    with targets.criterion.watch():
+        cuts = node.curve()
     return GainCurve(_thresholds(cuts, feature), cuts["gain"].copy(), cuts["missing_left"].copy())
 
 

@@ -28,7 +28,8 @@ def open_node(
     n_cells = (cells.n_rows if rows is None else len(rows)) * cells.n_columns
     n_threads = thread_count(n_jobs, n_cells // 16)  # a cell costs a tree that much more
     try:
-        node = _core.Node(cells, targets.objective(), n_threads, rows, features)
+        with targets.criterion.watch():
+            node = _core.Node(cells, targets.objective(), n_threads, rows, features)
     except _core.BadTarget:
         raise targets.bad_value_error() from None
     check_classes(node.n_classes)
@@ -56,9 +57,11 @@ def find_splits(
     if criterion == "misclassification":
         check_unique_labels(criterion, parent.n_samples, node.n_classes, table.cells.n_rows)
     names, coded = table.schema.names, table.schema.features
-    splits: list[Split | None] = [None] * node.search(each)
-    for place in range(len(splits)):
-        if not (found := node.describe(place, NodeSummary, read_values)):
+    with targets.criterion.watch():
+        described = [node.describe(at, NodeSummary, read_values) for at in range(node.search(each))]
+    splits: list[Split | None] = [None] * len(described)
+    for place, found in enumerate(described):
+        if not found:
             continue
         index, cut, lower, missing_left, gain, exact, left, right, merit, precision = found
         feature, threshold, left_levels, right_levels = NUMBER, cut, None, None

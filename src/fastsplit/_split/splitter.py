@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._base.arguments import Array, as_array
+from fastsplit._base.arguments import Array, as_array, flag
 from fastsplit._base.limits import MAX_ROWS, check_count
 from fastsplit._base.threads import thread_count
 from fastsplit._data.classes import Classes
@@ -20,6 +20,10 @@ from fastsplit._data.table import Table
 from fastsplit._data.targets import Targets, read_targets
 from fastsplit._split.search import find_splits, open_node, read_classes
 from fastsplit._split.split import NodeSummary, Split
+lazy from fastsplit._tree.grow import grow_one
+lazy from fastsplit._tree.rules import GrowthRules
+
+EXPECTED_PASSES = 32  # over the table, before any tree is grown
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +60,7 @@ class Splitter:
     def _prepare(self, table: Table, n_jobs: int | None) -> None:
         self._table, self._n_jobs, self.feature_names = table, n_jobs, table.schema.names
         self.n_rows, self.n_features = table.cells.n_rows, table.cells.n_columns
-        table.cells.prepare(thread_count(n_jobs, self.n_rows * self.n_features))
+        table.prepare(thread_count(n_jobs, self.n_rows * self.n_features), EXPECTED_PASSES)
 
     def __getstate__(self) -> dict[str, Any]:
         return self._table.__getstate__() | {"n_jobs": self._n_jobs}
@@ -91,17 +95,25 @@ class Splitter:
             raise ValueError("rows is empty")
         return indices
 
+    def _features(self, features: Any) -> tuple[list[int], Array]:
+        """Their indices, and the same without repeats."""
+        wanted = column_indices("features", features, self.n_features, self.feature_names).tolist()
+        if not wanted:
+            raise ValueError("features is empty")
+        return wanted, np.array(list(dict.fromkeys(wanted)), np.int64)
+
     def _search(
         self, targets: Targets, features: Any, n_jobs: int | None, each: bool
     ) -> list[Split | None]:
         if features is None:
             return find_splits(self._table, targets, n_jobs, each)
-        wanted = column_indices("features", features, self.n_features, self.feature_names).tolist()
-        distinct = list(dict.fromkeys(wanted))
-        if not distinct:
-            raise ValueError("features is empty")
-        splits = find_splits(self._table, targets, n_jobs, each, np.array(distinct, np.int64))
-        return list(map(dict(zip(distinct, splits, strict=True)).get, wanted)) if each else splits
+        wanted, distinct = self._features(features)
+        splits = find_splits(self._table, targets, n_jobs, each, distinct)
+        return (
+            list(map(dict(zip(distinct.tolist(), splits, strict=True)).get, wanted))
+            if each
+            else splits
+        )
 
     def best_split(
         self,
@@ -154,6 +166,52 @@ class Splitter:
         node = open_node(self._table, targets, 1)
         classes, read_values = read_classes(node, targets)
         return Leaf(**vars(node.parent(NodeSummary, read_values)), classes=classes)
+
+    def grow_tree(
+        self,
+        y: Any,
+        criterion: CriterionLike = "gini",
+        *,
+        rows: Any = None,
+        features: Any = None,
+        return_leaves: bool = False,
+        max_depth: int | None = None,
+        min_samples_split: int = 2,
+        min_samples_leaf: int = 1,
+        min_weight_leaf: float = 0.0,
+        min_gain: float = 0.0,
+        max_leaf_nodes: int | None = None,
+        max_features: int | float | str | None = None,
+        monotonic: Any = None,
+        sample_weight: Any = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> Any:
+        """As `fastsplit.grow_tree`, on `rows` and `features` as for `best_split`.
+
+        The tree takes tables with all the columns of `X`. With `return_leaves`, the result is the
+        tree and each row's leaf, as `apply` would give it; rows that were not chosen have -1.
+        """
+        table, limits = self._table, (min_samples_leaf, min_weight_leaf)
+        targets = read_targets(
+            y, criterion, self.n_rows, sample_weight, *limits, self._node_rows(rows), True
+        )
+        rules = GrowthRules.checked(
+            table,
+            targets,
+            max_depth,
+            min_samples_split,
+            max_leaf_nodes,
+            max_features,
+            min_gain,
+            monotonic,
+            None if features is None else self._features(features)[1],
+        )
+        leaves = (
+            np.full(self.n_rows, -1, np.int64) if flag("return_leaves", return_leaves) else None
+        )
+        tree = grow_one(table, targets, rules, random_state, n_jobs, leaves)
+        return tree if leaves is None else (tree, leaves)
 
     def partition(self, split: Split, rows: Any = None) -> tuple[Array, Array]:
         """The indices of the `rows` (all, if None) that go left and right, in their order."""

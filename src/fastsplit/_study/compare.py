@@ -23,7 +23,8 @@ from fastsplit._study.report import (
     with_progress,
 )
 from fastsplit._study.stopwatch import FEWEST_ROUNDS, show_estimate, times_as_long
-from fastsplit._tree.grow import draw_seed, grow_tree
+from fastsplit._tree.grow import grow_tree
+from fastsplit._tree.rules import draw_seed
 lazy from fastsplit.plot import agreement
 
 # Each measure's label, scale and decimals

@@ -113,14 +113,24 @@ class ScoredTable:
     """A table as a model is grown on it. `held_out` has the cells that stand in for scored columns,
     and `cells` has them in place."""
 
-    def __init__(self, table: Table, targets: Targets, is_random: bool) -> None:
+    def __init__(
+        self, table: Table, targets: Targets, is_random: bool, features: Array | None
+    ) -> None:
         self._table, self.schema, self.cells = table, table.schema, table.cells
         self.held_out: dict[int, Array] = {}
-        many = [j for j in self.schema.categorical() if table.columns[j].n_levels > FEW_LEVELS]
+        many = [
+            j
+            for j in self.schema.categorical()
+            if table.columns[j].n_levels > FEW_LEVELS and (features is None or j in features)
+        ]
         if not many:
             return
         targets.check_values(table)
         weights, n_rows = targets.weights, table.cells.n_rows
+        if targets.rows is not None:  # the copies of a row must share a fold
+            counts = np.bincount(targets.rows, minlength=n_rows)
+            weights = counts if weights is None else counts * np.where(counts, weights, 0.0)
+            targets = targets._replace(weights=weights)
         rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
         self.schema = replace(self.schema, features=dict(self.schema.features))
         for index in many:

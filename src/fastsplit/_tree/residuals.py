@@ -20,6 +20,11 @@ def _scaled(values: Array) -> Array:
     return values
 
 
+def _axes(width: int) -> Array:
+    signs: Array = np.sign(_core.draw_shares(1, MAX_DIMENSIONS * width) - 0.5)
+    return signs.reshape(-1, width)
+
+
 class Residuals:
     """For each dimension in turn, the weighted distances of `rows` from their mean.
 
@@ -27,7 +32,11 @@ class Residuals:
     """
 
     def __init__(self, targets: Targets, rows: Array) -> None:
-        values = targets.values.reshape(len(targets.values), -1)[rows]
+        values = targets.values[rows]
+        if targets.sparse:
+            width = values.shape[1]
+            values = values @ (_axes(width).T if width > MAX_DIMENSIONS else np.eye(width))
+        values = values.reshape(len(rows), -1)
         given = np.ones(len(rows)) if targets.weights is None else _scaled(targets.weights[rows])
         self.weights = self._given = given
         self.n_classes = 0 if targets.classes is None else count_classes(targets.classes)
@@ -44,7 +53,7 @@ class Residuals:
     def _dimensions(self) -> Iterator[Array]:
         values, width = self._values, self.n_classes or self._values.shape[1]
         if width > MAX_DIMENSIONS:
-            axes = np.sign(_core.draw_shares(1, MAX_DIMENSIONS * width) - 0.5).reshape(-1, width)
+            axes = _axes(width)
         elif self.n_classes:
             axes = np.eye(width)[int(width == 2) :]  # the first of two classes adds nothing
         else:

@@ -14,5 +14,6 @@ class Signature:
     criterion: str
     classes: Classes | None
     one_target: bool  # a prediction is a number rather than a row
+    is_total: bool  # gains and impurities are not means over a node's weight
     header: dict[str, object] | None = None  # the same in plain types, once it has been stored
     read_from: object = None  # the header that it was loaded from, which must keep its identity

@@ -1,6 +1,7 @@
 """A grown tree."""
 
 import os
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -8,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from fastsplit import _core
-from fastsplit._base.arguments import Array, amount, flag
+from fastsplit._base.arguments import Array, amount, as_numbers, flag
 from fastsplit._base.threads import thread_count
 from fastsplit._data.classes import Classes, likeliest, shares_by_target
-from fastsplit._data.criteria import BY_NAME
 from fastsplit._data.features import Cut
 from fastsplit._data.reader import read_row
 from fastsplit._data.schema import Schema
@@ -87,15 +87,11 @@ class Tree:
     def _shares(self) -> Array:
         """How much each node's gain and impurity count in the whole tree."""
         weights = self.nodes.weight
-        return np.ones(len(weights)) if BY_NAME[self.criterion].is_total else weights / weights[0]
+        return np.ones(len(weights)) if self._signature.is_total else weights / weights[0]
 
     @cached_property
     def _depths(self) -> Array:
         return self.nodes.depths()
-
-    @cached_property
-    def _walker(self) -> _core.Walker:
-        return _core.Walker(self._block, self.n_features)
 
     @cached_property
     def _used_features(self) -> list[int]:
@@ -110,7 +106,7 @@ class Tree:
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """The leaf that each row reaches. A frame's columns are matched by name."""
         cells = self._signature.schema.cells(X, self._used_features)
-        return self._walker.leaves(cells, thread_count(n_jobs, len(cells)))
+        return _core.leaves_of(self._block, cells, thread_count(n_jobs, len(cells)))
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Array:
         """Each row's label (the lowest, in a tie), or its fitted targets."""
@@ -167,16 +163,44 @@ class Tree:
         `row` is a table of one row, a sequence of its values, or a mapping from column names.
         """
         cells = self._schema.cells(read_row(row), self._used_features, in_order=True)
-        paths = self._paths(self._walker.leaves(cells, 1))
+        paths = self._paths(_core.leaves_of(self._block, cells, 1))
         if len(paths) != 1:
             raise ValueError(f"row must be one row; got {len(paths)}")
         path = paths[0].tolist()
         return [self.condition(node, child == node + 1) for node, child in pairwise(path)]
 
+    def with_values(self, values: Any) -> Tree:
+        """The same tree with other values: a number or a row for each node, as in `nodes.value`.
+
+        A tree of classes needs a share for each class. Any other tree may get a new width.
+        """
+        given, signature, width = (
+            as_numbers("values", values),
+            self._signature,
+            self._block.n_values,
+        )
+        fits = given.ndim in (1, 2) and len(given) == self.n_nodes and given.size
+        if not fits or (self.classes is not None and given.size != self.n_nodes * width):
+            shape = f"({self.n_nodes}, {width})"
+            raise ValueError(
+                f"values must have a row per node, like the shape {shape}; got {given.shape}"
+            )
+        rows = given.astype(np.float64).reshape(self.n_nodes, -1)
+        if not np.isfinite(rows).all():
+            raise ValueError("values must be finite")
+        one_target = (
+            self.classes is None
+            and rows.shape[1] == 1
+            and (given.ndim == 1 or signature.one_target)
+        )
+        if one_target != signature.one_target:
+            signature = replace(signature, one_target=one_target, header=None, read_from=None)
+        return Tree(_core.NodeBlock.of(self.nodes._replace(value=rows), self.n_features), signature)
+
     def prune(self, alpha: float) -> Tree:
         """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
         nodes = pruning.prune(self.nodes, self._shares(), amount("alpha", alpha))
-        return Tree(_core.NodeBlock.of(nodes), self._signature)
+        return Tree(_core.NodeBlock.of(nodes, self.n_features), self._signature)
 
     def pruning_path(self) -> tuple[Array, Array]:
         """The alphas at which `prune` removes more, and the leaves' total impurity at each."""

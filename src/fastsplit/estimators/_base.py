@@ -7,18 +7,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fastsplit._base.arguments import Array, amount, as_numbers, whole_number
+from fastsplit._base.arguments import Array, amount, whole_number
 from fastsplit._base.threads import check_n_jobs
 from fastsplit._data.classes import Classes, each_target
-from fastsplit._data.columns import Kind
 from fastsplit._data.criteria import CRITERIA
 from fastsplit._data.reader import is_matrix
-from fastsplit._data.schema import column_indices
 from fastsplit._data.table import Table
 from fastsplit._data.targets import Targets, read_targets
-from fastsplit._tree.grow import GrowthRules, count_features
+from fastsplit._io import ensembles
+from fastsplit._tree.rules import GrowthRules, count_features, is_random, read_directions
 from fastsplit._tree.tree import Tree
-from fastsplit.estimators import _saving
 from fastsplit.estimators._inputs import as_targets, as_weights, read_table, row_count
 lazy from fastsplit.estimators._to_sklearn import convert
 
@@ -92,48 +90,18 @@ class TreeModel(BaseEstimator):
             raise ValueError("y is all zeros, so the Poisson criterion has no positive mean to fit")
         return targets
 
-    def _read_monotone(self, table: Table, targets: Targets) -> Array | None:
-        if self.monotonic_cst is None:
-            return None
-        given, schema = self.monotonic_cst, table.schema
-        if isinstance(given, dict):
-            directions = np.zeros(schema.n_features)
-            places = column_indices("monotonic_cst", list(given), schema.n_features, schema.names)
-            directions[places] = as_numbers("monotonic_cst", list(given.values()))
-            given = directions
-        directions = as_numbers("monotonic_cst", given)
-        if directions.shape != (schema.n_features,) or not np.isin(directions, (-1, 0, 1)).all():
-            raise ValueError(
-                f"monotonic_cst must have -1, 0 or 1 for each of the {schema.n_features} features; "
-                f"got {given!r}"
-            )
-        if targets.values.ndim > 1 or (targets.classes is not None and len(targets.classes) > 2):
-            raise ValueError("monotonic_cst needs one target, with at most two classes")
-        for index, feature in schema.features.items():
-            if directions[index] and feature.kind is Kind.CATEGORY:
-                raise ValueError(
-                    f"monotonic_cst constrains {schema.name(index)}, which has no order"
-                )
-        return directions.astype(np.int8) if directions.any() else None
-
     def _read_rules(self, table: Table, targets: Targets, splitter: str) -> GrowthRules:
-        if not isinstance(splitter, str) or splitter not in ("best", "random"):
-            raise ValueError(f"splitter must be 'best' or 'random'; got {splitter!r}")
-        n_rows, n_features = table.cells.n_rows, table.cells.n_columns
+        random = is_random(splitter)
         amount("ccp_alpha", self.ccp_alpha)
         for name, least in (("max_depth", 1), ("max_leaf_nodes", 2)):
             if getattr(self, name) is not None:
                 whole_number(name, getattr(self, name), least)
-        min_rows = row_count("min_samples_split", self.min_samples_split, 2, n_rows)
-        return GrowthRules.checked(
-            n_features,
-            self.max_depth,
-            min_rows,
-            self.max_leaf_nodes,
-            self.max_features,
+        min_rows = row_count("min_samples_split", self.min_samples_split, 2, table.cells.n_rows)
+        limits = self.max_depth, min_rows, self.max_leaf_nodes, self.max_features
+        return GrowthRules.checked(table, targets, *limits)._replace(
             min_weighted_gain=amount("min_impurity_decrease", self.min_impurity_decrease),
-            random=splitter == "random",
-            monotone=self._read_monotone(table, targets),
+            random=random,
+            monotone=read_directions("monotonic_cst", self.monotonic_cst, table.schema, targets),
         )
 
     def _describe(self, tree: Tree, classes: Classes | None) -> None:
@@ -174,12 +142,12 @@ class TreeModel(BaseEstimator):
         """Write the fitted model to a file. An existing file is replaced whole, or not at all."""
         trees = self._trees()
         count_features(self.max_features, trees[0].n_features)  # loading needs it to be valid
-        _saving.save(path, type(self).__name__, self.get_params(), trees, self._extras())
+        ensembles.save(path, type(self).__name__, self.get_params(), trees, self._extras())
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Read a model that `save` wrote. No code from the file is run."""
-        with _saving.load(path, cls.__name__) as (parameters, trees, extras):
+        with ensembles.load(path, cls.__name__) as (parameters, trees, extras):
             model = cls(**parameters)
             model._restore(trees, extras)
         return model

@@ -9,17 +9,16 @@ import scipy.sparse
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from fastsplit._base.arguments import Array, amount, flag, is_integer, warn, whole_number
-from fastsplit._base.limits import MAX_ROWS, MAX_TREES, check_count
+from fastsplit._base.arguments import Array, flag, warn, whole_number
 from fastsplit._base.record import are_same
 from fastsplit._data.classes import Classes, as_indices, shares_by_target
 from fastsplit._data.table import Table
 from fastsplit._data.targets import Targets
-from fastsplit._tree.group import TreeGroup
-from fastsplit._tree.grow import Grower, draw_seed
+from fastsplit._tree.bagging import Bootstrap, check_weights, draw_seeds
+from fastsplit._tree.forest import Forest, with_classes
 from fastsplit._tree.tree import Tree
 from fastsplit.estimators import _out_of_bag
-from fastsplit.estimators._bagging import Bagging, Bootstrap
+from fastsplit.estimators._bagging import EstimatorBagging
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import or_global, read_table, weigh_classes
 from fastsplit.estimators._tree_arrays import TreeArrays, as_matrix
@@ -63,16 +62,15 @@ class BaseForest(TreeModel):
         flag("warm_start", self.warm_start)
         if not callable(self.oob_score):
             flag("oob_score", self.oob_score)
+        if self.oob_score and not self.bootstrap:
+            raise ValueError("oob_score needs bootstrap=True")
         if not isinstance(self.verbose, bool | np.bool_):
             whole_number("verbose", self.verbose, 0)
 
     def _weigh_rows(self, targets: Targets) -> tuple[Targets, bool]:
         """Applies `class_weight`, and tells whether each sample is to be balanced instead."""
         weights = targets.weights
-        if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0):
-            raise ValueError("sample_weight must be finite and not negative")
-        if weights is not None and not weights.any():
-            raise ValueError("sample_weight is zero for every row")
+        check_weights(weights)
         given = getattr(self, "class_weight", None)
         each = isinstance(given, str) and given == "balanced_subsample"
         if given is not None and not (each and self.bootstrap):
@@ -80,24 +78,6 @@ class BaseForest(TreeModel):
             if not np.any(targets.weights):
                 raise ValueError("class_weight leaves no row with any weight")
         return targets, each and bool(self.bootstrap)
-
-    def _plan_bootstrap(self, weights: Array | None, n_rows: int) -> Bootstrap:
-        size = self.max_samples
-        if not self.bootstrap:
-            if size is not None or self.oob_score:
-                raise ValueError(
-                    f"{'oob_score' if size is None else 'max_samples'} needs bootstrap=True"
-                )
-            return Bootstrap(n_rows, None, None)
-        weights = None if weights is None else weights.astype(np.float64)
-        if is_integer(size):
-            n_draws = whole_number("max_samples", size, 1)
-        elif size is None or amount("max_samples", size):
-            # A share is of the rows and not of their weight, whose scale must not matter.
-            n_draws = max(int(min(size or 1, MAX_ROWS + 1) * n_rows), 1)
-        else:
-            raise ValueError("max_samples must be above 0")
-        return Bootstrap(n_rows, n_draws, weights, by_pcg64=False)
 
     def _trees_to_keep(self, table: Table, classes: Classes | None) -> int:
         n_kept = len(self.estimators_) if self.warm_start and hasattr(self, "estimators_") else 0
@@ -121,42 +101,35 @@ class BaseForest(TreeModel):
         self._check_switches()
         X = read_table(X, self)
         table = Table(X, self.categorical_features)
-        n_rows, n_features = table.cells.n_rows, table.cells.n_columns
+        n_rows = table.cells.n_rows
         targets = self._read_targets(y, sample_weight, n_rows)
         classes = targets.classes
         if self.oob_score and isinstance(classes, list) and {*map(len, classes)} != {2}:
             raise ValueError("oob_score needs one class target, or several with two classes each")
         existing = np.ones(n_rows, bool) if targets.weights is None else targets.weights != 0
         targets, balance_each = self._weigh_rows(targets)
-        bootstrap = self._plan_bootstrap(targets.weights, n_rows)
-        check_count("max_samples", bootstrap.n_draws or 0, "draws", MAX_ROWS)
+        bootstrap = Bootstrap.checked(self.bootstrap, self.max_samples, targets.weights, n_rows)
         rules = self._read_rules(table, targets, self._tree_type().splitter)
         n_kept = self._trees_to_keep(table, classes)
-        check_count("n_estimators", self.n_estimators, "trees", MAX_TREES)
-        rules = rules._replace(
-            max_features=rules.max_features or n_features,  # in random order
-            n_trees=int(self.n_estimators),
-        )
-        generator = np.random.default_rng(draw_seed(or_global(self.random_state)))
-        seeds = generator.integers(2**31 - 1, size=int(self.n_estimators))[n_kept:].tolist()
+        seeds = draw_seeds("n_estimators", self.n_estimators, or_global(self.random_state))[n_kept:]
         if classes is not None:
             targets = targets._replace(classes=as_indices(classes))  # the trees predict indices
-        bagging = Bagging(
+        bagging = EstimatorBagging(
             table,
             targets,
             rules,
             bootstrap,
-            balance_each,
-            self.min_weight_fraction_leaf,
-            self.ccp_alpha,
+            int(self.n_estimators),
+            balance_each=balance_each,
+            leaf_share=self.min_weight_fraction_leaf,
+            ccp_alpha=self.ccp_alpha,
         )
-        grower = Grower(table, targets, rules)
-        trees = bagging.grow_all(grower, seeds, self.n_jobs, self.verbose) if seeds else []
+        trees = bagging.grow_on_backend(seeds, self.n_jobs, self.verbose) if seeds else []
         if self.oob_score and n_kept and any(b[0] != n_rows for b in self._bootstraps()):
             raise ValueError("oob_score needs the rows on which every tree was fitted")
         self._keep_trees(n_kept, trees, seeds, [bootstrap] * len(trees), classes)
         if self.oob_score:
-            leaves = self._group().leaves(X, self.n_jobs, grower.scored)
+            leaves = self._forest()._leaves(X, self.n_jobs, bagging.grower.scored)
             means, predicted = _out_of_bag.mean_values(
                 self._trees(), leaves, self._counts(), n_rows
             )
@@ -192,7 +165,7 @@ class BaseForest(TreeModel):
                 "_origin": (bootstrap, classes),
             }
         self.estimators_ = self.estimators_ + added if n_kept else added
-        self._cache: dict[str, tuple[list[Any], TreeGroup]] = {}
+        self._cache: dict[str, tuple[list[Any], Forest]] = {}
         for name in _out_of_bag.ATTRIBUTES:
             self.__dict__.pop(name, None)
         self._describe(self.estimators_[0].tree_.tree, classes)
@@ -225,17 +198,17 @@ class BaseForest(TreeModel):
         for parts, member in zip(self._bootstraps(), self.estimators_, strict=True):
             yield Bootstrap(*parts).counts(member.random_state)
 
-    def _group(self) -> TreeGroup:
+    def _forest(self) -> Forest:
         """The trees, laid out for prediction. That is done again if `estimators_` is changed."""
         if "estimators_" not in self.__dict__:
             check_is_fitted(self)
-        key, last = [member.tree_ for member in self.estimators_], self._cache.get("group")
+        key, last = [member.tree_ for member in self.estimators_], self._cache.get("forest")
         if last is None or last[0] != key:
-            last = self._cache["group"] = key, TreeGroup(self._trees())
+            last = self._cache["forest"] = (
+                key,
+                Forest(with_classes(self._trees(), getattr(self, "classes_", None))),
+            )
         return last[1]
-
-    def _mean_values(self, X: Any) -> Array:
-        return self._group().mean_values(self._checked(X), self.n_jobs)
 
     def _extras(self) -> dict[str, Any]:
         runs = [list(run) for _, run in groupby(self._bootstraps(), id)]
@@ -260,21 +233,18 @@ class BaseForest(TreeModel):
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches, with a column per tree."""
-        return np.array(list(self._group().leaves(self._checked(X), self.n_jobs))).T
+        return self._forest().apply(self._checked(X), n_jobs=self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """The trees' path matrices side by side, and the column at which each starts."""
-        group = self._group()
-        leaves = group.leaves(self._checked(X), self.n_jobs)
-        paths = list(map(as_matrix, map(Tree._paths, group.trees, leaves, strict=True)))
+        forest = self._forest()
+        leaves = forest._leaves(self._checked(X), self.n_jobs)
+        paths = list(map(as_matrix, map(Tree._paths, forest.trees, leaves, strict=True)))
         return scipy.sparse.hstack(paths, "csr"), np.cumsum([0, *(p.shape[1] for p in paths)])
 
     @property
     def feature_importances_(self) -> Array:
-        check_is_fitted(self)
-        totals: Array = np.sum([e.feature_importances_ for e in self.estimators_], axis=0)
-        totals /= totals.sum() or 1
-        return totals
+        return self._forest().feature_importances
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -328,11 +298,11 @@ class RandomForestClassifier(Classifier, BaseForest):
 
     def predict(self, X: Any) -> Array:
         """The class with the greatest mean share."""
-        return self._group().labels(self._checked(X), self.classes_, self.n_jobs)
+        return self._forest()._labels(self._checked(X), self.classes_, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Any:
         """The mean of the trees' class shares, in the order of `classes_`."""
-        shares = self._mean_values(X)
+        shares = self._forest()._mean_values(self._checked(X), self.n_jobs)
         return shares_by_target(self.classes_, shares)
 
 
@@ -375,8 +345,7 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
 
     def predict(self, X: Any) -> Array:
         """The mean of the trees' predictions."""
-        means = self._mean_values(X)
-        return means[:, 0] if self.n_outputs_ == 1 else means
+        return self._forest().predict(self._checked(X), n_jobs=self.n_jobs)
 
 
 class ExtraTreesClassifier(RandomForestClassifier):

@@ -8,7 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastsplit._base.arguments import Array
 from fastsplit._data.table import Table
-from fastsplit._tree.grow import count_features, grow_one
+from fastsplit._tree.grow import grow_one
+from fastsplit._tree.rules import count_features
 from fastsplit._tree.tree import Tree
 from fastsplit.estimators._base import Classifier, TreeModel, with_defaults
 from fastsplit.estimators._inputs import limit_leaf_weight, or_global, read_table, weigh_classes

@@ -87,7 +87,7 @@ def _search(
 
     n_searched = n_rows if rows is None else len(rows)
     levels = np.empty(min(splitter._facts.max_levels + 1, n_searched), np.int32)
-    objective = (facts.code, facts.reg_lambda, facts.score, y, weights, *limits)
+    objective = (facts.code, facts.reg_lambda, facts.reg_alpha, facts.custom, y, weights, *limits)
     status, found = call_core(
         "fastsplit_search",
         (splitter, *objective, rows, features, levels),

@@ -41,11 +41,13 @@ def check_status(status: int) -> None:
 
 
 @overload(criteria.Newton)
-def _make_newton(reg_lambda: Any = 1.0) -> Any:
-    def make(reg_lambda: Any = 1.0) -> Any:
+def _make_newton(reg_lambda: Any = 1.0, reg_alpha: Any = 0.0) -> Any:
+    def make(reg_lambda: Any = 1.0, reg_alpha: Any = 0.0) -> Any:
         if not 0 <= reg_lambda < np.inf:
             raise ValueError("reg_lambda must be finite and not negative")
-        return CriterionFacts(NEWTON_FACTS.code, 2, False, float(reg_lambda), 0)
+        if not 0 <= reg_alpha < np.inf:
+            raise ValueError("reg_alpha must be finite and not negative")
+        return CriterionFacts(NEWTON_FACTS.code, 2, False, float(reg_lambda), float(reg_alpha), 0)
 
     return make
 

@@ -78,7 +78,8 @@ class CriterionFacts(NamedTuple):
     n_targets: int = 0  # 0 for any number
     classifies: bool = False
     reg_lambda: float = 0.0
-    score: int = 0
+    reg_alpha: float = 0.0
+    custom: int = 0  # the address of an fs_objective that has its settings
 
 
 SPLITTER = admit(Splitter, TableFacts())
@@ -93,7 +94,8 @@ def criterion_facts(given: CriterionLike) -> CriterionFacts:
         1 if found.classifies else found.n_targets,
         found.classifies,
         float(getattr(given, "reg_lambda", 0)),
-        getattr(given, "address", 0),
+        float(getattr(given, "reg_alpha", 0)),
+        given._settings.address if isinstance(given, CustomCriterion) else 0,
     )
 
 

@@ -1,7 +1,7 @@
-"""An estimator in a model file: its parameters, its trees, and its other fitted values."""
+"""A forest or an estimator in a model file: its parameters, trees and other fitted values."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -96,7 +96,7 @@ def save(
     path: str | os.PathLike[str],
     name: str,
     parameters: dict[str, Any],
-    trees: list[Tree],
+    trees: Sequence[Tree],
     extras: dict[str, Any],
 ) -> None:
     headers: list[dict[str, Any] | None] = []
@@ -143,8 +143,15 @@ def load(
     if header.get("model") != name:
         raise ValueError(f"{os.fspath(path)!r} holds a {header.get('model')}, not a {name}")
     with reporting_damage():
-        trees = _read_trees(header["trees"], arrays, count_arrays(header["version"]))
-        parameters, extras = _read_values(header, arrays)
-        if "classes_" in extras:
-            check_classes(extras["classes_"], trees[0]._block.n_values)
-        yield parameters, trees, extras
+        yield read_parts(header, arrays)
+
+
+def read_parts(
+    header: dict[str, Any], arrays: list[Array]
+) -> tuple[dict[str, Any], list[Tree], dict[str, Any]]:
+    """The parameters, the trees and the extras."""
+    trees = _read_trees(header["trees"], arrays, count_arrays(header["version"]))
+    parameters, extras = _read_values(header, arrays)
+    if "classes_" in extras:
+        check_classes(extras["classes_"], trees[0]._block.n_values)
+    return parameters, trees, extras
