@@ -12,8 +12,8 @@
 /* Scores two sides, given in units. `room` has twice the caller's sums, and is 0 where no dimension
  * is. */
 INLINE double score_sums(const statistics *stats, const double *left, const double *right,
-                         double *room) {
-    for (int32_t t = 0; t < stats->n_dims; t++) {
+                         int32_t n_dims, double *room) {
+    for (int32_t t = 0; t < n_dims; t++) {
         room[stats->places[t]] = left[t] * stats->sum_units[t];
         room[stats->n_scored + stats->places[t]] = right[t] * stats->sum_units[t];
     }
@@ -23,19 +23,22 @@ INLINE double score_sums(const statistics *stats, const double *left, const doub
 typedef struct {
     double ends[FS_MAX_CONVEX_SUMS][2];
     bool is_cut_off; /* by what the node's sums can reach, so that it is not centred */
+    int flat;        /* a bit for each dimension whose ends are equal */
     int32_t least_weight, most_weight;
 } box;
 
 /* Truncation widens the box, unless the sums are whole counts. */
-static box box_between(const screen *sc, const vi *least, const vi *most, int64_t stride,
-                       int lane) {
+INLINE box box_between(const screen *sc, const vi *least, const vi *most, int64_t stride, int lane,
+                       int32_t n_dims) {
     const statistics *stats = sc->stats;
-    box b = {.least_weight = stats->classes ? 0 : least[0][lane],
-             stats->classes ? 0 : most[0][lane]};
-    for (int32_t t = 0; t < sc->n_dims; t++) {
+    box b;
+    b.is_cut_off = false, b.flat = 0;
+    b.least_weight = stats->classes ? 0 : least[0][lane];
+    b.most_weight = stats->classes ? 0 : most[0][lane];
+    for (int32_t t = 0; t < n_dims; t++) {
         const int64_t up = stats->classes ? t : 1 + 2 * t;
         double low = least[up * stride][lane], high = most[up * stride][lane], floor = 0;
-        const double ceiling = (double)stats->total[up] / (double)one_row(stats);
+        const double ceiling = (double)stats->total[up] * (stats->counting ? 1 : 0x1p-32);
         if (stats->classes) {
             b.least_weight += (int32_t)low, b.most_weight += (int32_t)high;
         } else {
@@ -44,34 +47,36 @@ static box box_between(const screen *sc, const vi *least, const vi *most, int64_
         }
         b.ends[t][0] = MAX(low - sc->slack, floor);
         b.ends[t][1] = MIN(high + sc->slack, ceiling);
+        b.flat |= (b.ends[t][0] == b.ends[t][1]) << t;
         b.is_cut_off |= low - sc->slack < floor || high + sc->slack > ceiling;
     }
     return b;
 }
 
 /* The score at a corner, whose bits choose the ends; or for -1, at the centre. */
-static double score_in_box(const statistics *stats, const box *b, int corner) {
+INLINE double score_in_box(const statistics *stats, const box *b, int corner, int32_t n_dims) {
     double left[FS_MAX_CONVEX_SUMS], right[FS_MAX_CONVEX_SUMS], room[2 * FS_MAX_CONVEX_SUMS] = {0};
-    for (int32_t t = 0; t < stats->n_dims; t++) {
+    for (int32_t t = 0; t < n_dims; t++) {
         left[t] = corner < 0 ? (b->ends[t][0] + b->ends[t][1]) / 2 : b->ends[t][corner >> t & 1];
         right[t] = stats->sums[t] - left[t];
     }
-    return score_sums(stats, left, right, room);
+    return score_sums(stats, left, right, n_dims, room);
 }
 
 /* The score is never asked about a side that may be empty. */
-static vf bound_score(const screen *sc, const vi *least, const vi *most, int64_t stride) {
+INLINE vf bound_lanes(const screen *sc, const vi *least, const vi *most, int64_t stride,
+                      int32_t n_dims) {
     const statistics *stats = sc->stats;
     const bool is_exact = least == most && !sc->slack;
-    const int32_t doubt = stats->whole ? 0 : (int32_t)sc->slack * sc->n_dims;
+    const int32_t doubt = stats->whole ? 0 : (int32_t)sc->slack * n_dims;
     vf bounds;
     FOR_LANES(lane) {
-        const box b = box_between(sc, least, most, stride, lane);
+        const box b = box_between(sc, least, most, stride, lane, n_dims);
         const bool may_be_empty = !b.least_weight || b.most_weight >= sc->weight - doubt;
         double bound = may_be_empty && !(least == most && stats->whole) ? INFINITY : 0;
-        for (int corner = is_exact ? 0 : (1 << sc->n_dims) - 1; !may_be_empty && corner >= 0;
-             corner--) {
-            const double score = score_in_box(stats, &b, corner);
+        for (int corner = 0; !may_be_empty && corner < 1 << n_dims; corner++) {
+            if (corner & b.flat) continue;
+            const double score = score_in_box(stats, &b, corner, n_dims);
             bound = score > 0 ? MAX(score, bound) : is_exact ? 0 : INFINITY;
         }
         bounds[lane] = (float)bound;
@@ -79,14 +84,19 @@ static vf bound_score(const screen *sc, const vi *least, const vi *most, int64_t
     return bounds;
 }
 
+static vf bound_score(const screen *sc, const vi *least, const vi *most, int64_t stride) {
+    return sc->n_dims == 2 ? bound_lanes(sc, least, most, stride, 2)
+                           : bound_lanes(sc, least, most, stride, sc->n_dims);
+}
+
 /* A convex score falls from a box's centre by no more than it rises on the opposite side. */
 static vf least_score(const screen *sc, const vi *left, int64_t stride, vf bounds) {
     for (int lane = 0; sc->slack && lane < LANES; lane++) {
-        const box b = box_between(sc, left, left, stride, lane);
+        const box b = box_between(sc, left, left, stride, lane, sc->n_dims);
         const double most = bounds[lane] * (1 + 1e-6);
         bounds[lane] = b.is_cut_off || !most || isinf(most)
                            ? 0
-                           : (float)(2 * score_in_box(sc->stats, &b, -1) - most);
+                           : (float)(2 * score_in_box(sc->stats, &b, -1, sc->n_dims) - most);
     }
     return min_floats(max_floats(bounds, splat(0)), splat(FLT_MAX));
 }

@@ -161,7 +161,8 @@ static fs_status finish_custom_classes(measurement *node, detail wanted) {
 
 /* The sweep keeps room for the caller's sums after the sides' own. */
 static double custom_gain(const statistics *stats, side left, side right) {
-    const double gain = score_sums(stats, left.sums, right.sums, left.sums + 2 * stats->n_slots);
+    const double gain =
+        score_sums(stats, left.sums, right.sums, stats->n_dims, left.sums + 2 * stats->n_slots);
     return gain >= 0 ? MIN(gain, DBL_MAX) : FORBIDDEN;
 }
 

@@ -252,3 +252,29 @@ def test_a_cached_function_works_in_another_process(tmp_path):
 def test_without_numba_the_error_says_how_to_install_it():
     code = f"import sys; sys.modules['numba'] = None; import {fastsplit.numba.__name__}"
     assert 'pip install ".[numba]"' in run_python("-c", code).stderr
+
+
+def test_the_settings_of_a_criterion_reach_compiled_code():
+    @numba.cfunc("float64(CPointer(float64), CPointer(float64), CPointer(float64))")
+    def scaled_lead(left, right, context):
+        return context[0] * abs(left[0] - left[1])
+
+    @numba.njit
+    def gains(splitter, y, labels, criterion):
+        return splitter.best_split(y, fs.Newton(1.0, 0.5)).gain, splitter.best_split(
+            labels, criterion
+        ).gain
+
+    criterion = fs.CustomCriterion(scaled_lead, 2, classifies=True, context=np.array([10.0]))
+    y = np.array([[2.0, 1], [2, 1], [-3, 1]])
+    found = gains(fs.Splitter([1, 2, 3]), y, np.array([0, 0, 1]), criterion)
+    assert found == pytest.approx((3.5**2 / 3 + 2.5**2 / 2 - 0.5**2 / 4, 20))
+
+
+def test_an_error_in_a_cfunc_is_raised():
+    @numba.cfunc("float64(CPointer(float64), CPointer(float64), voidptr)")
+    def score(left, right, _):
+        return 1 / left[0]
+
+    with pytest.raises(ValueError, match="criterion raised ZeroDivisionError"):
+        fs.best_split([1, 2], [0, 1], fs.CustomCriterion(score, 1))

@@ -43,6 +43,37 @@ def test_a_program_builds_with_plain_flags(compiler, language, standard, tmp_pat
     assert output_of(tmp_path / "a.out").startswith("an argument is NULL")
 
 
+def interface_lines(include, tmp_path):
+    folder, source = fs.get_library_dir(), Path(__file__).with_name("interface.c")
+    flags = f"-I{include}", f"-L{folder}", f"-Wl,-rpath,{folder}", "-lfastsplit"
+    output_of("cc", source, *flags, cwd=tmp_path)
+    return output_of(tmp_path / "a.out").splitlines()
+
+
+def test_a_program_of_the_first_header_still_works(tmp_path):
+    """Bounds that are left at zero are no bounds."""
+    lines = interface_lines(Path(__file__).parents[1] / "fixtures/header-v1", tmp_path)
+    assert lines == ["2.5", "2.5", "nan", "nan", "1.5"]
+
+
+def test_statuses_tell_what_went_wrong(tmp_path):
+    starts = [
+        "a column",
+        "a struct's size",
+        "the table's rows",
+        "a monotone",
+        "a limit",
+        "rows holds",
+        "the tree has more",
+        "the node has not",
+        "no error",
+        "the table's rows",
+        "the criterion is",
+    ]
+    lines = interface_lines(fs.get_include(), tmp_path)[5:]
+    assert [line[: len(start)] for line, start in zip(lines, starts, strict=True)] == starts
+
+
 def test_the_library_exports_the_header_and_nothing_else():
     symbols = output_of("nm", "--dynamic", "--defined-only", LIBRARY)
     assert {line.split()[-1] for line in symbols.splitlines()} == FUNCTIONS

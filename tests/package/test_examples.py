@@ -80,6 +80,11 @@ def test_c_tree(data, our_nodes, tmp_path):
     X, y = data
     printed = run(tmp_path / "tree", *map(str, X.shape), input=X.tobytes() + y.tobytes())
     assert np.array_equal(np.loadtxt(printed.splitlines()), our_nodes)
+    assert run(tmp_path / "whole_tree").splitlines() == [
+        "x[0] <= 65 is true for the first new row",
+        "x[1] <= 5.5 is true for the first new row",
+        "predicted 100 and 260",
+    ]
 
 
 def test_cython_stump(tmp_path):
@@ -127,3 +132,44 @@ def test_gain_ratio_in_numba(script, data):
     assert split.gain == pytest.approx(best)
     assert ratio(split.goes_left(X)) == pytest.approx(best)
     assert fs.best_split(X, np.eye(3)[[0] * 150], criterion) is None
+
+
+def test_line_search(script, data):
+    example, printed = script("line_search.py")
+    assert printed == "median error on new rows: 0.1\n"
+    X, y = data[0], np.random.default_rng(0).exponential(size=3000)
+    start, [tree] = example["boost"](X, y, n_rounds=1, learning_rate=1)
+    for leaf in np.unique(leaves := tree.apply(X)):
+        assert start + tree.nodes.value[leaf, 0] == pytest.approx(np.median(y[leaves == leaf]))
+
+
+def test_hellinger_tree_in_numba(script):
+    example, printed = script("hellinger_tree.py")
+    assert printed.splitlines()[1].startswith("  x[0] <= 1.4")
+    rng = np.random.default_rng(0)
+    x, y = np.arange(500), rng.random(500) < np.linspace(0, 0.2, 500)
+    left = np.c_[np.cumsum(~y) / (~y).sum(), np.cumsum(y) / y.sum()][:-1]
+    distances = np.diff(np.sqrt(left)) ** 2 + np.diff(np.sqrt(1 - left)) ** 2
+    split = fs.best_split(x, y, example["HELLINGER"])
+    assert (split.threshold, split.gain) == pytest.approx(
+        (distances.argmax() + 0.5, distances.max())
+    )
+
+
+def test_survival_forest_in_numba(script):
+    example, printed = script("survival_forest.py")
+    assert printed == "concordance on new rows: 0.7\n"
+    X, times, events = example["make_data"](80)
+    times = times.round(1)
+    options = {"n_trees": 1, "bootstrap": False, "max_depth": 1, "max_features": None}
+    grid, forest = example["survival_forest"](X, times, events, min_samples_leaf=1, **options)
+    at_risk, dying = times[:, None] >= grid, (times[:, None] == grid) & events[:, None]
+
+    def log_rank(left):
+        n, d, share = at_risk.sum(0), dying.sum(0), at_risk[left].sum(0) / at_risk.sum(0)
+        variance = (share * (1 - share) * d * (n - d) / np.maximum(n - 1, 1)).sum()
+        return (dying[left].sum() - (share * d).sum()) ** 2 / variance if variance else 0
+
+    [nodes] = [tree.nodes for tree in forest.trees]
+    assert nodes.gain[0] == pytest.approx(max(log_rank(x <= cut) for x in X.T for cut in x))
+    assert nodes.value[0] == pytest.approx(np.cumsum(dying.sum(0) / at_risk.sum(0)))

@@ -133,6 +133,7 @@ static fs_status finish_block(const batch *b, const histogram *h) {
 /* More bins give tighter bounds, but take longer to score and crowd the cache. */
 static void size_tables(const statistics *stats, int32_t *wanted, int32_t *most) {
     double n = (double)stats->rows.count, bytes = (double)entry_size(stats) * stats->n_slots;
+    if (stats->criterion->is_opaque) n /= 8; /* its bounds are dear */
     double fitting = (1 << 19) / (8 * bytes);
     *wanted = (int32_t)CLAMP(MIN(MIN(sqrt((stats->counting ? 9 : 4) * n), 4 * n / bytes), fitting),
                              16, MAX_WANTED_BINS);

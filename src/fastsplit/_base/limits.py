@@ -53,7 +53,11 @@ def most_values(n_trees: int) -> int:
 
 def too_many_values(n_trees: int, problem: str) -> ValueError:
     limit = most_values(n_trees)
-    trees = "a tree" if limit == MAX_TREE_VALUES else f"each of {n_trees:,} trees (n_estimators or n_trees)"
+    trees = (
+        "a tree"
+        if limit == MAX_TREE_VALUES
+        else f"each of {n_trees:,} trees (n_estimators or n_trees)"
+    )
     return ValueError(
         f"{problem}. The limit for {trees} is {limit:,} in all; set max_depth, max_leaf_nodes or "
         "min_samples_leaf"

@@ -142,18 +142,14 @@ def _read_labels(y: Array, rows: Array | None, as_codes: bool) -> tuple[Classes 
     return classes, _spread(codes.astype(narrow), rows, len(y))
 
 
-def _as_named_classes(
-    classes: Any, codes: Array, n_classes: int, rows: Array | None
-) -> tuple[Array, Array]:
+def _read_scored_labels(
+    y: Array, rows: Array | None, n_classes: int
+) -> tuple[Classes | None, Array]:
     """A custom score needs all its classes. Integers below their number stand for themselves."""
-    if len(classes) == n_classes:
-        return classes, codes
-    if classes.dtype.kind not in "biu" or classes[0] < 0 or classes[-1] >= n_classes:
-        raise ValueError(
-            f"y has {len(classes)} classes, but the criterion has n_statistics={n_classes}"
-        )
-    labels = classes.astype(np.int32)[_chosen(codes, rows)]
-    return np.arange(n_classes), _spread(labels, rows, len(codes))
+    y = y.reshape(-1)
+    if y.dtype.kind in "iu" and 0 <= (chosen := _chosen(y, rows)).min() <= chosen.max() < n_classes:
+        return np.arange(n_classes), y
+    return _read_labels(y, rows, as_codes=True)
 
 
 def _read_weights(sample_weight: Any, n_rows: int, rows: Array | None) -> Array | None:
@@ -205,11 +201,15 @@ def read_targets(
         raise ValueError(f"y must {count} for the {found.name} criterion; got shape {values.shape}")
     if not found.classifies:
         values = _read_numbers("y", values, rows)
+    elif classes is None and is_scored:
+        classes, values = _read_scored_labels(values, rows, found.source.n_statistics)  # type: ignore[assignment]
     elif classes is None:
-        classes, values = _read_labels(values, rows, as_codes or is_scored)  # type: ignore[assignment]
+        classes, values = _read_labels(values, rows, as_codes)  # type: ignore[assignment]
     elif len(classes) <= 256:
         values = values.astype(np.uint8)
-    if is_scored:
-        classes, values = _as_named_classes(classes, values, found.source.n_statistics, rows)
+    if is_scored and (n := count_classes(classes)) != found.source.n_statistics:  # type: ignore[arg-type]
+        raise ValueError(
+            f"y has {n} classes, but the criterion has n_statistics={found.source.n_statistics}"
+        )
     weights = _read_weights(sample_weight, n_rows, rows)
     return Targets(found, values, classes, given.dtype, weights, *limits, rows)

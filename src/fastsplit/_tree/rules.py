@@ -1,6 +1,7 @@
 """The options of a tree's growth, checked."""
 
 import math
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -71,7 +72,7 @@ def read_directions(name: str, given: Any, schema: Schema, targets: Targets) -> 
         directions[places] = as_numbers(name, list(given.values()))
         given = directions
     directions = as_numbers(name, given)
-    if directions.shape != (schema.n_features,) or not np.isin(directions, (-1, 0, 1)).all():
+    if directions.shape != (schema.n_features,) or not {-1, 0, 1}.issuperset(directions.tolist()):
         raise ValueError(
             f"{name} must have -1, 0 or 1 for each of the {schema.n_features} features; "
             f"got {given!r}"
@@ -113,7 +114,7 @@ def draw_seed(random_state: Any) -> int:
         whole_number("random_state", random_state, 0)
         return int(random_state) % 2**64
     if random_state is None:
-        random_state = np.random.default_rng()
+        return int.from_bytes(os.urandom(8))
     if not isinstance(random_state, np.random.Generator | np.random.RandomState):
         raise TypeError(
             f"random_state must be an integer, a NumPy generator or None; got {random_state!r}"
