@@ -20,6 +20,7 @@ def pytest_addoption(parser):
     )
     parser.addoption("--data", type=Path, metavar="DIR", help="add every .npz file (X, y) in DIR")
     parser.addoption("--publish", action="store_true", help="write the figures into the docs")
+    parser.addoption("--survival-python", metavar="PATH", help="a Python that has scikit-survival")
     parser.addoption("--seed", type=int, default=0, help="for the survey's inputs")
 
 

@@ -10,7 +10,7 @@ import pytest
 from c_example import EXAMPLES
 from cases import load
 from sklearn.tree import DecisionTreeClassifier
-from timing import best_times
+from timing import best_time, best_times
 
 import fastsplit as fs
 
@@ -44,10 +44,12 @@ def test_fifty_rows_of_a_million(results):
     results.figures.append((name, theirs / ours, "at least", 25))
 
 
-def exact_xgboost(X, y, n_rounds):
+def exact_xgboost(X, y, n_rounds, **options):
     xgboost = pytest.importorskip("xgboost")
     settings = {"tree_method": "exact", "objective": "binary:logistic", "base_score": 0.5}
-    return xgboost.train(settings | {"nthread": 1}, xgboost.DMatrix(X, y, nthread=1), n_rounds)
+    return xgboost.train(
+        settings | options | {"nthread": 1}, xgboost.DMatrix(X, y, nthread=1), n_rounds
+    )
 
 
 def xgboost_nodes(node, X, rows):
@@ -84,6 +86,31 @@ def test_newton_splits_as_xgboost_does(results):
         f"Newton's gain against XGBoost's, relative error ({sum(same)} of {len(same)} cuts equal)"
     )
     results.figures.append((name, max(errors), "at most", 1e-6))
+
+
+@pytest.mark.parametrize("reg_alpha", [0.0, 5.0])
+def test_newton_trees_are_xgboosts(reg_alpha):
+    X, y, _ = load("1e5")
+    model = exact_xgboost(X, y, 1, alpha=reg_alpha, eta=1)
+    targets, criterion = np.c_[0.5 - y, np.full(len(y), 0.25)], fs.Newton(1.0, reg_alpha)
+    tree = fs.grow_tree(X, targets, criterion, max_depth=6, min_weight_leaf=1.0)
+    # A tie between two cuts may part a few rows.
+    assert (
+        np.isclose(
+            tree.predict(X), model.inplace_predict(X, predict_type="margin"), atol=1e-5
+        ).mean()
+        > 0.999
+    )
+
+
+def test_python_around_a_tree(results):
+    """Nothing is split, so nearly all of the time is Python's."""
+    rng = np.random.default_rng(0)
+    splitter, y = fs.Splitter(rng.random((100, 8))), rng.random((100, 2))
+    options = {"rows": np.arange(50), "features": [1, 2, 5], "return_leaves": True, "max_depth": 0}
+    seconds, (tree, _) = best_time(lambda: splitter.grow_tree(y, fs.Newton(), **options))
+    assert tree.nodes.n_samples.tolist() == [50]
+    results.figures.append(("Splitter.grow_tree's own microseconds", 1e6 * seconds, "at most", 50))
 
 
 def test_boosting(results):

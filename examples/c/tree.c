@@ -62,7 +62,7 @@ int main(int argc, char **argv) {
         columns[j] = (fs_column){.data = X + j, .stride = row_bytes, .type = FS_FLOAT32};
     fs_table *plain;
     check(fs_table_new(columns, width, n, &plain));
-    check(fs_table_prepare(plain, NULL, &b.table));
+    check(fs_table_prepare_for(plain, 20, NULL, &b.table)); /* a pass for each level */
     fs_column labels = {.data = y, .stride = sizeof *y, .type = FS_INT32};
     b.objective = (fs_objective){.size = sizeof(fs_objective),
                                  .criterion = FS_GINI,

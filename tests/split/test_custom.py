@@ -136,7 +136,8 @@ def test_a_copy_of_newtons_gain_grows_newtons_tree(library, convex, tmp_path):
     assert ours.nodes.threshold.tolist() == theirs.nodes.threshold.tolist()
     np.testing.assert_allclose(ours.predict(X), theirs.predict(X))
     np.testing.assert_allclose(ours.feature_importances, theirs.feature_importances)
-    assert ours.prune(20).n_leaves == theirs.prune(20).n_leaves < 25
+    alpha = 1.01 * theirs.pruning_path()[0][2]
+    assert ours.prune(alpha).n_leaves == theirs.prune(alpha).n_leaves < 25
     as_mean = fs.grow_tree(X, y, newton(library, 2.0), max_leaf_nodes=25)
     assert as_mean.nodes.threshold.tolist() != ours.nodes.threshold.tolist()
 
