@@ -76,7 +76,8 @@ static fs_status measure_newton(measurement *node, weights w, detail wanted) {
     scale_target(g, n, NULL, 0, s, z.scale);
     /* A side may weigh only half of its rows with their shares, which these factors allow for. */
     sum_sizes bounds = {z.scale, w.values ? typical / 2 : typical, 8 * typical, reach, share};
-    TRY(add_sums(node, w, g, 1, limbs_for_squares(node, w, g, bounds)));
+    stats->is_exact = are_integers(g, n) && (!w.values || (w.lightest >= 1 && are_integers(h, n)));
+    TRY(add_sums(node, w, g, 1, stats->is_exact ? 1 : limbs_for_squares(node, w, g, bounds)));
     double z_in_units = convert_sizes(stats, w, z);
     stats->lambda = padding;
     stats->steepest = steepest * z_in_units;

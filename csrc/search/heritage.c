@@ -43,6 +43,7 @@ static fs_status count_table(fs_node *node, const query *q, counting what, char 
 static fs_status remember_layout(fs_heritage *own, const measurement *m) {
     own->stats = m->stats;
     own->histogram_of = OWN_HISTOGRAM;
+    if (!m->stats.classes) return FS_OK;
     int64_t *labels = RESERVE(own->labels, int64_t, m->stats.n_dims);
     if (labels) memcpy(labels, m->summary.labels, (size_t)m->stats.n_dims * sizeof *labels);
     return labels ? FS_OK : FS_NO_MEMORY;
@@ -66,8 +67,15 @@ fs_status offer_histogram(fs_node *node, query *q) {
     return FS_OK;
 }
 
-static bool has_same_scale(const statistics *a, const statistics *b) {
-    return a->weighted == b->weighted && a->weight_unit == b->weight_unit;
+/* Whether a child's histogram can be put on its parent's scale. For sums, `shifts` gets how many
+ * more bits the child's slots have. */
+static bool match_scales(const statistics *child, const statistics *parent, four_shifts *shifts) {
+    if (child->weighted != parent->weighted || (!child->classes && !child->is_exact)) return false;
+    if (child->classes) return child->weight_unit == parent->weight_unit;
+    const int weights = exponent_of(parent->weight_unit / child->weight_unit);
+    const int sums = exponent_of(parent->value_unit / child->value_unit);
+    *shifts = (four_shifts){{weights, sums, sums, 0}};
+    return (unsigned)(weights | sums) < 64;
 }
 
 /* For each of a child's slots, the parent's. A child may lack some of the parent's classes. */
@@ -114,14 +122,24 @@ static fs_status subtract_side(fs_node *node, fs_heritage *parent, const fs_host
     fs_search search = {sizeof search, .host = executor ? *executor : (fs_host){0}};
     TRY(restore_node(node));
     TRY(start_query(node, parent->table, &search, false, &q));
-    int32_t *slots = RESERVE(node->scratch.sibling, int32_t, q.stats->n_dims + 1);
-    if (!slots) return FS_NO_MEMORY;
-    match_slots(&node->own, parent, slots);
-    if (!q.stats->pure && has_same_scale(q.stats, &parent->stats)) TRY(offer_histogram(node, &q));
-    if (q.histogram)
-        subtract_planes(node->known, parent, slots);
-    else
-        TRY(subtract_rows(node, &q, parent, slots));
+    four_shifts shifts;
+    const bool is_matched = match_scales(q.stats, &parent->stats, &shifts);
+    if (q.stats->classes) {
+        int32_t *slots = RESERVE(node->scratch.sibling, int32_t, q.stats->n_dims + 1);
+        if (!slots) return FS_NO_MEMORY;
+        match_slots(&node->own, parent, slots);
+        if (!q.stats->pure && is_matched) TRY(offer_histogram(node, &q));
+        if (q.histogram)
+            subtract_planes(node->known, parent, slots);
+        else
+            TRY(subtract_rows(node, &q, parent, slots));
+    } else if (is_matched) {
+        TRY(count_own(node, &q));
+        node->kernels->rescale_bins(parent->histogram.data, node->known->histogram.data,
+                                    parent->table->n_bins, &shifts);
+    } else {
+        return FS_OK;
+    }
     parent->n_rows -= node->n_given_rows;
     parent->histogram_of = REMAINDER;
     return FS_OK;
@@ -130,14 +148,19 @@ static fs_status subtract_side(fs_node *node, fs_heritage *parent, const fs_host
 static fs_status take_remainder(fs_node *node, fs_heritage *parent) {
     const statistics *stats = &node->own.stats;
     fs_heritage *own = node->known;
+    four_shifts shifts;
+    if (stats->pure || !match_scales(stats, &parent->stats, &shifts)) return FS_OK;
     int32_t *slots = RESERVE(node->scratch.sibling, int32_t, stats->n_dims + 1);
     if (!slots) return FS_NO_MEMORY;
-    match_slots(&node->own, parent, slots);
     const buffer taken = parent->histogram;
     parent->histogram = own->histogram;
     own->histogram = taken;
+    if (stats->classes)
+        match_slots(&node->own, parent, slots);
+    else
+        node->kernels->rescale_bins(taken.data, NULL, own->table->n_bins, &shifts);
     const size_t plane = 4 * (size_t)layout_for(stats, own->table->n_bins).slot_step;
-    for (int32_t s = 0; s < stats->n_slots; s++)
+    for (int32_t s = 0; stats->classes && s < stats->n_slots; s++)
         if (slots[s] != s)
             memcpy((char *)taken.data + (size_t)s * plane,
                    (char *)taken.data + (size_t)slots[s] * plane, plane);
@@ -148,9 +171,7 @@ static fs_status inherit_histogram(fs_node *node, fs_heritage *parent, const fs_
     const int64_t n = node->n_given_rows, n_others = parent->n_rows - n;
     const bool is_remainder = parent->histogram_of == REMAINDER;
     parent->histogram_of = NO_HISTOGRAM;
-    if (is_remainder && !n_others && !node->own.stats.pure &&
-        has_same_scale(&node->own.stats, &parent->stats))
-        return take_remainder(node, parent);
+    if (is_remainder && !n_others) return take_remainder(node, parent);
     if (!is_remainder && n <= n_others && keeps_histogram(parent->table, &parent->stats, n_others))
         return subtract_side(node, parent, executor);
     return FS_OK;

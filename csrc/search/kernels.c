@@ -48,9 +48,22 @@ static int64_t divide_ranks(const ranked_column *column, int32_t last, bool miss
     return n_left;
 }
 
+static void rescale_bins(void *given, const void *taken, int64_t n_bins,
+                         const four_shifts *shifts) {
+    const four_sums sign = {0, 0, UINT64_MAX, 0}, *from = taken; /* the third sum is negative */
+    four_sums bits, *bins = given;
+    memcpy(&bits, shifts, sizeof bits);
+    for (int64_t b = 0; b < n_bins; b++)
+        if (from)
+            bins[b] -= ((((from[b] ^ sign) - sign) >> bits) ^ sign) - sign;
+        else
+            bins[b] <<= bits;
+}
+
 #define CRITERION_ENTRY(code, name, ...) [code] = &name,
 static const criterion *const criteria[] = {EACH_CRITERION(CRITERION_ENTRY, )};
 
-const kernels WITH_ISA(fs_kernels, FS_ISA) = {
-    criteria,    sizeof criteria / sizeof *criteria, measure, search, are_rows_below, count_ranks,
-    divide_ranks};
+const kernels WITH_ISA(fs_kernels, FS_ISA) = {criteria,       sizeof criteria / sizeof *criteria,
+                                              measure,        search,
+                                              are_rows_below, count_ranks,
+                                              rescale_bins,   divide_ranks};

@@ -98,6 +98,10 @@ typedef struct worker {
     } scratch;
 } worker;
 
+typedef struct {
+    int64_t bits[4];
+} four_shifts;
+
 /* The functions that are compiled once per instruction set. */
 typedef struct {
     const criterion *const *criteria; /* by fs_criterion */
@@ -110,6 +114,8 @@ typedef struct {
     /* Adds the node's rows in those features to a histogram of the whole table. */
     fs_status (*count)(worker *w, int32_t first, int32_t count, const counting *what,
                        char *histogram);
+    /* For histograms of four sums. Subtracts `taken` shifted down, or if it is NULL, shifts up. */
+    void (*rescale_bins)(void *bins, const void *taken, int64_t n_bins, const four_shifts *shifts);
     /* As fs_partition, with the ranks up to `last` going left. `spare` has room for the rows and
      * MOST_LANES more. Returns how many go left. */
     int64_t (*divide_ranks)(const ranked_column *column, int32_t last, bool missing_left,

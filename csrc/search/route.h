@@ -30,7 +30,7 @@ static inline bool can_use_network(const query *q) {
 
 /* Whether subtraction would repay keeping a histogram of the whole table for so many rows. */
 static inline bool keeps_histogram(const fs_table *table, const statistics *stats, int64_t n_rows) {
-    return table->ranked && stats->classes && stats->whole && n_rows > 48 &&
+    return table->ranked && ((stats->classes && stats->whole) || stats->is_exact) && n_rows > 48 &&
            stats->n_slots <= MAX_BIN_SLOTS &&
            table->n_bins * stats->n_slots <= 3 * n_rows * table->n_columns;
 }

@@ -177,6 +177,8 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
         share > ROOT_ALLOWANCE && factor
             ? factor * sqrt(stats->n_labels) * rounding_loss(w.values, n, 1, w.values, 0)
             : INFINITY;
+    const double worst_loss =
+        factor * worst_rounding(w) * sqrt((double)(n * stats->n_labels) / w.lightest);
     for (int32_t n_limbs = 1;;) {
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
@@ -186,8 +188,9 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
             add_limbs(stats, slots + t * n, 0, w.values, rest);
         if (stats->pure || w.whole) return FS_OK;
         TRY(weigh_parent(node));
-        bool is_close = loss <= ROOT_ALLOWANCE * sqrt(stats->tie_scale * FIXED_ONE);
-        int32_t needed = is_close ? 1 : limbs_needed(share, ROOT_ALLOWANCE, n);
+        const double allowed = ROOT_ALLOWANCE * sqrt(stats->tie_scale * FIXED_ONE);
+        int32_t needed = loss <= allowed ? 1 : limbs_needed(share, ROOT_ALLOWANCE, n);
+        if (factor) needed = MIN(limbs_needed(worst_loss, allowed, n), needed);
         needed = MAX(needed, limbs_for_limit(node, w));
         if (needed <= n_limbs) return FS_OK;
         n_limbs = needed;

@@ -136,6 +136,19 @@ static double rounding_loss(const cell *values, int64_t n, double least, const c
     return sqrt(sum);
 }
 
+/* Whether scaled values would lose nothing in one limb. Their padding must be 0. */
+INLINE bool are_integers(const cell *values, int64_t n) {
+    for (int64_t start = 0; start < n; start += 256) {
+        four_masks differs = {0};
+        for (int64_t i = start; i < MIN(start + 256, n); i += SUM_LANES) {
+            const four_doubles size = (four_doubles)(*(const four_masks *)&values[i] & INT64_MAX);
+            differs |= ((size + 0x1p52) - 0x1p52 != size) & (size < 0x1p52);
+        }
+        if (differs[0] | differs[1] | differs[2] | differs[3]) return false;
+    }
+    return true;
+}
+
 /* Turns values, already scaled, into amounts of one limb, none smaller than `least`. Adds the
  * positive ones to `totals[0]`, and the negative to `totals[1]`. Adding a large number rounds them
  * in two halves, since few instruction sets have a vector cast. */

@@ -41,6 +41,8 @@ typedef struct {
     bool whole;    /* every row weighs a whole number of units, so truncation loses no weight */
     bool counting; /* unweighted classes: a slot is a plain count, not fixed point */
     bool pure;
+    bool
+        is_exact; /* Newton: nothing was rounded, so a child's sums differ only by a power of two */
 
     int32_t n_dims;    /* the dimensions: classes present, or targets */
     int32_t n_sums;    /* one per dimension, or under Poisson two: see criteria/poisson.h */

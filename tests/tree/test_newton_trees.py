@@ -112,3 +112,13 @@ def test_bad_settings():
         fs.grow_tree([1, 2], [0, 1], monotonic=[2])
     with pytest.raises(ValueError, match="monotonic needs one target, with at most two classes"):
         fs.grow_tree([1, 2, 3], [0, 1, 2], monotonic=[1])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_subtracted_histograms_give_the_same_tree(seed):
+    """Float32 sums are exact. A few tiny rows, or equal hessians on one side, break that off."""
+    X, y, criterion, directions = problem(seed, 6000)
+    y[X[:, 0] > 1, 1] = 0.25
+    y[: seed % 3] *= 1e-12
+    options = {"monotonic": directions, "max_depth": 7, "min_samples_leaf": 1 + seed % 2}
+    assert on_every_engine(fs.grow_tree, X, y.astype(np.float32), criterion, **options).depth > 2

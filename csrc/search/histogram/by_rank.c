@@ -342,7 +342,7 @@ static fs_status fill_batch(rank_search *rs, int32_t *next, int32_t end, histogr
         scan_room += room_for_scan(&rs->screen, last++->n_bins);
     }
     const counting what = counting_for(stats, n_bins);
-    char *table = RESERVE(w->scratch.counts, char, what.layout.bytes + (int64_t)sizeof(vi));
+    char *table = RESERVE(w->scratch.counts, char, what.layout.bytes + 2 * (int64_t)sizeof(vi));
     vi *room = RESERVE(w->scratch.units, vi, scan_room);
     if (!table || !room) return FS_NO_MEMORY;
     memset(table, 0, (size_t)what.layout.bytes);

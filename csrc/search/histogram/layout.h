@@ -17,8 +17,8 @@ typedef struct {
     bin_layout layout;
     const addend *addends;
     int32_t n_addends;
-    bool is_one_target; /* the addends are one target's and the weights', in four slots */
-    int32_t factor;     /* -1 subtracts the rows; in planes, it may be any whole number */
+    const statistics *one_target; /* if the addends are just one target's and the weights' */
+    int32_t factor;               /* for planes: -1 subtracts the rows */
 } counting;
 
 static inline bin_layout layout_for(const statistics *stats, int64_t n_bins) {
@@ -30,7 +30,7 @@ static inline bin_layout layout_for(const statistics *stats, int64_t n_bins) {
 
 static inline counting counting_for(const statistics *stats, int64_t n_bins) {
     return (counting){layout_for(stats, n_bins), stats->addends, stats->n_addends,
-                      !stats->classes && stats->n_slots <= 4, 1};
+                      !stats->classes && stats->n_sums == 1 ? stats : NULL, 1};
 }
 
 static inline int64_t bin_offset(bin_layout layout, int64_t bin) {

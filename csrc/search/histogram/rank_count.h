@@ -27,27 +27,45 @@ INLINE void count_planes(count_queue q, int n_columns, addend a, int64_t plane, 
     }
 }
 
-/* One addition covers the weight, the positive or negative sum, and the number of rows. */
+/* One addition covers a limb's weight and its positive or negative sum. `fixed` has what every row
+ * adds. */
 INLINE void count_target(count_queue q, int n_columns, const int64_t *sums, const int64_t *weights,
-                         bool has_weights, bool subtracts) {
+                         bool has_weights, const four_sums *fixed, int64_t first,
+                         int64_t bin_step) {
     typedef int64_t signed_sums __attribute__((vector_size(sizeof(four_sums))));
-    const four_sums sign = (four_sums){0} - (uint64_t)subtracts;
+    typedef four_sums unaligned __attribute__((aligned(8)));
+    const four_sums always = *fixed;
     for (int64_t i = 0; i < q.n_rows; i++) {
         const uint32_t row = q.rows[i];
         const signed_sums sum = sums[i] + (signed_sums){0};
-        four_sums own = (four_sums)(sum & (((sum < 0) ^ (signed_sums){0, -1, 0, 0}) &
-                                           (signed_sums){0, -1, -1, 0}));
-        own |= (four_sums){has_weights ? 0 : FIXED_ONE, 0, 0, FIXED_ONE};
+        four_sums own = always | (four_sums)(sum & (((sum < 0) ^ (signed_sums){0, -1, 0, 0}) &
+                                                    (signed_sums){0, -1, -1, 0}));
         if (has_weights) own |= (uint64_t)weights[i] & (four_sums){UINT64_MAX};
-        own = (own ^ sign) - sign;
-        FOR_QUEUED(k, n_columns)((four_sums *)q.tables[k])[q.bins[k][row]] += own;
+        FOR_QUEUED(k, n_columns) *
+            (unaligned *)((int64_t *)q.tables[k] + first + q.bins[k][row] * bin_step) += own;
     }
 }
 
-INLINE void count_slots(count_queue q, int n_columns, addend a, int64_t bin_step, int64_t factor) {
+INLINE void count_limbs(const count_queue *q, int n_columns, const counting *what) {
+    const statistics *stats = what->one_target;
+    const addend *sums = what->addends, *weights = sums + stats->n_limbs;
+    four_sums fixed = {weights->amounts ? 0 : FIXED_ONE, 0, 0,
+                       stats->rows_slot < 0 ? 0 : FIXED_ONE};
+    if (stats->n_limbs == 1 && weights->amounts) {
+        count_target(*q, n_columns, sums->amounts, weights->amounts, true, &fixed, 0, 4);
+    } else if (stats->n_limbs == 1) {
+        count_target(*q, n_columns, sums->amounts, NULL, false, &fixed, 0, 4);
+    } else {
+        for (int32_t limb = 0; limb < stats->n_limbs; limb++, fixed = (four_sums){0})
+            count_target(*q, n_columns, sums[limb].amounts,
+                         weights->amounts ? weights[limb].amounts : NULL, weights->amounts, &fixed,
+                         limb * stats->limb_size, what->layout.bin_step);
+    }
+}
+
+INLINE void count_slots(count_queue q, int n_columns, addend a, int64_t bin_step) {
     for (int64_t i = 0; i < q.n_rows; i++) {
-        const int64_t slot = addend_slot(&a, i),
-                      amount = factor * (a.amounts ? a.amounts[i] : FIXED_ONE);
+        const int64_t slot = addend_slot(&a, i), amount = a.amounts ? a.amounts[i] : FIXED_ONE;
         FOR_QUEUED(k, n_columns)((int64_t *)q.tables[k])[slot + q.bins[k][q.rows[i]] * bin_step] +=
             amount;
     }
@@ -56,18 +74,13 @@ INLINE void count_slots(count_queue q, int n_columns, addend a, int64_t bin_step
 INLINE void count_columns(const count_queue *q, int n_columns, const counting *what) {
     const addend *a = what->addends;
     const bin_layout layout = what->layout;
-    if (what->is_one_target) {
-        if (a[1].amounts && what->factor > 0)
-            count_target(*q, n_columns, a->amounts, a[1].amounts, true, false);
-        else if (what->factor > 0)
-            count_target(*q, n_columns, a->amounts, NULL, false, false);
-        else
-            count_target(*q, n_columns, a->amounts, a[1].amounts, a[1].amounts, true);
+    if (what->one_target) {
+        count_limbs(q, n_columns, what);
         return;
     }
     for (; a < what->addends + what->n_addends; a++) {
         if (!layout.planes)
-            count_slots(*q, n_columns, *a, layout.bin_step, what->factor);
+            count_slots(*q, n_columns, *a, layout.bin_step);
         else if (a->amounts && what->factor == 1)
             count_planes(*q, n_columns, *a, layout.slot_step, 1, true, true);
         else if (a->amounts)
