@@ -81,3 +81,19 @@ def test_many_targets(weighted, criterion):
     y = rng.integers(3, size=(150, 40)) + (X[:, [0]] > rng.random(40))
     options = {"sample_weight": rng.random(150) if weighted else None, "min_samples_leaf": 2}
     assert on_every_engine(fs.grow_tree, X, y, criterion, **options).n_leaves > 30
+
+
+@pytest.mark.parametrize("heaviest", [1, 3])
+def test_columns_that_are_mostly_one_value(heaviest):
+    """The common value may be the least, one in the middle, or missing. Rows repeat."""
+    rng = np.random.default_rng(heaviest)
+    values = rng.integers(-300, 300, (2000, 24)) // 10 ** rng.integers(3, size=24)
+    X = np.where(rng.random(values.shape) < 0.1, values, np.tile([-300, 0, np.nan], 8))
+    y = (X[:, :9] > 1).sum(axis=1) + rng.integers(2, size=2000)
+    options = {
+        "rows": rng.integers(2000, size=3000),
+        "sample_weight": rng.integers(heaviest, size=2000) + 1,
+        "max_features": 9,
+        "random_state": 0,
+    }
+    assert on_every_engine(fs.Splitter(X).grow_tree, y, **options).n_leaves > 100
