@@ -20,6 +20,7 @@ from fastsplit._tree.tree import Tree
 lazy from fastsplit._tree.level_scores import ScoredTable
 
 SCATTERED_READ_COST = 4  # of a drawn feature's cell, beside one that is read with its neighbours
+MOST_RANDOM_PASSES = 8  # a random cut gains from the ranks of few values, but not of many
 
 
 def _settle_exact_features(tree: Tree, is_midway: bool) -> Tree:
@@ -81,6 +82,8 @@ class Grower:
         passes = rules.n_trees * levels * self.n_rows // cells.n_rows
         if rules.max_features:
             passes = SCATTERED_READ_COST * passes * rules.max_features // cells.n_columns
+        if rules.random:
+            passes = min(passes, MOST_RANDOM_PASSES)
         if self._rules.inexact:
             self._cells = cells.prepared(n_threads, passes)
         else:
