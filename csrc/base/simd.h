@@ -274,10 +274,6 @@ INLINE int32_t least_int(vi x) {
     ACROSS_LANES(x, min_ints);
     return x[0];
 }
-INLINE float least_lane(vf x) {
-    ACROSS_LANES(x, min_floats);
-    return x[0];
-}
 INLINE float greatest_lane(vf x) {
     ACROSS_LANES(x, max_floats);
     return x[0];
