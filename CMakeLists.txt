@@ -33,8 +33,8 @@ include_directories(csrc csrc/include)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS csrc/base/*.c csrc/table/*.c csrc/search/*.c
      csrc/tree/*.c csrc/predict/*.c)
 # These are compiled once per instruction set.
-set(kernel_sources histogram/by_block.c histogram/by_rank.c kernels.c many_targets.c random.c
-                   screened_rows.c small/network.c small/pairs.c sparse.c)
+set(kernel_sources binned/rows.c binned/search.c histogram/by_block.c histogram/by_rank.c kernels.c
+                   many_targets.c random.c screened_rows.c small/network.c small/pairs.c sparse.c)
 list(TRANSFORM kernel_sources PREPEND ${PROJECT_SOURCE_DIR}/csrc/search/)
 list(REMOVE_ITEM core_sources ${kernel_sources})
 # These loop over a node's few slots, where a vector loop's set-up costs more than it saves.
@@ -61,6 +61,7 @@ function(add_kernels isa)
   target_sources(fastsplit PRIVATE $<TARGET_OBJECTS:kernels_${isa}>)
   string(TOUPPER ${isa} name)
   target_compile_definitions(fastsplit PRIVATE FS_HAS_${name})
+  set(isas ${isas} ${isa} PARENT_SCOPE)
 endfunction()
 
 add_kernels(portable)
@@ -80,6 +81,15 @@ target_compile_options(trees PRIVATE ${core_flags})
 target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
 
 if(SKBUILD)
+  # The losses are the package's alone. They too are built once per instruction set.
+  target_sources(trees PRIVATE csrc/boost/jobs.c)
+  target_compile_definitions(trees PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_DEFINITIONS>)
+  foreach(isa ${isas})
+    add_library(models_${isa} OBJECT csrc/boost/losses.c)
+    target_compile_definitions(models_${isa} PRIVATE $<TARGET_PROPERTY:kernels_${isa},COMPILE_DEFINITIONS>)
+    target_compile_options(models_${isa} PRIVATE $<TARGET_PROPERTY:kernels_${isa},COMPILE_OPTIONS>)
+    target_sources(trees PRIVATE $<TARGET_OBJECTS:models_${isa}>)
+  endforeach()
   include(cmake/python.cmake)
   add_subdirectory(csrc/timing)
 endif()

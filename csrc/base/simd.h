@@ -3,6 +3,12 @@
 
 #include "base/common.h"
 
+/* A file whose data comes in fours asks for this before its first include. */
+#if defined(AT_MOST_256_BITS) && defined(FS_ISA_avx512)
+#undef FS_ISA_avx512
+#define FS_ISA_avx2
+#endif
+
 #if defined(FS_ISA_avx512)
 #include <immintrin.h>
 #define LANES 16
@@ -33,6 +39,7 @@ typedef float vhalf __attribute__((vector_size(2 * LANES), may_alias));
 #define SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (__typeof__(a)){__VA_ARGS__})
 #endif
 
+#define HALF_LANES (LANES / 2)
 #define ALL_LANES ((1u << LANES) - 1)
 #define FOR_LANES(lane) for (int lane = 0; lane < LANES; lane++)
 
@@ -247,6 +254,12 @@ INLINE vi upper_halves(const int64_t *p) {
 
 #endif
 
+INLINE vd all_lanes(double x) { return x - (vd){0}; }
+INLINE vd size_of(vd x) { return (vd)((vbits)x & INT64_MAX); }
+INLINE vd only(vbits mask, vd x) { return (vd)(mask & (vbits)x); }
+INLINE vd held(vd x, double low, double high) {
+    return min_doubles(max_doubles(x, all_lanes(low)), all_lanes(high));
+}
 INLINE vhalf narrow(vd x) { return __builtin_convertvector(x, vhalf); }
 INLINE vi gather(const int32_t *from, vi at) {
     vi found;
@@ -341,6 +354,23 @@ INLINE void upper_columns(const four_sums *rows, vi out[4]) {
         out[k] = SHUFFLE(sorted[2 * k], sorted[2 * k + 1], EACH_LANE(EVEN));
         out[k + 2] = SHUFFLE(sorted[2 * k], sorted[2 * k + 1], EACH_LANE(ODD));
     }
+#endif
+}
+
+/* `out[k]` gets sum k of one row for each lane of half a block. */
+INLINE void transpose_sums(const four_sums *const *rows, vbits out[4]) {
+#if defined(FS_ISA_avx2)
+    for (int k = 0; k < 2; k++) {
+        const __m256i even =
+            _mm256_loadu2_m128i((const __m128i *)rows[2] + k, (const __m128i *)rows[0] + k);
+        const __m256i odd =
+            _mm256_loadu2_m128i((const __m128i *)rows[3] + k, (const __m128i *)rows[1] + k);
+        out[2 * k] = (vbits)_mm256_unpacklo_epi64(even, odd);
+        out[2 * k + 1] = (vbits)_mm256_unpackhi_epi64(even, odd);
+    }
+#else
+#define SUM_K(lane) (*rows[lane])[k]
+    for (int k = 0; k < 4; k++) out[k] = (vbits){EACH_HALF_LANE(SUM_K)};
 #endif
 }
 

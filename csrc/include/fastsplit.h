@@ -107,6 +107,12 @@ typedef struct {
     void (*pause)(void *context);
 } fs_host;
 
+/* Calls `work` once, as the first of `host`'s tasks. Until it returns the other threads spin, so
+ * the host that it is given starts tasks within a microsecond. That one serves one call at a time.
+ */
+FS_API fs_status fs_host_keep(const fs_host *host,
+                              void (*work)(void *argument, const fs_host *kept), void *argument);
+
 /* ---- Tables ---- */
 
 typedef enum {
@@ -163,6 +169,17 @@ FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, f
  * A tree makes one pass per level. */
 FS_API fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                       fs_table **table);
+
+/* The same, laid out for many trees under FS_NEWTON, in up to 6 bytes per cell. Without `rows` or a
+ * `plan`, fs_tree_grow then rounds each weighted gradient and hessian once, to 2^-62 of their total
+ * size, and grows the exact tree for those. Rows are left out by a weight of 0. Its threads pay
+ * only from fs_host_keep.
+ *
+ * `max_bins` is 0, or from 2 to 255: such trees then cut a column of more values only between that
+ * many quantiles, under `weights`, which may be NULL. */
+FS_API fs_status fs_table_prepare_boosting(const fs_table *source, int32_t max_bins,
+                                           const fs_column *weights, const fs_host *host,
+                                           fs_table **table);
 
 /* Frees a table, but not its columns' data. Accepts NULL. */
 FS_API void fs_table_free(fs_table *table);
@@ -310,8 +327,9 @@ typedef enum {
     FS_STRIP_ROUTE,   /* histograms of a prepared table's ranks */
     FS_PAIR_ROUTE,    /* each row against each, for tiny nodes of a prepared table */
     FS_TARGETS_ROUTE, /* a sorted sweep with a lane per target, for several targets */
-    FS_RANDOM_ROUTE,  /* the last two cannot be forced */
-    FS_SPARSE_ROUTE
+    FS_RANDOM_ROUTE,  /* the last three cannot be forced */
+    FS_SPARSE_ROUTE,
+    FS_BOOSTING_ROUTE
 } fs_route;
 
 typedef struct {
@@ -428,6 +446,11 @@ typedef struct {
     int32_t keeps_lower; /* nonzero if the tree is to remember each split's `lower` */
     /* If given, it has an entry per row of the table. Those of `rows` get their leaves. */
     int64_t *leaves;
+    /* Optional limits on the features from the root to a leaf: they must all be in one of
+     * `n_groups` groups, each a byte per column that is nonzero for its members; and they must be
+     * no more than so many. `max_features` is then scaled to the features that a node may use. */
+    const uint8_t *groups;
+    int32_t n_groups, max_branch_features;
 } fs_growth;
 
 /* Grows a tree in which each node has the split that fs_node_search finds. Class labels must be

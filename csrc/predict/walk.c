@@ -42,10 +42,20 @@ INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64
     }
 }
 
+static void add_to_output(const walk *job, int64_t tree, const block *b, int64_t first) {
+    const int64_t n = job->values->n_outputs;
+    const double *values = job->values->per_tree[tree];
+    double *sums = job->values->sums + first * n + (job->values->first_output + tree) % n;
+    for (int32_t i = 0; i < b->n_rows; i++)
+        sums[i * n] += values[b->walker->outcomes[b->reached[i]].node];
+}
+
 static void finish_block(const walk *job, int64_t tree, const block *b, int64_t first) {
     if (job->leaves)
         for (int32_t i = 0; i < b->n_rows; i++)
             job->leaves[first + i] = b->walker->outcomes[b->reached[i]].node;
+    else if (job->values->n_outputs > 1)
+        add_to_output(job, tree, b, first);
     else if (job->values->width == 1)
         add_leaf_values(job, tree, b, first, 1);
     else if (job->values->width == 2)

@@ -31,7 +31,9 @@ fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *exe
 typedef struct {
     const double *const *per_tree; /* each `width` per node */
     int64_t width;
-    double *sums; /* `width` per row */
+    double *sums; /* `width` per row, or `n_outputs` */
+    /* If over 1, the trees have one value each, and take turns among so many sums. */
+    int64_t n_outputs, first_output;
 } tree_values;
 
 /* Adds to each row's sums the values of its leaves, tree by tree in order. */

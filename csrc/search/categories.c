@@ -257,7 +257,7 @@ fs_status search_levels(worker *w, int32_t position) {
     const statistics *stats = w->query->stats;
     const fs_column *column = column_at(w->query, position);
     level_search ls = {w, stats, .best.gain = -1};
-    if (is_constant(column, stats->rows)) {
+    if (!stats->is_boosted && is_constant(column, stats->rows)) {
         note_constant(w->query, position);
         return FS_OK;
     }
@@ -277,6 +277,9 @@ fs_status search_levels(worker *w, int32_t position) {
         point_along(&ls, stats->n_dims - 1);
         double gain = try_prefixes(&ls, &unlimited);
         solved = !beats(stats, unlimited, (cut){gain});
+        if (stats->is_boosted &&
+            unlimited < least_useful_gain(stats, MAX(w->sweep.to_beat, stats->penalty)))
+            return FS_OK;
     }
     bool heuristic = !solved && ls.n > MAX_ENUMERATED;
     w->guessed |= heuristic;

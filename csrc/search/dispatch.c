@@ -1,7 +1,8 @@
 /* Choosing among the builds of kernels.c. */
+#include "base/per_isa.h"
 #include "search/node.h"
 
-extern const kernels fs_kernels_portable, fs_kernels_neon, fs_kernels_avx2, fs_kernels_avx512;
+extern const kernels EACH_BUILD(fs_kernels);
 
 fs_isa fs_usable_isa(fs_isa cap) {
 #if defined(FS_HAS_AVX2)
@@ -19,14 +20,4 @@ fs_isa fs_usable_isa(fs_isa cap) {
     return FS_PORTABLE;
 }
 
-const kernels *kernels_for(fs_isa isa) {
-    switch (isa) {
-#if defined(FS_HAS_AVX2)
-    case FS_AVX512: return &fs_kernels_avx512;
-    case FS_AVX2: return &fs_kernels_avx2;
-#elif defined(FS_HAS_NEON)
-    case FS_NEON: return &fs_kernels_neon;
-#endif
-    default: return &fs_kernels_portable;
-    }
-}
+const kernels *kernels_for(fs_isa isa) { return BUILD_FOR(isa, fs_kernels); }

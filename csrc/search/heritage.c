@@ -10,6 +10,17 @@ void fs_heritage_free(fs_node *node, fs_heritage *heritage) {
     node->spare_heritage = heritage;
 }
 
+fs_status start_heritage(fs_node *node, const fs_table *table, int64_t n_rows) {
+    fs_heritage *own = node->spare_heritage ? node->spare_heritage : calloc(1, sizeof *own);
+    if (!own) return FS_NO_MEMORY;
+    node->spare_heritage = own->next;
+    node->known = own;
+    own->table = table;
+    own->n_rows = n_rows;
+    own->histogram_of = NO_HISTOGRAM;
+    return FS_OK;
+}
+
 void free_heritages(fs_node *node) {
     fs_heritage_free(node, node->known);
     for (fs_heritage *h; (h = node->spare_heritage); free(h)) {
@@ -183,13 +194,8 @@ fs_status fs_node_set_branch(fs_node *node, const fs_objective *objective, const
     if (!table || !rows) return FS_BAD_ARGUMENT;
     if (parent && parent->table != table) return FS_WRONG_TABLE;
     TRY(fs_node_set(node, objective, rows, n_rows, summary));
-    fs_heritage *own = node->spare_heritage ? node->spare_heritage : calloc(1, sizeof *own);
-    if (!own) return FS_NO_MEMORY;
-    node->spare_heritage = own->next;
-    node->known = own;
-    own->table = table;
-    own->n_rows = n_rows;
-    own->histogram_of = NO_HISTOGRAM;
+    TRY(start_heritage(node, table, n_rows));
+    fs_heritage *own = node->known;
     own->constant[0] = parent ? parent->constant[0] : 0;
     for (int32_t i = 1; 64 * i < MIN(table->n_columns, MOST_TRACKED_COLUMNS); i++)
         own->constant[i] = parent ? parent->constant[i] : 0;

@@ -14,8 +14,12 @@ struct fs_heritage {
     /* How the histogram's slots were laid out and scaled. */
     statistics stats;
     buffer labels;
+    branch branch; /* in a boosted tree, where `labels` has the levels of its split */
     uint64_t constant[MOST_TRACKED_COLUMNS / 64]; /* a bit per column that has one value here */
 };
+
+/* Gives the node a heritage that knows nothing yet. */
+fs_status start_heritage(fs_node *node, const fs_table *table, int64_t n_rows);
 
 /* Gives the query the node's histogram of the whole table, if that is worth keeping. */
 fs_status offer_histogram(fs_node *node, query *q);

@@ -13,6 +13,7 @@ static fs_status search(worker *w, int32_t first, int32_t count) {
     case FS_TARGETS_ROUTE: return search_targets(w, first, count);
     case FS_RANDOM_ROUTE: return search_randomly(w, first, count);
     case FS_SPARSE_ROUTE: return search_sparse(w, first, count);
+    case FS_BOOSTING_ROUTE: return search_binned(w, first, count);
     default:
         for (int32_t i = 0; i < count && !is_settled(w); i++) TRY(sweep_column(w, first + i));
         return FS_OK;
@@ -66,4 +67,5 @@ static const criterion *const criteria[] = {EACH_CRITERION(CRITERION_ENTRY, )};
 const kernels WITH_ISA(fs_kernels, FS_ISA) = {criteria,       sizeof criteria / sizeof *criteria,
                                               measure,        search,
                                               are_rows_below, count_ranks,
-                                              rescale_bins,   divide_ranks};
+                                              rescale_bins,   divide_ranks,
+                                              &binned_rows};

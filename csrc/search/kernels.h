@@ -2,10 +2,11 @@
  * set, with FS_ISA_<name> defined and FS_ISA as that name, which ends each of these symbols. */
 #pragma once
 
+#include "base/per_isa.h"
 #include "search/sweep.h"
 
-#define JOINED(name, isa) name##_##isa
-#define WITH_ISA(name, isa) JOINED(name, isa)
+#define binned_rows WITH_ISA(binned_rows, FS_ISA)
+#define search_binned WITH_ISA(search_binned, FS_ISA)
 #define search_blocks WITH_ISA(search_blocks, FS_ISA)
 #define search_network WITH_ISA(search_network, FS_ISA)
 #define search_pairs WITH_ISA(search_pairs, FS_ISA)
@@ -19,8 +20,10 @@
 
 /* Each sweeps the features at `count` positions from `first` on. */
 typedef fs_status route(worker *w, int32_t first, int32_t count);
-route search_blocks, search_network, search_pairs, search_randomly, search_ranks, search_sparse,
-    search_targets;
+route search_binned, search_blocks, search_network, search_pairs, search_randomly, search_ranks,
+    search_sparse, search_targets;
+
+extern const binned_kernels binned_rows;
 
 fs_status count_ranks(worker *w, int32_t first, int32_t count, const counting *what,
                       char *histogram);

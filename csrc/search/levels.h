@@ -74,6 +74,20 @@ static fs_status sum_sorted_levels(level_search *ls, const fs_column *column, in
     return FS_OK;
 }
 
+/* A boosted node has counted its levels already. */
+static void read_histogram(level_search *ls, int32_t feature) {
+    const query *q = ls->worker->query;
+    const binned_column *c = &q->table->binned->columns[feature];
+    const int64_t *through = (const int64_t *)q->histogram + N_SUMS * (int64_t)c->first;
+    for (int32_t code = 0; c->n_uncommon && code < codes_of(c); code++, through += N_SUMS) {
+        int64_t *own = ls->groups + ls->n * N_SUMS;
+        for (int s = 0; s < N_SUMS; s++)
+            own[s] = through[s] - (code && code < c->n_bins ? through[s - N_SUMS] : 0);
+        ls->codes[ls->n] = code;
+        ls->n += own[ROWS] != 0;
+    }
+}
+
 /* With few levels for the rows, each has a place in a table. Otherwise the rows are sorted. */
 static fs_status sum_levels(level_search *ls, const fs_column *column) {
     worker *w = ls->worker;
@@ -82,7 +96,8 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     int64_t most = MIN(n_rows, n_levels + 1);
     int64_t size = (n_levels + 1) * width;
     bool many_classes = stats->classes && stats->n_dims > MANY;
-    bool direct = size <= 6 * n_rows + 8 && !(many_classes && is_too_large(ls, most));
+    bool direct =
+        stats->is_boosted || (size <= 6 * n_rows + 8 && !(many_classes && is_too_large(ls, most)));
     double *room = RESERVE(w->scratch.levels, double, stats->n_dims + 2 * most + 2);
     int64_t n_items = MAX(2 * most + (many_classes ? n_rows : 0), direct ? 0 : 2 * n_rows);
     ls->order = RESERVE(w->scratch.items, item, n_items);
@@ -98,6 +113,10 @@ static fs_status sum_levels(level_search *ls, const fs_column *column) {
     int64_t n_copies = stats->counting && stats->n_labels == 1 && n_rows > 16 * size ? 4 : 1;
     int64_t *groups = RESERVE(w->scratch.level_stats, int64_t, size *n_copies);
     if (!(ls->groups = groups)) return FS_NO_MEMORY;
+    if (stats->is_boosted) {
+        read_histogram(ls, feature_at(w->query, w->sweep.position));
+        return FS_OK;
+    }
     memset(groups, 0, (size_t)(n_copies * size) * sizeof *groups);
     const int32_t *classes = stats->addends->slots;
     if (stats->counting && stats->n_labels == 1)

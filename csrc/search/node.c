@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "search/binned/branch.h"
 #include "search/heritage.h"
 
 fs_node *fs_node_new(fs_isa cap) {
@@ -103,6 +104,13 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
 static void summarise_counts(const fs_node *node, const int64_t *left_counts, bool left,
                              fs_summary *out, double *values) {
     const statistics *stats = &node->own.stats;
+    if (stats->is_boosted) {
+        int64_t own[N_SUMS];
+        for (int s = 0; s < N_SUMS; s++)
+            own[s] = left ? left_counts[s] : stats->total[s] - left_counts[s];
+        summarise_sums(stats, own, out, values);
+        return;
+    }
     side group = {0, values};
     for (int32_t c = 0; c < stats->n_dims; c++) {
         values[c] = (double)(left ? left_counts[c] : stats->total[c] - left_counts[c]);

@@ -1,6 +1,7 @@
 /* The fields of a node, and the state of a search over it. */
 #pragma once
 
+#include "search/binned/binned.h"
 #include "search/histogram/layout.h"
 #include "table/table.h"
 #include "targets/criterion.h"
@@ -40,7 +41,9 @@ typedef struct {
     fs_route forced, route;
     bool by_rank;       /* keys are the prepared table's ranks */
     uint64_t *constant; /* if not NULL, a route may set the bit of a feature that has one value */
-    const char *histogram; /* of the whole table, if the node keeps one */
+    const char *histogram;       /* of the whole table, if the node keeps one */
+    const boosted_rows *boosted; /* these two are for a node of a boosted tree */
+    const branch *branch;
     fs_host executor;
     bool random;
     uint64_t seed;
@@ -95,6 +98,7 @@ typedef struct worker {
         buffer screen, tile, network;                                           /* vector routes */
         buffer blocks, counts, units, codes, edges, bounds, survivors, numbers; /* histograms */
         buffer rows, counting, keys, addends, refinements[MAX_REFINEMENTS + 1][4]; /* ranks */
+        buffer spans[5];                                                           /* boosting */
     } scratch;
 } worker;
 
@@ -120,6 +124,7 @@ typedef struct {
      * MOST_LANES more. Returns how many go left. */
     int64_t (*divide_ranks)(const ranked_column *column, int32_t last, bool missing_left,
                             uint32_t *rows, int64_t n_rows, uint32_t *spare);
+    const binned_kernels *binned;
 } kernels;
 
 struct fs_node {
@@ -133,8 +138,11 @@ struct fs_node {
     uint32_t routes;   /* a bit for each that has been taken */
     /* What is known of these rows, if fs_node_set_branch set them; and a list of spare ones. */
     fs_heritage *known, *spare_heritage;
+    boosted_rows boosted;
+    int64_t root_total[N_SUMS];
     struct {
         buffer features, winners, results, divided_rows, marks, sibling;
+        buffer amounts, leaf_marks, counts; /* boosting */
     } scratch;
 };
 
@@ -178,6 +186,10 @@ void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split
  */
 fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
                       uint32_t *right, int right_step, int64_t *n_left);
+
+/* fs_partition, for rows that are known to be valid. */
+fs_status partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                    int64_t n_rows, const fs_host *executor, int64_t *n_left);
 
 static inline int32_t feature_at(const query *q, int32_t position) {
     return q->features ? q->features[position] : position;

@@ -1,13 +1,6 @@
 /* Dividing rows by a split. */
+#include "search/binned/branch.h"
 #include "search/heritage.h"
-
-INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
-    if (has_limit(split->rule))
-        return value_is_missing(value, type) ? split->missing_left
-                                             : !exceeds(value, type, split->limit, split->rule);
-    double x = value_to_double(value, type);
-    return split->missing_left ? !(x > split->threshold) : x <= split->threshold;
-}
 
 typedef struct {
     uint32_t *left, *right;
@@ -59,9 +52,7 @@ fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows
         to.left = divide_by_levels(column, split, rows, to);
     } else if (is_sparse(table) || has_limit(split->rule)) {
         for (int64_t i = 0; i < rows.count; i++) {
-            fs_value cell = is_sparse(table)
-                                ? read_sparse_cell(&table->sparse, row_at(rows, i), split->feature)
-                                : read_cell(column, row_at(rows, i));
+            const fs_value cell = cell_of(table, split->feature, row_at(rows, i));
             PLACE_ROW(goes_left(split, cell, column->type));
         }
     } else if (split->missing_left) {
@@ -116,12 +107,12 @@ static fs_status divide_by_rank(fs_node *node, const ranked_column *column, int6
     return FS_OK;
 }
 
-fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
-                       int64_t n_rows, int64_t *n_left) {
-    if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
-    if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+fs_status partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                    int64_t n_rows, const fs_host *executor, int64_t *n_left) {
     const fs_column *column;
     TRY(find_column(table, split, &column));
+    if (table->binned && !is_sparse(table) && !column->n_levels)
+        return divide_by_bins(node, table, split, rows, n_rows, executor, n_left);
     if (table->ranked && !column->n_levels) {
         const ranked_column *ranked = &table->ranked[split->feature];
         int64_t n_below = 0;
@@ -142,6 +133,13 @@ fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *spl
         return FS_NO_MEMORY;
     memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
     return FS_OK;
+}
+
+fs_status fs_partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,
+                       int64_t n_rows, int64_t *n_left) {
+    if (!node || !table || !rows || !n_left || n_rows < 0) return FS_BAD_ARGUMENT;
+    if (!node->kernels->are_rows_below(rows, n_rows, table->n_rows)) return FS_BAD_ROW;
+    return partition(node, table, split, rows, n_rows, &(fs_host){0}, n_left);
 }
 
 fs_status fs_node_divide(fs_node *node, uint32_t *rows, int64_t *n_left, fs_heritage **heritage) {

@@ -61,6 +61,7 @@ static inline fs_route choose_route(const query *q) {
     const statistics *stats = q->stats;
     const int64_t n = stats->rows.count;
     const fs_route forced = q->forced;
+    if (stats->is_boosted) return FS_BOOSTING_ROUTE;
     if (is_sparse(q->table)) return FS_SPARSE_ROUTE;
     if (forced == FS_SORT_ROUTE || stats->ranked) return FS_SORT_ROUTE;
     if (q->random) return FS_RANDOM_ROUTE;

@@ -1,6 +1,7 @@
 /* The public searches: sharing the work among threads, and choosing among the columns' cuts. */
 #include <stdlib.h>
 
+#include "base/team.h"
 #include "search/heritage.h"
 #include "search/sweep.h"
 
@@ -89,6 +90,11 @@ fs_status start_query(fs_node *node, const fs_table *table, const fs_search *sea
                  .seed = search->seed,
                  .monotone = search->monotone};
     TRY(read_bounds(&node->own.stats, search, q));
+    if (q->stats->is_boosted) {
+        q->boosted = &node->boosted;
+        q->branch = &node->known->branch;
+        q->histogram = node->known->histogram.data;
+    }
     /* The block routes read a run of columns faster than a list of them. */
     if (node->known && table->ranked && table->n_columns <= MOST_TRACKED_COLUMNS)
         q->constant = node->known->constant;
@@ -98,7 +104,11 @@ fs_status start_query(fs_node *node, const fs_table *table, const fs_search *sea
 fs_status prepare_workers(fs_node *node, const query *q, int32_t *n_workers) {
     const int64_t cells = q->stats->rows.count * (q->n_features + q->n_categorical);
     const int32_t n = *n_workers =
-        is_sparse(q->table) ? 1 : threads_for(&q->executor, cells, MIN_CELLS_PER_THREAD);
+        q->boosted
+            ? team_threads(&q->executor, q->table->binned->n_entries +
+                                             q->stats->rows.count * q->table->binned->has_order)
+        : is_sparse(q->table) ? 1
+                              : threads_for(&q->executor, cells, MIN_CELLS_PER_THREAD);
     if (n > node->n_workers) {
         worker *workers = realloc(node->workers, (size_t)n * sizeof *workers);
         if (!workers) return FS_NO_MEMORY;
@@ -168,7 +178,7 @@ static fs_status join_winners(worker *first, int32_t n_workers) {
         first->guessed |= w->guessed;
     }
     const query *q = first->query;
-    if (first->n_winners > 1 && (q->n_categorical || is_sparse(q->table)))
+    if (first->n_winners > 1 && (q->n_categorical || q->boosted || is_sparse(q->table)))
         qsort(first->scratch.winners.data, (size_t)first->n_winners, sizeof(winner), by_place);
     return FS_OK;
 }
@@ -197,7 +207,8 @@ static void choose_results(const worker *w, result *results) {
     }
     if (w->query->each || !w->n_winners) return;
     describe_winner(best, results);
-    results->split.exact = !w->guessed; /* the heuristic may have missed something better */
+    if (!w->query->boosted)
+        results->split.exact = !w->guessed; /* the heuristic may have missed something better */
 }
 
 static fs_status find_splits(fs_node *node, const fs_table *table, const fs_search *search,

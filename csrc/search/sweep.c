@@ -90,7 +90,7 @@ INLINE void evaluate_inline(worker *w, cut candidate) {
     if (!beats(stats, candidate.gain, s->best)) return;
     if (!s->has_missing) candidate.missing_left = v.left_is_heavier;
     s->best = candidate;
-    for (int32_t i = 0; stats->counting && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
+    for (int32_t i = 0; keeps_left(stats) && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
 }
 
 void evaluate_cut(worker *w, cut candidate) { evaluate_inline(w, candidate); }
@@ -211,7 +211,7 @@ fs_status sweep_end(worker *w) {
     const query *q = w->query;
     *added = (winner){s->best, q->places ? q->places[s->position] : s->position,
                       feature_at(q, s->position), w, -1};
-    if (stats->counting && stats->n_labels == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
+    if (keeps_left(stats) && stats->n_labels == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);
         if (!counts) return FS_NO_MEMORY;

@@ -150,6 +150,15 @@ static inline bool exceeds(fs_value value, fs_type type, fs_value limit, fs_rule
     return negative != limit_negative ? limit_negative : value.natural > limit.natural;
 }
 
+/* For a rule that is not one on levels. */
+INLINE bool goes_left(const fs_split *split, fs_value value, fs_type type) {
+    if (has_limit(split->rule))
+        return value_is_missing(value, type) ? split->missing_left
+                                             : !exceeds(value, type, split->limit, split->rule);
+    double x = value_to_double(value, type);
+    return split->missing_left ? !(x > split->threshold) : x <= split->threshold;
+}
+
 /* Where `x` is, or would be, among `n` rising numbers. */
 INLINE int64_t lower_bound(const int32_t *numbers, int64_t n, int32_t x) {
     int64_t at = 0;

@@ -18,7 +18,7 @@ typedef struct {
 
 /* One thread's scratch space. */
 typedef struct {
-    buffer copies, pairs, items, slots;
+    buffer copies, pairs, items, slots, counts, masses;
 } ranking_room;
 
 INLINE uint64_t bits_at(const fs_column *column, int size, int64_t row) {
@@ -168,8 +168,8 @@ static fs_status rank_many(const fs_column *column, int64_t n_rows, ranking_room
 }
 
 /* `column` must be contiguous, and must not change. The result lies in `room`. */
-static fs_status rank_column(const fs_column *column, int64_t n_rows, ranking_room *room,
-                             ranking *out) {
+static inline fs_status rank_column(const fs_column *column, int64_t n_rows, ranking_room *room,
+                                    ranking *out) {
     *out = (ranking){(uint32_t *)RESERVE(room->pairs, uint64_t, 2 * n_rows)};
     if (!out->codes) return FS_NO_MEMORY;
     TRY(rank_few(column, n_rows, room, out));

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "table/binned.h"
+
 static bool follows(const fs_column *a, const fs_column *b) {
     return a->type == b->type && a->stride == b->stride && !a->swapped && !b->swapped &&
            (uintptr_t)b->data - (uintptr_t)a->data == (uintptr_t)type_size(a->type);
@@ -78,6 +80,15 @@ fs_status fs_table_new_sparse(const fs_sparse *matrix, int32_t n_columns, int64_
     return FS_OK;
 }
 
+fs_table *plain_copy(const fs_table *source) {
+    const int32_t n = is_sparse(source) ? 1 : source->n_columns;
+    fs_table *table = allocate_table(n, source->n_rows);
+    if (!table) return NULL;
+    *table = (fs_table){source->n_rows, source->n_columns, source->n_categorical, source->sparse};
+    memcpy(table->columns, source->columns, (size_t)n * sizeof(table_column));
+    return table;
+}
+
 fs_status index_columns(fs_table *table) {
     const int64_t *rows = table->sparse.row_starts, n_columns = table->n_columns;
     const int32_t *columns = table->sparse.columns;
@@ -99,6 +110,7 @@ fs_status index_columns(fs_table *table) {
 void fs_table_free(fs_table *table) {
     if (!table) return;
     for (int32_t j = 0; table->ranked && j < table->n_columns; j++) free(table->ranked[j].memory);
+    free_binned(table->binned, table->n_columns);
     free(table->places);
     free(table->column_starts);
     free(table->ranked);

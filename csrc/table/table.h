@@ -41,8 +41,9 @@ struct fs_table {
     /* If it is also prepared: its places column by column, and where each column's start. Owned. */
     stored_place *places;
     int64_t *column_starts;
-    ranked_column *ranked; /* per column, if a dense table is prepared; else NULL. Owned. */
-    int64_t n_bins;        /* of all ranked columns, those for missing cells included */
+    ranked_column *ranked;       /* per column, if a dense table is prepared; else NULL. Owned. */
+    int64_t n_bins;              /* of all ranked columns, those for missing cells included */
+    struct binned_table *binned; /* if it is laid out for boosting; else NULL. Owned. */
     table_column columns[];
 };
 
@@ -59,11 +60,19 @@ static inline fs_value read_stored(const fs_table *table, stored_place place) {
     return read_cell(&table->sparse.values, table->sparse.row_starts[place.row] + place.offset);
 }
 
+/* A copy of a table that is laid out in no way. NULL without memory. */
+fs_table *plain_copy(const fs_table *source);
+
 /* Fills `places` and `column_starts`. */
 fs_status index_columns(fs_table *table);
 
 static inline const table_column *column_of(const fs_table *table, int32_t feature) {
     return &table->columns[is_sparse(table) ? 0 : feature];
+}
+
+static inline fs_value cell_of(const fs_table *table, int32_t feature, int64_t row) {
+    return is_sparse(table) ? read_sparse_cell(&table->sparse, row, feature)
+                            : read_cell(&table->columns[feature].cells, row);
 }
 
 static inline fs_value value_of_rank(const ranked_column *column, int64_t rank) {

@@ -62,17 +62,16 @@ typedef struct {
 } range;
 
 INLINE range range_of(const cell *values, int64_t n) {
-    enum { WIDTH = LANES / 2 };
     vd lows = INFINITY - (vd){0}, highs = -lows, zeros = {0}; /* x - x is 0 if x is finite */
     int64_t i = 0;
-    for (vd x; i + WIDTH <= n; i += WIDTH) {
+    for (vd x; i + HALF_LANES <= n; i += HALF_LANES) {
         memcpy(&x, values + i, sizeof x);
         lows = min_doubles(x, lows);
         highs = max_doubles(x, highs);
         zeros += x - x;
     }
     double low = INFINITY, high = -INFINITY, zero = 0;
-    for (int lane = 0; lane < WIDTH; lane++) {
+    for (int lane = 0; lane < HALF_LANES; lane++) {
         const double x = values[MIN(i + lane, n - 1)].real;
         low = MIN(MIN(lows[lane], x), low);
         high = MAX(MAX(highs[lane], x), high);
@@ -149,20 +148,26 @@ INLINE bool are_integers(const cell *values, int64_t n) {
     return true;
 }
 
+/* Adding a large number rounds four doubles in two halves, since few instruction sets have a cast.
+ */
+#define SHIFTER (0x1.8p52 - (four_doubles){0})
+#define NEAREST_AMOUNTS(x)                                                                         \
+    __extension__({                                                                                \
+        const four_doubles high_ = (x) * 0x1p-32 + SHIFTER;                                        \
+        const four_doubles low_ = ((x) - (high_ - SHIFTER) * 0x1p32) + SHIFTER;                    \
+        ((four_sums)high_ << 32) + (four_sums)low_ - (four_sums)SHIFTER;                           \
+    })
+
 /* Turns values, already scaled, into amounts of one limb, none smaller than `least`. Adds the
- * positive ones to `totals[0]`, and the negative to `totals[1]`. Adding a large number rounds them
- * in two halves, since few instruction sets have a vector cast. */
+ * positive ones to `totals[0]`, and the negative to `totals[1]`. */
 INLINE void round_values(cell *values, int64_t n, double least, int64_t totals[2]) {
-    const four_doubles shifter = 0x1.8p52 - (four_doubles){0}, floor = least - (four_doubles){0};
+    const four_doubles floor = least - (four_doubles){0};
     four_masks all = {0}, negative = {0};
     for (int64_t i = 0; i < n; i += SUM_LANES) {
         four_doubles x = OWN_LANES(values, i, n, 0.0);
         if (least > -INFINITY)
             x = SELECT_DOUBLES((x > floor) | ((four_masks){0, 1, 2, 3} >= n - i), x, floor);
-        const four_doubles high = x * 0x1p-32 + shifter,
-                           low = (x - (high - shifter) * 0x1p32) + shifter;
-        const four_masks amounts = *(four_masks *)&values[i] =
-            (four_masks)(((four_sums)high << 32) + (four_sums)low - (four_sums)shifter);
+        const four_masks amounts = *(four_masks *)&values[i] = (four_masks)NEAREST_AMOUNTS(x);
         all += amounts;
         negative += amounts & (amounts < 0);
     }

@@ -45,7 +45,7 @@ static fs_status measure(measurement *node, const uint32_t *list, int64_t n_rows
     stats->classes = c->info.classifies;
     stats->screened = c->screening;
     stats->is_isotropic = c->screening && c->screening->is_isotropic;
-    stats->counting = stats->is_rounded = stats->is_exact = false;
+    stats->counting = stats->is_rounded = stats->is_exact = stats->is_boosted = false;
     stats->class_order = NULL;
     stats->shifts = NULL;
     stats->logs = NULL;

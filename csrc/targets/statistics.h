@@ -44,6 +44,8 @@ typedef struct {
     bool
         is_exact; /* Newton: nothing was rounded, so a child's sums differ only by a power of two */
 
+    bool is_boosted; /* it has totals but no addends: see search/binned/binned.h */
+
     int32_t n_dims;    /* the dimensions: classes present, or targets */
     int32_t n_sums;    /* one per dimension, or under Poisson two: see criteria/poisson.h */
     int32_t limb_size; /* slots per limb */
@@ -96,6 +98,11 @@ typedef struct {
 /* A gain is nearly a squared length, so rounding moves its root by a share of the scale's root. */
 static inline double tie_tolerance(const statistics *stats, double gain) {
     return TIE_TOLERANCE * (gain < stats->tie_scale ? sqrt(gain) * sqrt(stats->tie_scale) : gain);
+}
+
+/* Whether a cut's left sums tell all about both sides, and so are worth keeping. */
+static inline bool keeps_left(const statistics *stats) {
+    return stats->counting || stats->is_boosted;
 }
 
 static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }

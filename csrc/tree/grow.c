@@ -2,7 +2,7 @@
  * the order does not matter: a thread keeps small nodes on a stack of its own. */
 #include <stdlib.h>
 
-#include "tree/open.h"
+#include "tree/leaves.h"
 
 enum { MIN_SHARED_CELLS = 1 << 14, MIN_CELLS_PER_THREAD = 1 << 16, MOST_WAITING_HERITAGES = 256 };
 
@@ -61,6 +61,13 @@ static void grow_branches(void *argument, int32_t index) {
     }
 }
 
+static void count_up(uint32_t *rows, int64_t n) {
+    typedef uint32_t four_rows __attribute__((vector_size(16), aligned(4), may_alias));
+    four_rows next = {0, 1, 2, 3};
+    for (int64_t i = 0; i + 4 <= n; i += 4, next += 4) *(four_rows *)(rows + i) = next;
+    for (int64_t i = n / 4 * 4; i < n; i++) rows[i] = (uint32_t)i;
+}
+
 /* Lists the rows whose weight is not 0. The others fill the list from its end. */
 static fs_status list_rows(growth *shared) {
     const row_set given = {shared->options->rows, 0, shared->n_rows};
@@ -74,8 +81,10 @@ static fs_status list_rows(growth *shared) {
             rows[n] = rows[given.count - 1 - (i - n)] = (uint32_t)row_at(given, i);
             n += value_to_double(value, type) != 0;
         });
+    else if (given.list)
+        memcpy(rows, given.list, (size_t)(n = given.count) * sizeof *rows);
     else
-        for (; n < given.count; n++) rows[n] = (uint32_t)row_at(given, n);
+        count_up(rows, n = given.count);
     return (shared->n_weighted = (int32_t)n) ? FS_OK : FS_NO_WEIGHT;
 }
 
@@ -97,9 +106,12 @@ static fs_status grow(growth *shared) {
                            .seed = mix(shared->search->seed),
                            .lowest = -INFINITY,
                            .highest = INFINITY}};
-    if (n < shared->n_rows && has_wide_numbers(shared->table))
+    if (n < shared->n_rows && !shared->is_boosted && has_wide_numbers(shared->table))
         nodes->unseen = (row_span){n, shared->n_rows - n};
     if (options->plan) TRY(open_sides(&shared->sides, shared->objective->n_rows));
+    if (shared->is_boosted)
+        TRY(start_boosted_tree(first->node, shared->table, &shared->search->host));
+    shared->is_full = options->max_leaves == 1;
     /* While nodes are taken one at a time, the threads share each search. */
     first->search.host = shared->search->host;
     TRY(make_room(&shared->heap, 2));
@@ -109,7 +121,7 @@ static fs_status grow(growth *shared) {
     for (int64_t n_leaves = 1;; n_leaves++) {
         for (open_node *node = nodes; node < nodes + 2; node++) {
             /* A long queue of histograms would outgrow the table. */
-            if (shared->heap.count >= MOST_WAITING_HERITAGES) {
+            if (shared->heap.count >= MOST_WAITING_HERITAGES && !shared->is_boosted) {
                 fs_heritage_free(first->node, node->heritage);
                 node->heritage = NULL;
             }
@@ -119,10 +131,11 @@ static fs_status grow(growth *shared) {
         if (!options->max_leaves && shared->heap.count >= shared->tree->n_lists) break;
         TRY(make_room(&shared->heap, 1));
         open_node parent = pop_heap(&shared->heap);
+        shared->is_full = n_leaves + 1 == options->max_leaves;
         TRY(expand(first, &parent, nodes));
     }
     TRY(make_room(&shared->heap, 16 * shared->tree->n_lists));
-    first->search.host.n_threads = 1;
+    if (shared->tree->n_lists > 1) first->search.host.n_threads = 1;
     run_tasks(&shared->search->host, grow_branches, shared, shared->tree->n_lists);
     return shared->status;
 }
@@ -136,37 +149,20 @@ static fs_status start_grower(grower *g, growth *shared, int32_t list, fs_node *
     if (!g->node) return FS_NO_MEMORY;
     g->node->kernels = given->kernels;
     TRY(make_room(&g->stack, 34)); /* the smaller child is always taken first */
-    if (!shared->options->max_features) return FS_OK;
-    if (!(g->features = malloc(2 * (size_t)shared->n_features * sizeof *g->features)))
-        return FS_NO_MEMORY;
+    const bool is_limited = limits_interactions(shared->options);
+    if (!shared->options->max_features && !is_limited) return FS_OK;
+    const size_t room =
+        (size_t)shared->n_features + (is_limited ? (size_t)shared->table->n_columns : 0);
+    if (!(g->features = malloc(2 * room * sizeof *g->features))) return FS_NO_MEMORY;
     for (int32_t j = 0; j < shared->n_features; j++)
         g->features[j] = search->features ? search->features[j] : j;
-    return FS_OK;
-}
-
-/* The rows with weight lie leaf by leaf, in preorder. The others have to be sent down. */
-static fs_status write_leaves(const growth *shared, const fs_tree *tree, int64_t *leaves) {
-    const uint32_t *row = shared->rows;
-    for (int64_t node = 0; node < tree->n_nodes; node++)
-        for (int64_t n = tree->left[node] < 0 ? tree->n_samples[node] : 0;
-             n > 0 && row < shared->rows + shared->n_weighted; n--)
-            leaves[*row++] = node;
-    for (; row < shared->rows + shared->n_rows; row++) {
-        int32_t node = 0, is_left;
-        for (; tree->left[node] >= 0; node = (is_left ? tree->left : tree->right)[node]) {
-            const fs_split split = split_at(tree, node);
-            TRY(fs_goes_left(shared->table, &split, *row, &is_left));
-        }
-        leaves[*row] = node;
-    }
     return FS_OK;
 }
 
 static fs_status finish_tree(const growth *shared, int64_t n_values, fs_tree **tree) {
     TRY(export_tree(shared->tree, n_values, shared->options, tree));
     (*tree)->n_features = shared->table->n_columns;
-    const fs_status status =
-        shared->options->leaves ? write_leaves(shared, *tree, shared->options->leaves) : FS_OK;
+    const fs_status status = shared->options->leaves ? write_leaves(shared, *tree) : FS_OK;
     if (status != FS_OK) free(*tree);
     return status;
 }
@@ -180,8 +176,8 @@ static fs_status check_growth(const fs_node *node, const fs_table *table, const 
     if (node->own.stats.criterion->info.classifies && !objective->n_classes)
         return FS_BAD_CRITERION;
     if (search->monotone && objective->n_classes > 2) return FS_BAD_CONSTRAINT;
-    const bool are_valid =
-        (o->max_features | o->max_depth | o->max_leaves | o->min_rows_split | o->max_values) >= 0;
+    const bool are_valid = (o->max_features | o->max_depth | o->max_leaves | o->min_rows_split |
+                            o->max_values | o->n_groups | o->max_branch_features) >= 0;
     return are_valid && o->min_gain >= 0 && o->min_weighted_gain >= 0 ? FS_OK : FS_BAD_LIMIT;
 }
 
@@ -225,9 +221,14 @@ fs_status fs_tree_grow(fs_node *node, const fs_table *table, const fs_objective 
                      options->max_depth ? options->max_depth : INT64_MAX,
                      (int32_t)(options->rows ? options->n_rows : table->n_rows),
                      .is_total = c->info.is_total || (c->is_opaque && o->is_total),
+                     .is_boosted = table->binned && c->has_hessians && !options->rows &&
+                                   !options->plan && !search->random,
                      .lock = ATOMIC_FLAG_INIT};
     const int64_t n_searched = options->max_features ? options->max_features : shared.n_features;
-    const int32_t n = threads_for(&search->host, shared.n_rows * n_searched, MIN_CELLS_PER_THREAD);
+    const int32_t n =
+        shared.is_boosted || limits_interactions(options)
+            ? 1
+            : threads_for(&search->host, shared.n_rows * n_searched, MIN_CELLS_PER_THREAD);
     shared.rows = malloc((size_t)shared.n_rows * sizeof *shared.rows);
     shared.tree = calloc(1, sizeof *shared.tree + (size_t)n * sizeof(node_list));
     shared.growers = calloc((size_t)n, sizeof *shared.growers);

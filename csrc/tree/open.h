@@ -4,7 +4,9 @@
 
 #include <stdatomic.h>
 
-#include "search/node.h"
+#include "search/binned/branch.h"
+#include "search/heritage.h"
+#include "tree/interactions.h"
 #include "tree/open_nodes.h"
 #include "tree/plan.h"
 
@@ -21,7 +23,9 @@ typedef struct {
     uint32_t *rows; /* those with weight, then those without */
     side_column sides;
     double root_weight;
-    bool is_total; /* gains already count their node's weight */
+    bool is_total;   /* gains already count their node's weight */
+    bool is_boosted; /* see search/binned/binned.h */
+    bool is_full;    /* the nodes that are being opened will never be expanded */
     grown_tree *tree;
     struct grower *growers;
     atomic_flag lock; /* over the heap and `n_busy` */
@@ -36,7 +40,7 @@ typedef struct grower {
     int32_t list;
     fs_node *node;
     fs_search search;
-    int32_t *features; /* a permutation, then the swaps that undo it */
+    int32_t *features; /* a permutation, the swaps that undo it, and room for `allow_features` */
     node_pile stack;
     int64_t work;
 } grower;
@@ -47,14 +51,17 @@ static void swap(int32_t *a, int32_t *b) {
     *b = held;
 }
 
-/* Searches `max_features` drawn features, and draws more for as long as none can be split. */
-static fs_status search_drawn(grower *g, uint64_t seed, fs_split *split) {
-    int32_t n = g->shared->n_features, n_drawn = 0, *features = g->features, *swaps = features + n;
+/* Searches `max_features` drawn from the first `n` features, and draws more for as long as none can
+ * be split. */
+static fs_status search_drawn(grower *g, int32_t n, uint64_t seed, fs_split *split) {
+    const int64_t n_all = g->shared->n_features, n_wanted = g->shared->options->max_features;
+    const int32_t n_at_once = (int32_t)(n == n_all ? n_wanted : (n_wanted * n + n_all - 1) / n_all);
+    int32_t n_drawn = 0, *features = g->features, *swaps = features + n_all;
     fs_search search = g->search;
     fs_status status;
     do {
         search.features = features + n_drawn;
-        search.n_features = MIN(g->shared->options->max_features, n - n_drawn);
+        search.n_features = MIN(n_at_once, n - n_drawn);
         for (int32_t end = n_drawn + search.n_features; n_drawn < end; n_drawn++) {
             seed = mix(seed);
             swaps[n_drawn] = n_drawn + (int32_t)((seed >> 32) * (uint64_t)(n - n_drawn) >> 32);
@@ -64,6 +71,20 @@ static fs_status search_drawn(grower *g, uint64_t seed, fs_split *split) {
     } while (status == FS_OK && split->rule == FS_NO_SPLIT && n_drawn < n);
     while (n_drawn--) swap(&features[n_drawn], &features[swaps[n_drawn]]);
     return status;
+}
+
+static fs_status search_node(grower *g, const open_node *node, node_id parent, fs_split *split) {
+    const growth *shared = g->shared;
+    int32_t n = shared->n_features;
+    if (limits_interactions(shared->options)) {
+        n = allow_features(shared->options, shared->search, shared->table->n_columns,
+                           shared->tree->lists, parent, g->features + 2 * (int64_t)n, g->features);
+        g->search.features = g->features, g->search.n_features = n;
+    }
+    if (!n) return FS_OK;
+    return shared->options->max_features
+               ? search_drawn(g, n, node->seed, split)
+               : fs_node_search(g->node, shared->table, &g->search, split);
 }
 
 /* The one number that a monotone tree constrains. */
@@ -134,18 +155,17 @@ static fs_status follow_plan(grower *g, fs_summary *summary, open_node *node, fs
 }
 
 /* Leaves the rule as FS_NO_SPLIT if the node is to be a leaf. */
-static fs_status choose_split(grower *g, fs_summary *summary, open_node *node, fs_split *split) {
+static fs_status choose_split(grower *g, fs_summary *summary, node_id parent, open_node *node,
+                              fs_split *split) {
     const growth *shared = g->shared;
     const fs_growth *options = shared->options;
-    if (summary->pure || options->max_leaves == 1 || node->depth >= shared->max_depth ||
+    if (summary->pure || shared->is_full || node->depth >= shared->max_depth ||
         summary->n_rows < options->min_rows_split)
         return FS_OK;
     g->search.seed = ~node->seed;
     g->search.lowest = node->lowest ? node->lowest : -0.0; /* a plain 0 may mean no bound */
     g->search.highest = node->highest;
-    TRY(options->plan           ? follow_plan(g, summary, node, split)
-        : options->max_features ? search_drawn(g, node->seed, split)
-                                : fs_node_search(g->node, shared->table, &g->search, split));
+    TRY(options->plan ? follow_plan(g, summary, node, split) : search_node(g, node, parent, split));
     if (split->rule == FS_NO_SPLIT) return FS_OK;
     /* A gain that equals a minimum must not miss it by rounding. */
     double gain = split->gain * (1 + TIE_TOLERANCE),
@@ -186,7 +206,9 @@ static fs_status apply_split(grower *g, const fs_split *split, open_node *node) 
     if (shared->options->plan) {
         TRY(divide(g, split, &node->rows));
     } else {
-        TRY(fs_node_divide(g->node, shared->rows + node->rows.start, &n_left, &node->heritage));
+        TRY(shared->is_boosted ? keep_boosted_split(g->node, &n_left, &node->heritage)
+                               : fs_node_divide(g->node, shared->rows + node->rows.start, &n_left,
+                                                &node->heritage));
         node->rows.n_left = (int32_t)n_left;
     }
     if (shared->options->plan)
@@ -208,13 +230,17 @@ static fs_status open_rows(grower *g, const open_node *parent, bool is_right, op
     fs_split split;
     double held_values[2];
     if (list->n_records * shared->tree->n_lists >= MAX_NODES) return FS_NO_MEMORY;
-    TRY(fs_node_set_branch(g->node, shared->objective, shared->table,
-                           shared->rows + node->rows.start, node->rows.count,
-                           node->depth < shared->max_depth ? parent->heritage : NULL,
-                           &g->search.host, &summary));
+    const uint32_t *rows = shared->rows + node->rows.start;
+    const bool is_searched = node->depth < shared->max_depth && !shared->is_full;
+    if (shared->is_boosted)
+        TRY(set_boosted_node(g->node, parent->heritage, is_right, rows, node->rows.count,
+                             is_searched, &g->search.host, &summary));
+    else
+        TRY(fs_node_set_branch(g->node, shared->objective, shared->table, rows, node->rows.count,
+                               is_searched ? parent->heritage : NULL, &g->search.host, &summary));
     if (!node->depth) shared->root_weight = summary.weight;
     split.rule = FS_NO_SPLIT;
-    TRY(choose_split(g, &summary, node, &split));
+    TRY(choose_split(g, &summary, parent->id, node, &split));
     if (shared->search->monotone) summary = held_summary(node, &summary, held_values);
     node->id = (node_id){g->list, (int32_t)list->n_records};
     TRY(record_node(list, parent->id, is_right, &summary));
@@ -238,12 +264,21 @@ INLINE fs_status open_child(grower *g, const open_node *parent, bool is_right, o
     return open_rows(g, parent, is_right, child);
 }
 
+/* Half the nodes of a tree with few leaves are never expanded, so a boosted one's rows wait. */
+static fs_status divide_late(grower *g, const open_node *node) {
+    int64_t n_left;
+    return partition(g->node, g->shared->table, &node->heritage->branch.split,
+                     g->shared->rows + node->rows.start, node->rows.count, &g->search.host,
+                     &n_left);
+}
+
 /* Opens the smaller child first, and frees the parent's heritage. After a failure the children have
  * none. */
 static fs_status expand(grower *g, const open_node *parent, open_node children[2]) {
     const bool right_first = 2 * (int64_t)parent->rows.n_left > parent->rows.count;
-    children[1].heritage = NULL;
-    fs_status status = open_child(g, parent, right_first, &children[0]);
+    children[0].heritage = children[1].heritage = NULL;
+    fs_status status = g->shared->is_boosted ? divide_late(g, parent) : FS_OK;
+    if (status == FS_OK) status = open_child(g, parent, right_first, &children[0]);
     if (status == FS_OK) status = open_child(g, parent, !right_first, &children[1]);
     if (status == FS_OK)
         status = poll_cancelled(&g->shared->search->host, &g->work,

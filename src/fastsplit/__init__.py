@@ -20,6 +20,7 @@ from fastsplit._tree.decision_paths import Paths
 from fastsplit._tree.grow import grow_tree
 from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.tree import Tree
+lazy from fastsplit._boost.booster import Booster
 lazy from fastsplit._io.load import load
 lazy from fastsplit._study.compare import ComparisonReport, compare_criteria
 lazy from fastsplit._study.timing_report import TimingReport, time_criteria
@@ -37,6 +38,7 @@ def __getattr__(name: str) -> ModuleType:
 
 
 __all__ = [
+    "Booster",
     "ComparisonReport",
     "CustomCriterion",
     "Forest",

@@ -1,5 +1,5 @@
 # The C interface. fastsplit.h documents it.
-from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "fastsplit.h" nogil:
@@ -122,6 +122,7 @@ cdef extern from "fastsplit.h" nogil:
     ctypedef enum fs_route:
         FS_ANY_ROUTE, FS_SORT_ROUTE, FS_NETWORK_ROUTE, FS_BUCKET_ROUTE, FS_STRIP_ROUTE
         FS_PAIR_ROUTE, FS_TARGETS_ROUTE, FS_RANDOM_ROUTE, FS_SPARSE_ROUTE
+        FS_BOOSTING_ROUTE
 
     ctypedef struct fs_heritage
 
@@ -154,6 +155,9 @@ cdef extern from "fastsplit.h" nogil:
         const fs_tree *plan
         int32_t keeps_lower
         int64_t *leaves
+        const uint8_t *groups
+        int32_t n_groups
+        int32_t max_branch_features
 
     ctypedef struct fs_tree_node:
         int64_t left
@@ -175,6 +179,12 @@ cdef fs_status fs_table_prepare(const fs_table *source, const fs_host *host,
                                 fs_table **table) noexcept nogil
 cdef fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                     fs_table **table) noexcept nogil
+cdef fs_status fs_table_prepare_boosting(
+    const fs_table *source, int32_t max_bins, const fs_column *weights, const fs_host *host,
+    fs_table **table) noexcept nogil
+cdef fs_status fs_host_keep(
+    const fs_host *host, void (*work)(void *argument, const fs_host *kept) noexcept nogil,
+    void *argument) noexcept nogil
 cdef void fs_table_free(fs_table *table) noexcept nogil
 cdef const fs_criterion_info *fs_describe_criterion(fs_criterion criterion) noexcept nogil
 cdef fs_node *fs_node_new(fs_isa cap) noexcept nogil

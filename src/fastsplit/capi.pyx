@@ -12,6 +12,12 @@ cdef extern from "fastsplit.h" nogil:
     fs_status fs_table_prepare(const fs_table *source, const fs_host *host, fs_table **table)
     fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                    fs_table **table)
+    fs_status fs_table_prepare_boosting(
+        const fs_table *source, int32_t max_bins, const fs_column *weights, const fs_host *host,
+        fs_table **table)
+    fs_status fs_host_keep(
+        const fs_host *host, void (*work)(void *argument, const fs_host *kept) noexcept nogil,
+        void *argument)
     void fs_table_free(fs_table *table)
     const fs_criterion_info *fs_describe_criterion(fs_criterion criterion)
     fs_node *fs_node_new(fs_isa cap)

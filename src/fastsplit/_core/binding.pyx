@@ -103,9 +103,11 @@ cdef void *allocate(size_t count, size_t size) except NULL:
 
 
 include "executor.pxi"
+include "workspace.pxi"
 include "columns.pxi"
 include "node.pxi"
 include "nodes.pxi"
 include "grow.pxi"
+include "boost.pxi"
 include "walk.pxi"
 include "numba.pxi"

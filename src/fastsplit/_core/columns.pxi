@@ -110,7 +110,7 @@ cdef class Table:
     cdef tuple structure  # the arrays that `sparse` or `masks` point to
     cdef readonly int64_t n_rows
     cdef readonly int32_t n_columns
-    cdef readonly bint is_sparse, is_prepared
+    cdef readonly bint is_sparse, is_prepared, is_binned
 
     def __dealloc__(self):
         c.fs_table_free(self.table)
@@ -121,13 +121,38 @@ cdef class Table:
 
     cdef Table for_route(self):
         """For tests: a prepared copy, where a route that needs ranks is forced."""
-        return self if route < c.FS_STRIP_ROUTE or self.is_sparse else self.prepared(1, INT64_MAX)
+        if route < c.FS_STRIP_ROUTE or self.is_sparse or self.is_binned:
+            return self
+        return self.prepared(1, INT64_MAX)
 
-    def prepared(self, int32_t n_threads, int64_t n_passes):
-        """The same cells, laid out as far as that many passes over them would repay."""
+    @property
+    def n_stored(self):
+        return self.sparse.n_values if self.is_sparse else self.n_rows * self.n_columns
+
+    cdef Table twin(self):
+        """A table of the same cells, which still lacks its fs_table."""
         cdef Table copy = Table.__new__(Table)
         copy.columns, copy.n_rows, copy.n_columns = self.columns, self.n_rows, self.n_columns
         copy.sparse, copy.structure, copy.is_sparse = self.sparse, self.structure, self.is_sparse
+        return copy
+
+    def binned(self, int32_t n_threads, int32_t max_bins, weights):
+        """The same cells, laid out for boosting."""
+        cdef Table copy = self.twin()
+        cdef Columns own = None if weights is None else Columns.__new__(Columns, (weights,))
+        cdef const c.fs_column *column = NULL if own is None else own.columns
+        cdef Executor executor = new_executor(n_threads)
+        cdef c.fs_host lent = executor.lend()
+        cdef c.fs_status status
+        with nogil:
+            status = c.fs_table_prepare_boosting(self.table, max_bins, column, &lent, &copy.table)
+        executor.finish(status)
+        copy.is_binned = True
+        return copy
+
+    def prepared(self, int32_t n_threads, int64_t n_passes):
+        """The same cells, laid out as far as that many passes over them would repay."""
+        cdef Table copy = self.twin()
         cdef Executor executor = new_executor(n_threads)
         cdef c.fs_host lent = executor.lend()
         cdef c.fs_status status

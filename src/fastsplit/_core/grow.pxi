@@ -6,19 +6,18 @@ cdef extern from "tree/bootstrap.h" nogil:
                      uint8_t *counts)
 
 
-def grow(Table table not None, Objective objective not None, rules, seed, int32_t n_threads,
-         stop, rows, leaves, NodeBlock plan):
+def grow(Table table not None, Objective objective not None, rules, seed,
+         Workspace space not None, rows, leaves, NodeBlock plan):
     """A `plan` must have been grown on a table with the same kinds of column."""
     global taken_routes
     table = table.for_route()
-    cdef Executor executor = new_executor(n_threads)
-    executor.stop = stop
     cdef c.fs_search search = c.fs_search(
-        sizeof(c.fs_search), NULL, 0, route, executor.lend(), rules.random, seed, NULL, 0, 0)
+        sizeof(c.fs_search), NULL, 0, route, space.host, rules.random, seed, NULL, 0, 0)
     cdef c.fs_growth growth = c.fs_growth(
         sizeof(c.fs_growth), NULL, table.n_rows, &search, rules.max_features, rules.max_depth,
         rules.max_leaf_nodes if rules.max_depth else 1, rules.min_samples_split, rules.min_gain,
-        rules.min_weighted_gain, rules.max_values, NULL, rules.keeps_lower, NULL)
+        rules.min_weighted_gain, rules.max_values, NULL, rules.keeps_lower, NULL, NULL, 0,
+        rules.max_branch_features)
     cdef Indices row_list, features
     if rows is not None:
         row_list = Indices.__new__(Indices, rows, table.n_rows, "rows")
@@ -28,20 +27,23 @@ def grow(Table table not None, Objective objective not None, rules, seed, int32_
         search.features, search.n_features = <int32_t *>features.items, features.count
     if rules.monotone is not None:
         search.monotone = <signed char *>address(rules.monotone, 1)
+    if rules.groups is not None:
+        growth.groups, growth.n_groups = <uint8_t *>address(rules.groups, 1), len(rules.groups)
     if leaves is not None:
         growth.leaves = <int64_t *>address(leaves, 8)
     if plan is not None:
         growth.plan = <c.fs_tree *>plan.tree
     cdef c.fs_tree *tree = NULL
     cdef c.fs_status status
-    cdef c.fs_node *node = take_node()
+    cdef c.fs_node *node = space.own_node() if table.is_binned else take_node()
     with nogil:
         status = c.fs_tree_grow(node, table.table, &objective.objective, &growth, &tree)
     taken_routes |= c.fs_node_routes(node)
-    release_node(node, growth.n_rows * max(table.n_columns, objective.objective.n_targets)
-                 <= MAX_SPARE_TARGETS)
+    if not table.is_binned:
+        release_node(node, growth.n_rows * max(table.n_columns, objective.objective.n_targets)
+                     <= MAX_SPARE_TARGETS)
     cdef NodeBlock nodes = own_tree(<tree_arrays *>tree) if status == c.FS_OK else None
-    executor.finish(status)
+    space.executor.finish(status)
     cdef int64_t i
     for i in range(nodes.n_nodes if rules.inexact else 0):
         nodes.tree.exact[i] = nodes.tree.left[i] < 0

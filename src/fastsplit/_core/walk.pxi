@@ -19,6 +19,7 @@ cdef extern from "predict/walk.h" nogil:
         const double **per_tree
         int64_t width
         double *sums
+        int64_t n_outputs, first_output
 
     c.fs_status sum_values(const walker **walkers, int64_t n_trees, const walk_rows *rows,
                            const c.fs_host *executor, const tree_values *values)
@@ -95,12 +96,15 @@ cdef class Walkers:
         PyMem_Free(self.walkers)
         PyMem_Free(self.values)
 
-    def add_values(self, cells, sums, int32_t n_threads, int64_t start=0):
-        """Add to `sums` the leaves' values for as many rows as it has, from `start` on."""
+    def add_values(self, cells, sums, int32_t n_threads, int64_t start=0, int64_t n_before=0):
+        """Add to `sums` the leaves' values for as many rows as it has, from `start` on. Trees of
+        one value take turns among its columns, as if `n_before` had gone first."""
         cdef walk_rows rows = rows_of(cells, self.n_features)
-        if sums.shape[1:] != (self.width,) or not 0 <= start <= rows.n_rows - len(sums):
+        cdef int64_t n_outputs = sums.shape[1] if self.width == 1 else 1
+        if sums.shape[1:] != (self.width * n_outputs,) or not 0 <= start <= rows.n_rows - len(sums):
             raise ValueError("the trees differ in their features or classes")
-        cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8))
+        cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8),
+                                              n_outputs, n_before)
         cdef Executor executor = new_executor(n_threads)
         cdef c.fs_host lent = executor.lend()
         cdef c.fs_status status

@@ -2,6 +2,7 @@
 
 import os
 
+from fastsplit._boost.booster import Booster
 from fastsplit._io.ensembles import read_parts
 from fastsplit._io.model_file import read_model
 from fastsplit._io.tree_state import read_nodes, read_signature, reporting_damage
@@ -10,7 +11,8 @@ from fastsplit._tree.tree import Tree
 
 
 def load(path: str | os.PathLike[str]) -> Tree | Forest:
-    """Read a saved tree, forest or estimator, as a `Tree` or a `Forest`.
+    """Read a saved tree, forest or estimator, as a `Tree` or a `Forest`. A boosted model is the
+    kind of forest that is called `Booster`.
 
     No code from the file is run, and scikit-learn is not needed. To get an estimator back with its
     parameters, use its class's own `load`.
@@ -21,6 +23,8 @@ def load(path: str | os.PathLike[str]) -> Tree | Forest:
         return Tree(read_nodes(arrays, signature), signature)
     with reporting_damage():
         _, trees, extras = read_parts(header, arrays)
+        if "link" in extras:
+            return Booster._restored(trees, extras)
         if header["model"] != "Forest" and "seeds" not in extras:
             [tree] = trees
             return tree

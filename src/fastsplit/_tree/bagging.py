@@ -26,7 +26,7 @@ ROWS_PER_BATCH = 1 << 13
 MIN_ROWS_PER_THREAD = 1 << 14
 MIN_THREADED_ROWS = 200
 
-type Report = Callable[[int], object]  # told of each number of trees that is done
+type Report = Callable[..., object]  # told how many more steps are done, and perhaps a remark
 
 
 class Bootstrap(NamedTuple):
@@ -89,12 +89,17 @@ def draw_seeds(name: str, n_trees: Any, random_state: Any) -> list[int]:
 
 
 @contextmanager
-def progress(n_trees: int, verbose: int) -> Iterator[Report]:
+def progress(n_steps: int, verbose: int, unit: str = "tree") -> Iterator[Report]:
     if not verbose:
-        yield lambda _: None
+        yield lambda *_: None
         return
-    with tqdm(total=n_trees, unit="tree") as bar:
-        yield bar.update
+    with tqdm(total=n_steps, unit=unit) as bar:
+
+        def report(n_more: int, remark: str = "") -> None:
+            bar.set_postfix_str(remark, refresh=False)
+            bar.update(n_more)
+
+        yield report
 
 
 class Bagging:

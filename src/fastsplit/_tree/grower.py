@@ -47,9 +47,10 @@ def _settle_exact_features(tree: Tree, is_midway: bool) -> Tree:
 
 
 class Grower:
-    """Grows trees that differ only in their seeds and in the weights of `targets`."""
+    """Grows trees that differ only in their seeds and in the weights of `targets`, or under Newton
+    in its values too. Columns of many levels get their scores from `scored_by`, if that is given."""
 
-    def __init__(self, table: Table, targets: Targets, rules: GrowthRules) -> None:
+    def __init__(self, table: Table, targets: Targets, rules: GrowthRules, scored_by: Targets | None = None) -> None:
         schema, classes, criterion = table.schema, targets.classes, targets.criterion
         self.n_rows = n_rows = table.cells.n_rows if targets.rows is None else len(targets.rows)
         self.n_cells = n_rows * table.cells.n_columns
@@ -65,7 +66,7 @@ class Grower:
         self._table, self._cells, self._rules = table, table.cells, rules
         if schema.features:
             targets.check_table(schema)
-            self.scored = scored = ScoredTable(table, targets, rules.random, rules.features)
+            self.scored = scored = ScoredTable(table, scored_by or targets, rules.random, rules.features)
             has_exact = any(f.kind is Kind.EXACT for f in schema.features.values())
             schema, self._cells = scored.schema, scored.cells
             self._rules = rules._replace(inexact=bool(scored.held_out), keeps_lower=has_exact)
@@ -90,6 +91,14 @@ class Grower:
             self._table.prepare(n_threads, passes)
             self._cells = self._table.cells
 
+    def prepare_boosting(self, n_threads: int, max_bins: int, weights: Array | None) -> None:
+        self._cells = self._cells.binned(n_threads, max_bins, weights)
+
+    def grow_in(self, space: _core.Workspace, targets: Targets, seed: int, leaves: Array) -> Tree:
+        """A boosted tree, whose values the caller may still change."""
+        tree = Tree(_core.grow(self._cells, targets.objective(), self._rules, seed, space, None, leaves, None), self._signature)
+        return _settle_exact_features(tree, False) if self._rules.keeps_lower else tree
+
     def grow(
         self,
         targets: Targets,
@@ -103,7 +112,7 @@ class Grower:
         the rows that the finished rules send there, even where they were grown on held-out
         scores. The rows' leaves are written to `leaves`."""
         rules = self._rules
-        arguments = targets.objective(), rules, seed, n_threads, stop, targets.rows, leaves
+        arguments = targets.objective(), rules, seed, _core.Workspace(n_threads, stop), targets.rows, leaves
         try:
             with targets.criterion.watch():
                 tree = Tree(_core.grow(self._cells, *arguments, None), self._signature)

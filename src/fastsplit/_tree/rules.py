@@ -33,6 +33,8 @@ class GrowthRules(NamedTuple):
     n_trees: int = 1  # those that share the limit on a model's size
     inexact: bool = False  # some column is split by its levels' scores
     keeps_lower: bool = False
+    groups: Array | None = None  # masks, one of which must hold all the features of a branch
+    max_branch_features: int = 0  # 0 for no limit
 
     @property
     def max_values(self) -> int:

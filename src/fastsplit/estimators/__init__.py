@@ -1,4 +1,4 @@
-"""Decision trees and forests with scikit-learn's interface."""
+"""Decision trees, forests and gradient boosting with scikit-learn's interface."""
 
 from importlib.util import find_spec
 
@@ -8,6 +8,7 @@ if not find_spec("sklearn"):
         'or with `pip install ".[sklearn]"` in the fastsplit folder.'
     )
 
+from fastsplit.estimators._boosting import ExactGradientBoostingClassifier, ExactGradientBoostingRegressor
 from fastsplit.estimators._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,
@@ -25,6 +26,8 @@ from fastsplit.estimators._trees import (
 __all__ = [
     "DecisionTreeClassifier",
     "DecisionTreeRegressor",
+    "ExactGradientBoostingClassifier",
+    "ExactGradientBoostingRegressor",
     "ExtraTreeClassifier",
     "ExtraTreeRegressor",
     "ExtraTreesClassifier",

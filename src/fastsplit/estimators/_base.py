@@ -1,4 +1,4 @@
-"""What trees and forests share: their parameters, their checks of X, and saving."""
+"""What the estimators share: their parameters, their checks of X, and saving."""
 
 import os
 import types
@@ -54,7 +54,7 @@ def with_defaults(init: Any, **defaults: Any) -> Any:
     return copied
 
 
-class TreeModel(BaseEstimator):
+class Model(BaseEstimator):
     _classifies: ClassVar[bool]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
@@ -64,7 +64,6 @@ class TreeModel(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
-        tags.target_tags.multi_output = True
         return tags
 
     @property
@@ -73,6 +72,46 @@ class TreeModel(BaseEstimator):
         schema = self._trees()[0]._schema
         mask = np.isin(np.arange(schema.n_features), schema.categorical())
         return mask if mask.any() else None
+
+    def _describe_columns(self, tree: Tree) -> None:
+        self.n_features_in_ = tree.n_features
+        self.__dict__.pop("feature_names_in_", None)
+        if tree.feature_names:
+            self.feature_names_in_ = np.array(tree.feature_names, object)
+
+    def _checked(self, X: Any) -> Any:
+        if is_matrix(X, self.n_features_in_):
+            return X
+        source = read_table(X, self)
+        if not source.labels and source.n_columns != self.n_features_in_:
+            raise ValueError(
+                f"X has {source.n_columns} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return source
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to a file. An existing file is replaced whole, or not at all."""
+        trees = self._trees()
+        count_features(self.max_features, trees[0].n_features)  # loading needs it to be valid
+        ensembles.save(path, type(self).__name__, self.get_params(), trees, self._extras())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read a model that `save` wrote. No code from the file is run."""
+        with ensembles.load(path, cls.__name__) as (parameters, trees, extras):
+            model = cls(**parameters)
+            model._restore(trees, extras)
+        return model
+
+
+class TreeModel(Model):
+    """A tree or a forest."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _read_targets(self, y: Any, sample_weight: Any, n_rows: int) -> Targets:
         check_n_jobs(self.n_jobs)
@@ -106,11 +145,8 @@ class TreeModel(BaseEstimator):
 
     def _describe(self, tree: Tree, classes: Classes | None) -> None:
         """Sets the attributes that tell what was fitted."""
-        self.n_features_in_ = tree.n_features
+        self._describe_columns(tree)
         self.n_outputs_ = tree._block.n_values if classes is None else len(each_target(classes))
-        self.__dict__.pop("feature_names_in_", None)
-        if tree.feature_names:
-            self.feature_names_in_ = np.array(tree.feature_names, object)
         if classes is not None:
             self.classes_ = (
                 [own.copy() for own in classes] if isinstance(classes, list) else classes.copy()
@@ -118,17 +154,6 @@ class TreeModel(BaseEstimator):
             self.n_classes_ = (
                 np.array(list(map(len, classes))) if isinstance(classes, list) else len(classes)
             )
-
-    def _checked(self, X: Any) -> Any:
-        if is_matrix(X, self.n_features_in_):
-            return X
-        source = read_table(X, self)
-        if not source.labels and source.n_columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {source.n_columns} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input"
-            )
-        return source
 
     def to_sklearn(self) -> Any:
         """The same model as scikit-learn's own class, for tools that need one.
@@ -138,16 +163,3 @@ class TreeModel(BaseEstimator):
         """
         return convert(self, self._trees())
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the fitted model to a file. An existing file is replaced whole, or not at all."""
-        trees = self._trees()
-        count_features(self.max_features, trees[0].n_features)  # loading needs it to be valid
-        ensembles.save(path, type(self).__name__, self.get_params(), trees, self._extras())
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a model that `save` wrote. No code from the file is run."""
-        with ensembles.load(path, cls.__name__) as (parameters, trees, extras):
-            model = cls(**parameters)
-            model._restore(trees, extras)
-        return model

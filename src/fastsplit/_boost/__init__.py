@@ -1,0 +1,1 @@
+"""Gradient boosting: its losses, its rounds, and the fitted model."""
