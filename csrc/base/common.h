@@ -40,6 +40,25 @@ static inline row_set some_rows(row_set rows, int64_t start, int64_t count) {
     return (row_set){rows.list, rows.first + start, count, rows.count - start - count};
 }
 
+/* Runs the statement with `row` each of a list. Eight are read before any is used, since a load may
+ * have to wait until the places of all earlier stores are known. */
+#define FOR_LISTED_ROWS(list, count, ...)                                                          \
+    do {                                                                                           \
+        const uint32_t *next_ = (list), *const end_ = next_ + (count);                             \
+        for (uint32_t some_[8]; end_ - next_ >= 8; next_ += 8) {                                   \
+            _Pragma("GCC unroll 8") for (int k_ = 0; k_ < 8; k_++) some_[k_] =                     \
+                ((const volatile uint32_t *)next_)[k_];                                            \
+            _Pragma("GCC unroll 8") for (int k_ = 0; k_ < 8; k_++) {                               \
+                const int64_t row = some_[k_];                                                     \
+                __VA_ARGS__;                                                                       \
+            }                                                                                      \
+        }                                                                                          \
+        while (next_ < end_) {                                                                     \
+            const int64_t row = *next_++;                                                          \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
 /* Where part `index` starts when `count` things are shared evenly among `n_parts`. */
 static inline int64_t share_start(int64_t count, int64_t index, int64_t n_parts) {
     return n_parts == 1 ? count * index : count * index / n_parts;

@@ -7,5 +7,5 @@ bool is_team(const fs_host *executor);
 
 /* As `threads_for`, for work that is counted in nanoseconds or so. */
 static inline int32_t team_threads(const fs_host *executor, int64_t work) {
-    return threads_for(executor, work, is_team(executor) ? 1 << 11 : 1 << 19);
+    return threads_for(executor, work, is_team(executor) ? 1 << 12 : 1 << 19);
 }

@@ -170,7 +170,7 @@ FS_API fs_status fs_table_prepare(const fs_table *source, const fs_host *host, f
 FS_API fs_status fs_table_prepare_for(const fs_table *source, int64_t n_passes, const fs_host *host,
                                       fs_table **table);
 
-/* The same, laid out for many trees under FS_NEWTON, in up to 6 bytes per cell. Without `rows` or a
+/* The same, laid out for many trees under FS_NEWTON, in up to 8 bytes per cell. Without `rows` or a
  * `plan`, fs_tree_grow then rounds each weighted gradient and hessian once, to 2^-62 of their total
  * size, and grows the exact tree for those. Rows are left out by a weight of 0. Its threads pay
  * only from fs_host_keep.

@@ -261,6 +261,7 @@ fs_status search_levels(worker *w, int32_t position) {
         note_constant(w->query, position);
         return FS_OK;
     }
+    if (stats->is_boosted) exchange_gains(w);
     sweep_begin(w, position);
     TRY(sum_levels(&ls, column));
     TRY(count_work(w, 4 * stats->rows.count));
@@ -277,8 +278,7 @@ fs_status search_levels(worker *w, int32_t position) {
         point_along(&ls, stats->n_dims - 1);
         double gain = try_prefixes(&ls, &unlimited);
         solved = !beats(stats, unlimited, (cut){gain});
-        if (stats->is_boosted &&
-            unlimited < least_useful_gain(stats, MAX(w->sweep.to_beat, stats->penalty)))
+        if (stats->is_boosted && unlimited < least_useful_gain(stats, w->sweep.to_beat))
             return FS_OK;
     }
     bool heuristic = !solved && ls.n > MAX_ENUMERATED;

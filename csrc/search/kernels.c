@@ -2,6 +2,7 @@
 #include "search/kernels.h"
 
 #include "criteria/table.h"
+#include "search/read/divide.h"
 #include "targets/measure.h"
 
 static fs_status search(worker *w, int32_t first, int32_t count) {
@@ -20,31 +21,13 @@ static fs_status search(worker *w, int32_t first, int32_t count) {
     }
 }
 
-/* Each row is written to both sides, and only one side moves on: no branch to mispredict. */
-INLINE int64_t divide_width(const void *ranks, int width, int32_t last, int32_t also,
-                            uint32_t *rows, int64_t n_rows, uint32_t *right) {
-    int64_t i = 0, n_left = 0;
-    for (; i + LANES <= n_rows; i += LANES) {
-        const vi own = load_ints(rows + i), found = ranks_at(ranks, width, rows + i);
-        const unsigned chosen = lane_bits((found <= last) | (found == also));
-        store_chosen((int32_t *)rows + n_left, own, chosen);
-        store_chosen((int32_t *)right + i - n_left, own, ALL_LANES ^ chosen);
-        n_left += __builtin_popcount(chosen);
-    }
-    for (; i < n_rows; i++) {
-        const uint32_t row = rows[n_left] = right[i - n_left] = rows[i];
-        const int32_t found = rank_at(ranks, width, row);
-        n_left += (found <= last) | (found == also);
-    }
-    return n_left;
-}
-
 static int64_t divide_ranks(const ranked_column *column, int32_t last, bool missing_left,
                             uint32_t *rows, int64_t n_rows, uint32_t *spare) {
     const int32_t also = missing_left ? column->n_values : -1;
     int64_t n_left;
     WITH_WIDTH(column->width,
-               n_left = divide_width(column->ranks, width, last, also, rows, n_rows, spare));
+               n_left = divide_by_codes((code_rule){column->ranks, width, last + 1, also}, rows,
+                                        n_rows, rows, spare));
     memcpy(rows + n_left, spare, (size_t)(n_rows - n_left) * sizeof *rows);
     return n_left;
 }

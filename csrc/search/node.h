@@ -142,7 +142,7 @@ struct fs_node {
     int64_t root_total[N_SUMS];
     struct {
         buffer features, winners, results, divided_rows, marks, sibling;
-        buffer amounts, leaf_marks, counts; /* boosting */
+        buffer amounts, tags, counts; /* boosting */
     } scratch;
 };
 

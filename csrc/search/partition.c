@@ -111,7 +111,7 @@ fs_status partition(fs_node *node, const fs_table *table, const fs_split *split,
                     int64_t n_rows, const fs_host *executor, int64_t *n_left) {
     const fs_column *column;
     TRY(find_column(table, split, &column));
-    if (table->binned && !is_sparse(table) && !column->n_levels)
+    if (table->binned && !is_sparse(table) && table->binned->columns[split->feature].bins)
         return divide_by_bins(node, table, split, rows, n_rows, executor, n_left);
     if (table->ranked && !column->n_levels) {
         const ranked_column *ranked = &table->ranked[split->feature];

@@ -211,12 +211,19 @@ static void choose_results(const worker *w, result *results) {
         results->split.exact = !w->guessed; /* the heuristic may have missed something better */
 }
 
+static double least_boosted_gain(const query *q) {
+    const statistics *stats = q->stats;
+    const double gain =
+        q->boosted->least_gain / stats->value_unit * stats->hessian_unit / stats->value_unit;
+    return stats->penalty + (isfinite(gain) ? gain : 0);
+}
+
 static fs_status find_splits(fs_node *node, const fs_table *table, const fs_search *search,
                              bool each, fs_split *splits) {
     query q;
     if (!splits) return FS_BAD_ARGUMENT;
     TRY(start_query(node, table, search, each, &q));
-    _Atomic double to_beat = 0;
+    _Atomic double to_beat = q.boosted ? least_boosted_gain(&q) : 0;
     q.to_beat = &to_beat;
     int32_t n_results = !each              ? 1
                         : search->features ? search->n_features

@@ -5,9 +5,13 @@
 
 #include "table/table.h"
 
-#define NEW_VALUE 0x80000000u /* in `order`: a cut may be made before this row */
-
-enum { MAX_CODES = 256, MAX_PASS_LANES = 8, MAX_BUNDLED = 8, MAX_SPAN_BINS = 8 };
+enum {
+    MAX_CODES = 256,
+    MAX_PASS_LANES = 8,
+    MAX_BUNDLED = 8,
+    MAX_SPAN_BINS = 16,
+    ORDER_PADDING = 8
+};
 
 /* The least and the greatest key of something, or the keys on either side of something. */
 typedef struct {
@@ -26,6 +30,10 @@ typedef struct {
     key_pair *extents; /* per bin */
     /* The rows of bins that have a cut inside, by value. Bin b's begin at `starts[b]`. */
     uint32_t *order, *starts;
+    uint8_t *steps; /* a bit per place in `order`, set if a cut may be made before it */
+    /* With `order`, if the table is dense: per row, 256 times its bin plus its place within that.
+     */
+    uint16_t *fine_bins;
     /* If the column is coarsened: the only gaps in which it may be cut. */
     key_pair *gaps;
     int32_t n_gaps;
@@ -80,7 +88,7 @@ static inline bin_span span_of(const binned_column *c, int32_t feature, int32_t 
 }
 
 static inline uint64_t key_in_order(const fs_table *table, int32_t feature, int64_t place) {
-    const uint32_t row = table->binned->columns[feature].order[place] & ~NEW_VALUE;
+    const uint32_t row = table->binned->columns[feature].order[place];
     return value_to_key(cell_of(table, feature, row), column_of(table, feature)->cells.type);
 }
 

@@ -70,19 +70,20 @@ static int32_t find_quantiles(const ranked_cells *r, const double *masses, int32
     return n;
 }
 
-/* More bins cost each node time, and fewer leave more rows to read again. */
-static int32_t bins_for(int64_t n_rows) {
-    const double f = atof(getenv("FB") ? getenv("FB") : "1");
-    const double m = atof(getenv("FM") ? getenv("FM") : "255");
-    return (int32_t)CLAMP(f * sqrt((double)n_rows), 8, m);
+/* More bins cost each node time, and fewer leave more rows to read again. A column seldom has any
+ * to read if it is mostly one value, or one of very many. */
+static int32_t bins_for(double n_rows, double n_common, int32_t n_columns) {
+    const double density = n_rows / (n_rows + n_common),
+                 crowding = pow(MAX(n_columns / 32.0, 1), 0.2);
+    return (int32_t)CLAMP((0.4 + density) / crowding * sqrt(n_rows), 8, MAX_CODES - 1);
 }
 
 /* Turns each value's count into its bin. A `common` value, unless it is -1, has one to itself. */
-static int32_t assign_bins(uint32_t *counts, int64_t n_values, int64_t common) {
+static int32_t assign_bins(uint32_t *counts, int64_t n_values, int64_t common, int32_t n_columns) {
     double below = 0, above = 0;
     for (int64_t k = 0; k < n_values; k++)
         *(k < common ? &below : &above) += k == common ? 0 : counts[k];
-    const int32_t most = bins_for((int64_t)(below + above));
+    const int32_t most = bins_for(below + above, common < 0 ? 0 : counts[common], n_columns);
     if (n_values <= MIN(2 * most, MAX_CODES - 1)) {
         for (int64_t k = 0; k < n_values; k++) counts[k] = (uint32_t)k;
         return (int32_t)n_values;
@@ -112,6 +113,7 @@ static fs_status store_order(const ranked_cells *r, const column_values *v, uint
                              binned_column *out) {
     if (v->n == out->n_bins) return FS_OK;
     if (!(out->starts = calloc((size_t)out->n_bins + 1, sizeof *out->starts))) return FS_NO_MEMORY;
+    if (!(out->steps = calloc((size_t)r->n_cells / 8 + 1, 1))) return FS_NO_MEMORY;
     uint32_t n = 0;
     for (int64_t k = 0; k < v->n; k++) {
         const uint32_t bin = v->bins[k];
@@ -119,20 +121,34 @@ static fs_status store_order(const ranked_cells *r, const column_values *v, uint
             (k && v->bins[k - 1] == bin) || (k + 1 < v->n && v->bins[k + 1] == bin);
         for (int64_t rank = first_rank(v, k); rank < first_rank(v, k + 1); rank++) {
             const uint32_t count = places[rank];
-            places[rank] = !is_shared ? UINT32_MAX : rank == first_rank(v, k) ? n | NEW_VALUE : n;
+            places[rank] = is_shared ? n : UINT32_MAX;
+            if (is_shared && rank == first_rank(v, k)) out->steps[n / 8] |= (uint8_t)(1 << n % 8);
             n += is_shared ? count : 0;
         }
         out->starts[bin + 1] = n;
     }
     places[r->ranks.n_values] = UINT32_MAX;
-    uint32_t *order = out->order = malloc(n * sizeof *order);
+    uint32_t *order = out->order = calloc(n + (size_t)ORDER_PADDING, sizeof *order);
     if (!order) return FS_NO_MEMORY;
     for (int64_t i = 0; i < r->n_cells; i++) {
         uint32_t *next = &places[r->ranks.codes[i]];
-        if (*next == UINT32_MAX) continue;
-        order[*next & ~NEW_VALUE] = row_of(r, i) | (*next & NEW_VALUE);
-        *next = (*next & ~NEW_VALUE) + 1;
+        if (*next != UINT32_MAX) order[(*next)++] = row_of(r, i);
     }
+    return FS_OK;
+}
+
+/* Equal values get the same fine bin, and a greater one never a lower. */
+static fs_status store_fine_bins(const ranked_cells *r, const uint8_t *of_rank, uint32_t *room,
+                                 binned_column *out) {
+    uint16_t *fine = out->fine_bins = malloc((size_t)r->n_cells * sizeof *fine);
+    if (!fine) return FS_NO_MEMORY;
+    for (int64_t first = 0, end = 0; first <= r->ranks.n_values; first = end) {
+        while (end <= r->ranks.n_values && of_rank[end] == of_rank[first]) end++;
+        const int shift = MAX(exponent_of((double)(end - first)) - 7, 0);
+        for (int64_t rank = first; rank < end; rank++)
+            room[rank] = 256u * of_rank[rank] + (uint32_t)((rank - first) >> shift);
+    }
+    for (int64_t i = 0; i < r->n_cells; i++) fine[i] = (uint16_t)room[r->ranks.codes[i]];
     return FS_OK;
 }
 
@@ -193,10 +209,12 @@ static fs_status bin_cells(const binning *job, ranked_cells *r, double total_wei
         if (r->n_zeros ? first_rank(&v, k) <= codes[r->n_cells] : v.bins[k] > n_rows / 3)
             common = k;
     }
-    out->n_bins = assign_bins(v.bins, v.n, common);
+    out->n_bins = assign_bins(v.bins, v.n, common, job->table->n_columns);
     out->has_missing = r->ranks.has_missing;
-    TRY(store_bins(r, &v, counts, (uint8_t *)(v.bins + n_ranks), out));
-    return store_order(r, &v, counts, out);
+    uint8_t *of_rank = (uint8_t *)(v.bins + n_ranks);
+    TRY(store_bins(r, &v, counts, of_rank, out));
+    TRY(store_order(r, &v, counts, out));
+    return out->order && !r->places ? store_fine_bins(r, of_rank, counts, out) : FS_OK;
 }
 
 static fs_status bin_dense_column(void *context, int32_t feature, const fs_column *copy,
@@ -287,7 +305,8 @@ fs_status fs_table_prepare_boosting(const fs_table *source, int32_t max_bins,
 void free_binned(binned_table *binned, int32_t n_columns) {
     if (!binned) return;
     for (binned_column *c = binned->columns; c < binned->columns + n_columns; c++)
-        free(c->bins), free(c->extents), free(c->order), free(c->starts), free(c->gaps);
+        free(c->bins), free(c->extents), free(c->order), free(c->starts), free(c->steps),
+            free(c->fine_bins), free(c->gaps);
     free(binned->spans[0]), free(binned->spans[1]), free(binned->bundles), free(binned->passes);
     free(binned->codes), free(binned->list_starts), free(binned->lists);
     free(binned);

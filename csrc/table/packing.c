@@ -5,18 +5,15 @@
 #include "base/sort.h"
 #include "table/binned.h"
 
-enum { MAX_ROW_BYTES = 64, BLOCK_ROWS = 512 };
-#define TUNE(name, v) atof(getenv(name) ? getenv(name) : #v)
-#define MAX_PASS_CODES TUNE("FP", 1024)
+enum { MAX_ROW_BYTES = 32, BLOCK_ROWS = 512 };
+enum { MAX_PASS_CODES = 1536, WIDE_COLUMN = 96 };
 
 /* In additions to a histogram: the cost of a listed cell, and of finding a row's list. */
-#define LISTED_CELL_COST TUNE("FL", 1.5)
+#define LISTED_CELL_COST 1.25
 #define LIST_COST 8
 
 /* A bundle is taken apart in each node, which must cost little beside counting its rows. */
-static int32_t most_codes(int64_t n_rows) {
-    return (int32_t)CLAMP(n_rows / TUNE("FC", 128), 4, MAX_CODES);
-}
+static int32_t most_codes(int64_t n_rows) { return (int32_t)CLAMP(n_rows / 64, 4, MAX_CODES); }
 
 /* What listing a column's uncommon cells would save a row. */
 static double list_saving(const binned_column *c, int64_t n_rows) {
@@ -31,7 +28,7 @@ static void sort_columns(const fs_table *table, const binned_table *b, item *ite
     for (const binned_column *c = b->columns; c < b->columns + table->n_columns; c++)
         if (c->n_uncommon) saving += c->bins ? MAX(list_saving(c, table->n_rows), 0) : LIST_COST;
     *n_bundled = *n_all = 0;
-    for (int32_t j = 0; j < table->n_columns; j++) {
+    for (int32_t j = table->n_columns; j--;) {
         const binned_column *c = &b->columns[j];
         if (!c->n_uncommon) continue;
         const bool is_listed = is_sparse(table) || !c->bins ||
@@ -42,7 +39,8 @@ static void sort_columns(const fs_table *table, const binned_table *b, item *ite
     sort_items(items, items + *n_all, *n_all);
 }
 
-/* The widest column left takes as many of the narrowest as fit. */
+/* The widest column left takes as many of the narrowest as fit. Equally wide ones keep their order.
+ */
 static void plan_bundles(binned_table *b, const item *items, int32_t n, int64_t n_rows) {
     const int32_t most = most_codes(n_rows);
     for (int32_t low = 0; low < n;) {
@@ -76,10 +74,12 @@ static void store_codes(const binned_table *b, const bundle *own, int32_t stride
         }
 }
 
-/* A row's bytes lie together, up to a cache line of them. A pass takes as many as keep its part of
- * the histogram in the first-level cache. */
+/* A row's bytes lie together if they are few, and else in parts. A pass takes as many as keep its
+ * part of the histogram in the first-level cache. */
 static void plan_passes(binned_table *b, int64_t n_rows) {
-    const int32_t n_parts = (b->n_bundles + MAX_ROW_BYTES - 1) / MAX_ROW_BYTES;
+    const int32_t n_parts = b->n_bundles <= MAX_ROW_BYTES
+                                ? b->n_bundles > 0
+                                : (b->n_bundles - 1) / (2 * MAX_PASS_LANES) + 1;
     for (int32_t part = 0; part < n_parts; part++) {
         const int32_t first = (int32_t)share_start(b->n_bundles, part, n_parts);
         const int32_t stride = (int32_t)share_start(b->n_bundles, part + 1, n_parts) - first;
@@ -87,8 +87,7 @@ static void plan_passes(binned_table *b, int64_t n_rows) {
         store_codes(b, b->bundles + first, stride, n_rows, codes);
         int32_t n_codes = 0;
         for (int32_t k = 0; k < stride; k++) n_codes += b->bundles[first + k].n_codes;
-        const int32_t n =
-            MAX((n_codes - 1) / (int)MAX_PASS_CODES, (stride - 1) / MAX_PASS_LANES) + 1;
+        const int32_t n = MAX((n_codes - 1) / MAX_PASS_CODES, (stride - 1) / MAX_PASS_LANES) + 1;
         for (int32_t k = 0; k < n; k++) {
             const int32_t start = (int32_t)share_start(stride, k, n);
             b->passes[b->n_passes++] =
@@ -126,7 +125,7 @@ static fs_status store_lists(const fs_table *table, binned_table *b, const item 
     for (int32_t k = 0; k < n; k++)
         visit_uncommon(table, b, (int32_t)items[k].position, all, starts + 1, NULL);
     for (int64_t row = 0; row < all.count; row++) starts[row + 1] += next[row] = starts[row];
-    if (!(b->lists = calloc((size_t)starts[all.count] + 1, sizeof *b->lists))) return FS_NO_MEMORY;
+    if (!(b->lists = calloc((size_t)starts[all.count] + 4, sizeof *b->lists))) return FS_NO_MEMORY;
     for (int64_t start = 0; start < all.count; start += step)
         for (int32_t k = 0; k < n; k++)
             visit_uncommon(table, b, (int32_t)items[k].position, some_rows(all, start, step), next,
@@ -137,10 +136,7 @@ static fs_status store_lists(const fs_table *table, binned_table *b, const item 
 /* A span of several bins is bounded first, so that most of them need no look. Returns how many
  * there are, and writes them if `out` is given. */
 static uint32_t list_spans(const binned_column *c, int32_t feature, bin_span *out) {
-    const int32_t width = c->is_plain                   ? 1
-                          : c->n_bins >= TUNE("FS", 96) ? 8
-                          : c->n_bins >= TUNE("FT", 32) ? 4
-                                                        : 1;
+    const int32_t width = c->is_plain ? 1 : c->n_bins >= WIDE_COLUMN / 2 ? 8 : 4;
     const int32_t end = c->n_bins - (c->is_plain && !c->has_missing);
     uint32_t n = 0;
     for (int32_t first = 0, last; first < end; first = last + 1, n++) {
@@ -157,7 +153,7 @@ static fs_status store_spans(const fs_table *table, binned_table *b) {
     uint32_t n[2] = {0};
     for (int32_t j = 0; j < table->n_columns; j++) {
         binned_column *c = &b->columns[j];
-        c->is_plain = !c->order && c->n_bins < TUNE("FQ", 96);
+        c->is_plain = !c->order && c->n_bins < WIDE_COLUMN;
         c->first_span = n[c->is_plain];
         if (c->n_uncommon && !column_of(table, j)->cells.n_levels)
             n[c->is_plain] += c->n_spans = list_spans(c, j, NULL);
@@ -178,7 +174,8 @@ static fs_status pack_rows(const fs_table *table, binned_table *b, item *items) 
     b->passes = malloc(((size_t)n_bundled + 1) * sizeof *b->passes);
     if (!b->bundles || !b->passes) return FS_NO_MEMORY;
     plan_bundles(b, items, n_bundled, table->n_rows);
-    if (b->n_counts > INT32_MAX || !(b->codes = malloc((size_t)(b->n_bundles * table->n_rows) + 1)))
+    if (b->n_counts > INT32_MAX ||
+        !(b->codes = calloc((size_t)(b->n_bundles * table->n_rows) + 8, 1)))
         return FS_NO_MEMORY;
     plan_passes(b, table->n_rows);
     return n_all > n_bundled ? store_lists(table, b, items + n_bundled, n_all - n_bundled) : FS_OK;

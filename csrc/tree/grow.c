@@ -97,6 +97,24 @@ static bool has_wide_numbers(const fs_table *table) {
     return false;
 }
 
+/* Drops the nodes for which no leaves are left. A new one then matters only if it beats the last of
+ * the others, which spares most of its search. */
+static void trim_heap(growth *shared, int64_t n_splits_left) {
+    node_pile *heap = &shared->heap;
+    open_node *nodes = heap->nodes.data;
+    fs_node *node = shared->growers->node;
+    if (!n_splits_left || heap->count < n_splits_left || n_splits_left > MOST_WAITING_HERITAGES)
+        return;
+    int64_t last = last_of_heap(heap);
+    for (; heap->count > n_splits_left; last = last_of_heap(heap)) {
+        drop_boosted_split(node, nodes[last].heritage);
+        const open_node moved = nodes[--heap->count];
+        if (last < heap->count) sift_up(nodes, last, &moved);
+    }
+    const fs_merit least = nodes[last].priority;
+    node->boosted.least_gain = MAX(ldexp(least.gain - 4 * least.tolerance, least.exponent), 0);
+}
+
 static fs_status grow(growth *shared) {
     const fs_growth *options = shared->options;
     grower *first = shared->growers;
@@ -131,6 +149,9 @@ static fs_status grow(growth *shared) {
         if (!options->max_leaves && shared->heap.count >= shared->tree->n_lists) break;
         TRY(make_room(&shared->heap, 1));
         open_node parent = pop_heap(&shared->heap);
+        /* With drawn features, a node that found nothing would draw more. */
+        if (shared->is_boosted && options->max_leaves && !options->max_features)
+            trim_heap(shared, options->max_leaves - n_leaves - 1);
         shared->is_full = n_leaves + 1 == options->max_leaves;
         TRY(expand(first, &parent, nodes));
     }
@@ -229,7 +250,8 @@ fs_status fs_tree_grow(fs_node *node, const fs_table *table, const fs_objective 
         shared.is_boosted || limits_interactions(options)
             ? 1
             : threads_for(&search->host, shared.n_rows * n_searched, MIN_CELLS_PER_THREAD);
-    shared.rows = malloc((size_t)shared.n_rows * sizeof *shared.rows);
+    shared.rows = malloc(((size_t)shared.n_rows + ROWS_PADDING) * sizeof *shared.rows);
+    if (shared.rows) memset(shared.rows + shared.n_rows, 0, ROWS_PADDING * sizeof *shared.rows);
     shared.tree = calloc(1, sizeof *shared.tree + (size_t)n * sizeof(node_list));
     shared.growers = calloc((size_t)n, sizeof *shared.growers);
     fs_status status = shared.tree && shared.rows && shared.growers ? FS_OK : FS_NO_MEMORY;

@@ -24,7 +24,7 @@ static void write_share(void *argument, int32_t index) {
         for (int k = 0; job->n_shares > 1 && k < 2; k++)
             ends[k] = lower_bound((const int32_t *)rows, n,
                                   (int32_t)share_start(shared->n_rows, index + k, job->n_shares));
-        _Pragma("GCC unroll 4") for (int64_t i = ends[0]; i < ends[1]; i++) leaves[rows[i]] = node;
+        FOR_LISTED_ROWS(rows + ends[0], ends[1] - ends[0], leaves[row] = node);
         rows += n;
     }
 }

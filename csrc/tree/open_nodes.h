@@ -58,13 +58,23 @@ static bool precedes(const open_node *a, const open_node *b) {
     return !leads(b->priority, a->priority) && a->rows.start < b->rows.start;
 }
 
-static void push_heap(node_pile *heap, const open_node *node) {
-    push(heap, node);
-    open_node *nodes = heap->nodes.data;
-    int64_t at = heap->count - 1;
+static void sift_up(open_node *nodes, int64_t at, const open_node *node) {
     for (; at && precedes(node, &nodes[(at - 1) / 2]); at = (at - 1) / 2)
         nodes[at] = nodes[(at - 1) / 2];
     nodes[at] = *node;
+}
+
+static void push_heap(node_pile *heap, const open_node *node) {
+    sift_up(heap->nodes.data, heap->count++, node);
+}
+
+/* The place of the node that would come last. The heap must not be empty. */
+static int64_t last_of_heap(const node_pile *heap) {
+    const open_node *nodes = heap->nodes.data;
+    int64_t last = heap->count / 2;
+    for (int64_t at = last + 1; at < heap->count; at++)
+        if (precedes(&nodes[last], &nodes[at])) last = at;
+    return last;
 }
 
 static open_node pop_heap(node_pile *heap) {

@@ -3,7 +3,7 @@
 #include "base/team.h"
 #include "search/heritage.h"
 
-enum { MIN_HISTOGRAM_BUDGET = 1 << 24, MOST_SHARES = 64, ROOT_MARK = 1 };
+enum { MIN_HISTOGRAM_BUDGET = 1 << 24, MOST_SHARES = 64 };
 
 static int32_t shares_for(const fs_host *executor, int64_t work) {
     return MIN(team_threads(executor, work), MOST_SHARES);
@@ -29,11 +29,11 @@ fs_status start_boosted_tree(fs_node *node, const fs_table *table, const fs_host
     const fs_objective *objective = &node->own.objective;
     boosted_rows *tree = &node->boosted;
     *tree = (boosted_rows){table, RESERVE(node->scratch.amounts, row_amounts, n_rows + MOST_LANES),
-                           .marks = RESERVE(node->scratch.leaf_marks, uint32_t, n_rows), 1,
+                           .tags = RESERVE(node->scratch.tags, uint32_t, n_rows + MOST_LANES),
                            ROOT_MARK + 1};
     double *sums = RESERVE(node->scratch.sibling, double, 2 * n_blocks), hessians = 0,
            gradients = 0;
-    if (!tree->amounts || !tree->marks || !sums) return FS_NO_MEMORY;
+    if (!tree->amounts || !tree->tags || !sums) return FS_NO_MEMORY;
     const int32_t n = (int32_t)MIN(shares_for(executor, n_rows / 2), n_blocks);
     rounding_job job;
     for (int32_t i = 0; i < n; i++) {
@@ -59,20 +59,33 @@ fs_status start_boosted_tree(fs_node *node, const fs_table *table, const fs_host
     return FS_OK;
 }
 
+static void mark_rows(const boosted_rows *tree, row_set rows, int32_t mark) {
+    uint8_t *marks = (uint8_t *)tree->tags + (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 3 : 0);
+    if (!tree->table->binned->has_order || !rows.count) return;
+    FOR_LISTED_ROWS(rows.list, rows.count, marks[4 * row] = (uint8_t)mark);
+}
+
 typedef struct {
     fs_node *node;
     row_set rows;
-    int32_t n_shares, mark;
+    int32_t n_shares, mark; /* the second is -1 if the rows keep theirs */
+    bool shares_columns;
     void *counts[MOST_SHARES];
     accumulation sums;
 } counting_job;
 
 static void count_share(void *argument, int32_t index) {
     const counting_job *job = argument;
+    const boosted_rows *tree = &job->node->boosted;
+    const binned_kernels *own = job->node->kernels->binned;
     const int64_t first = share_start(job->rows.count, index, job->n_shares);
-    const int64_t end = share_start(job->rows.count, index + 1, job->n_shares);
-    job->node->kernels->binned->count(&job->node->boosted, job->rows.list + first, end - first,
-                                      job->counts[index]);
+    const row_set part = {job->rows.list + first, 0,
+                          share_start(job->rows.count, index + 1, job->n_shares) - first};
+    if (job->mark >= 0) mark_rows(tree, part, job->mark);
+    if (job->shares_columns)
+        own->count(tree, job->rows.list, job->rows.count, index, job->n_shares, job->counts[0]);
+    else
+        own->count(tree, part.list, part.count, 0, 1, job->counts[index]);
 }
 
 static void accumulate_share(void *argument, int32_t index) {
@@ -84,7 +97,8 @@ static void accumulate_share(void *argument, int32_t index) {
 }
 
 /* Gives the node's heritage a histogram, and takes that from `parent`'s, unless that is NULL. */
-static fs_status count_node(fs_node *node, row_set rows, void *parent, const fs_host *executor) {
+static fs_status count_node(fs_node *node, row_set rows, int32_t mark, void *parent,
+                            const fs_host *executor) {
     const fs_table *table = node->boosted.table;
     const binned_table *binned = table->binned;
     const size_t entry_bytes = N_SUMS * sizeof(int64_t),
@@ -93,36 +107,24 @@ static fs_status count_node(fs_node *node, row_set rows, void *parent, const fs_
         2 + binned->n_bundles +
         (binned->lists ? binned->list_starts[table->n_rows] / table->n_rows : 0);
     const int64_t work = rows.count * per_row;
-    /* Each thread's counts have to be cleared and added. */
-    const int32_t n =
-        (int32_t)CLAMP(work / (4 * binned->n_counts), 1, shares_for(executor, work / 2));
+    const int32_t most = shares_for(executor, work / 2);
+    /* Threads that share the rows need counts of their own, which have to be cleared and added. */
+    const bool shares_columns = !binned->lists && binned->n_passes >= 4 * most;
+    const int32_t n = shares_columns ? 1 : (int32_t)CLAMP(work / (4 * binned->n_counts), 1, most);
     char *counts = reserve_zeros(&node->scratch.counts, (size_t)n * (bytes + 128));
     void *own = reserve(&node->known->histogram, (size_t)binned->n_entries * entry_bytes);
     if (!counts || !own) return FS_NO_MEMORY;
     memset(own, 0, entry_bytes);
     counting_job job;
-    job.node = node, job.rows = rows, job.n_shares = n;
+    job.node = node, job.rows = rows, job.mark = mark;
+    job.shares_columns = shares_columns, job.n_shares = shares_columns ? most : n;
     for (int32_t i = 0; i < n; i++) job.counts[i] = counts + (size_t)i * (bytes + 128);
-    run_tasks(executor, count_share, &job, n);
+    run_tasks(executor, count_share, &job, job.n_shares);
     job.sums = (accumulation){binned, job.counts, n, node->known->branch.total, own, parent};
     job.n_shares = shares_for(executor, 3 * binned->n_entries);
     run_tasks(executor, accumulate_share, &job, job.n_shares);
     node->known->histogram_of = OWN_HISTOGRAM;
     return FS_OK;
-}
-
-static void mark_rows(boosted_rows *tree, row_set rows, int32_t mark) {
-    uint8_t *narrow = tree->marks;
-    int32_t *wide = tree->marks;
-    if (mark > UINT8_MAX && tree->mark_width == 1) {
-        for (int64_t row = tree->table->n_rows; row--;) wide[row] = narrow[row];
-        tree->mark_width = 4;
-    }
-    if (tree->mark_width == 1)
-        _Pragma("GCC unroll 4") for (int64_t i = 0; i < rows.count; i++) narrow[rows.list[i]] =
-            (uint8_t)mark;
-    else
-        for (int64_t i = 0; i < rows.count; i++) wide[rows.list[i]] = mark;
 }
 
 double find_reach(const boosted_rows *tree, row_set rows, double slope, double enough) {
@@ -211,7 +213,7 @@ static fs_status inherit(fs_node *node, fs_heritage *parent, row_set rows,
     if (parent->n_rows == rows.count) {
         own->branch.mark = parent->branch.mark;
         if (parent->histogram_of != REMAINDER)
-            return is_wanted ? count_node(node, rows, NULL, executor) : FS_OK;
+            return is_wanted ? count_node(node, rows, -1, NULL, executor) : FS_OK;
         const buffer taken = parent->histogram;
         parent->histogram = own->histogram;
         own->histogram = taken;
@@ -224,16 +226,20 @@ static fs_status inherit(fs_node *node, fs_heritage *parent, row_set rows,
     node->boosted.n_histograms -= parent->histogram_of == OWN_HISTOGRAM;
     parent->histogram_of = subtracts ? REMAINDER : NO_HISTOGRAM;
     parent->n_rows -= rows.count;
-    own->branch.mark = node->boosted.n_marks++;
-    if (node->boosted.table->binned->has_order) mark_rows(&node->boosted, rows, own->branch.mark);
-    return is_wanted || subtracts
-               ? count_node(node, rows, subtracts ? parent->histogram.data : NULL, executor)
-               : FS_OK;
+    own->branch.mark = node->boosted.n_marks < LENT_MARK ? node->boosted.n_marks++ : NO_MARK;
+    if (is_wanted || subtracts)
+        return count_node(node, rows, own->branch.mark, subtracts ? parent->histogram.data : NULL,
+                          executor);
+    mark_rows(&node->boosted, rows, own->branch.mark);
+    return FS_OK;
 }
 
 fs_status set_boosted_node(fs_node *node, fs_heritage *parent, bool is_right, const uint32_t *rows,
                            int64_t n_rows, bool is_searched, const fs_host *executor,
                            fs_summary *summary) {
+    boosted_rows *tree = &node->boosted;
+    mark_rows(tree, tree->borrowers, NO_MARK);
+    tree->borrowers.count = 0;
     unset_node(node);
     TRY(start_heritage(node, node->boosted.table, n_rows));
     branch *own = &node->known->branch;
@@ -246,9 +252,11 @@ fs_status set_boosted_node(fs_node *node, fs_heritage *parent, bool is_right, co
     TRY(describe_node(node, all));
     *summary = node->own.summary;
     if (is_searched)
-        TRY(parent ? inherit(node, parent, all, executor) : count_node(node, all, NULL, executor));
+        TRY(parent ? inherit(node, parent, all, executor)
+                   : count_node(node, all, -1, NULL, executor));
     summary->pure |=
         node->known->histogram_of != OWN_HISTOGRAM || !can_split(&node->own.stats, own->total);
+    if (own->mark == NO_MARK && !summary->pure) mark_rows(tree, tree->borrowers = all, LENT_MARK);
     return FS_OK;
 }
 
@@ -278,4 +286,9 @@ fs_status keep_boosted_split(fs_node *node, int64_t *n_left, fs_heritage **herit
     *heritage = own;
     node->known = NULL;
     return FS_OK;
+}
+
+void drop_boosted_split(fs_node *node, fs_heritage *heritage) {
+    node->boosted.n_histograms -= heritage->histogram_of == OWN_HISTOGRAM;
+    fs_heritage_free(node, heritage);
 }

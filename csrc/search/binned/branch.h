@@ -17,7 +17,9 @@ fs_status set_boosted_node(fs_node *node, fs_heritage *parent, bool is_right, co
  */
 fs_status keep_boosted_split(fs_node *node, int64_t *n_left, fs_heritage **heritage);
 
-/* As fs_partition, for a threshold on a dense binned table. */
+void drop_boosted_split(fs_node *node, fs_heritage *heritage);
+
+/* As fs_partition, for a column of a dense table that has `bins`. */
 fs_status divide_by_bins(fs_node *node, const fs_table *table, const fs_split *split,
                          uint32_t *rows, int64_t n_rows, const fs_host *executor, int64_t *n_left);
 

@@ -48,15 +48,36 @@ static void place_share(void *argument, int32_t index) {
 static bin_rule locate(const fs_table *table, const fs_split *split) {
     const binned_column *c = &table->binned->columns[split->feature];
     const fs_type type = table->columns[split->feature].cells.type;
+    if (split->rule == FS_LEVELS) {
+        bin_rule rule = {table, split};
+        memset(rule.goes_right, !split->missing_left, sizeof rule.goes_right);
+        for (int32_t i = 0; i < split->n_left_levels + split->n_right_levels; i++)
+            if (split->levels[i] >= 0 && split->levels[i] < c->n_bins)
+                rule.goes_right[split->levels[i]] = i >= split->n_left_levels;
+        return rule;
+    }
     int32_t n = 0;
     for (int32_t end = c->n_bins, middle; n < end;)
         if (goes_left(split, key_to_value(c->extents[middle = (n + end) / 2].high, type), type))
             n = middle + 1;
         else
             end = middle;
-    return (bin_rule){table, split, n,
-                      n < c->n_bins &&
-                          goes_left(split, key_to_value(c->extents[n].low, type), type)};
+    const bool is_inside =
+        n < c->n_bins && goes_left(split, key_to_value(c->extents[n].low, type), type);
+    if (!is_inside || !has_inner_cuts(c, n)) {
+        const int32_t step = c->fine_bins ? 256 : 1;
+        return (bin_rule){table, split, n * step, is_inside * step};
+    }
+    uint32_t last = c->starts[n];
+    for (uint32_t end = c->starts[n + 1] - 1, middle; last + 1 < end;)
+        if (goes_left(split,
+                      cell_of(table, split->feature, c->order[middle = last + (end - last) / 2]),
+                      type))
+            last = middle;
+        else
+            end = middle;
+    const int32_t first_right = c->fine_bins[c->order[last + 1]];
+    return (bin_rule){table, split, first_right, c->fine_bins[c->order[last]] == first_right};
 }
 
 fs_status divide_by_bins(fs_node *node, const fs_table *table, const fs_split *split,

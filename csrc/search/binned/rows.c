@@ -2,10 +2,8 @@
 #define AT_MOST_256_BITS
 #include "search/binned/sums.h"
 #include "search/kernels.h"
-#include "table/row_vectors.h"
+#include "search/read/divide.h"
 #include "targets/fixed_point.h"
-
-enum { COUNTED_ROWS = 2048, AHEAD = 24, CACHED_ROWS = 1 << 15 };
 
 /* A block of a column as doubles, where it lies or else in `room`. Zeros fill the last vector. */
 static const char *read_block(const fs_column *column, row_set rows, cell *room) {
@@ -17,6 +15,8 @@ static const char *read_block(const fs_column *column, row_set rows, cell *room)
     return (const char *)room;
 }
 
+typedef float four_floats __attribute__((vector_size(16)));
+typedef uint32_t four_tags __attribute__((vector_size(16), may_alias));
 typedef four_doubles loose_doubles __attribute__((aligned(1)));
 
 /* Runs the statements for each four rows of a block, with their weights `w`, and their weighted
@@ -70,7 +70,8 @@ static void round_rows(rounding_share *share) {
     const fs_objective *objective = share->objective;
     const boosted_rows tree = *share->tree;
     four_sums curvature = {0}, sum = {0}, negative = {0};
-    uint8_t *marks = (uint8_t *)tree.marks + share->rows.first;
+    const bool has_tags = tree.table->binned->has_order;
+    four_masks n_weighted = {0};
     for (int64_t start = 0; start < share->rows.count; start += ROUNDED_BLOCK) {
         const row_set block = some_rows(share->rows, start, ROUNDED_BLOCK);
         four_sums *out = (four_sums *)(tree.amounts + block.first);
@@ -80,16 +81,19 @@ static void round_rows(rounding_share *share) {
             curvature += own_h, sum += own_g, negative += own_g & (four_sums)(g < 0);
             *out++ = SHUFFLE(own_h, own_g, 0, 4, 1, 5);
             *out++ = SHUFFLE(own_h, own_g, 2, 6, 3, 7);
+            const four_masks has_weight = w != 0;
+            n_weighted -= has_weight;
+            if (has_tags)
+                *(four_tags *)(tree.tags + block.first + i) =
+                    ((four_tags) __builtin_convertvector(g, four_floats) & ~255u) |
+                    ((four_tags)(__builtin_convertvector((four_doubles)has_weight, four_floats) !=
+                                 0) &
+                     ROOT_MARK);
         });
     }
-    int64_t n = share->rows.count;
-    if (objective->weights) {
-        n = 0;
-        FOR_EACH_CELL(objective->weights, share->rows,
-                      n += marks[i] = value_to_double(value, type) != 0);
-    } else {
-        memset(marks, 1, (size_t)n);
-    }
+    const int64_t n = objective->weights
+                          ? n_weighted[0] + n_weighted[1] + n_weighted[2] + n_weighted[3]
+                          : share->rows.count;
     sum -= negative;
     const four_sums *const parts[] = {&curvature, &sum, &negative};
     for (int s = 0; s < ROWS; s++)
@@ -98,25 +102,56 @@ static void round_rows(rounding_share *share) {
     share->total[ROWS] = n * FIXED_ONE;
 }
 
+enum { COUNTED_ROWS = 2048, ROWS_AHEAD = 48, CACHED_ROWS = 1 << 17, CACHED_COUNTS = 1 << 14 };
+
 #define FOR_BUNDLES(k, n) _Pragma("GCC unroll 8") for (int k = 0; k < (n); k++)
 
+/* The first is the lowest. */
+INLINE uint64_t eight_bytes(const uint8_t *from) {
+    uint64_t bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? __builtin_bswap64(bytes) : bytes;
+}
+
+/* Fetches scattered rows well before they are counted, and evenly through the passes. */
+typedef struct {
+    const uint32_t *next, *end;
+    int64_t step; /* for every eight rows of a pass */
+} row_fetcher;
+
 INLINE void count_pass(const boosted_rows *tree, const counting_pass *pass, int n_bundles,
-                       const uint32_t *rows, int64_t n_rows, int64_t n_prefetched,
+                       const uint32_t *rows, int64_t n_rows, row_fetcher *fetcher,
                        four_sums *counts) {
     const bundle *bundles = tree->table->binned->bundles + pass->first_bundle;
     const row_amounts *amounts = tree->amounts;
     const uint8_t *codes = pass->codes;
     const int64_t stride = pass->stride;
     four_sums *tables[MAX_PASS_LANES];
-    FOR_BUNDLES(k, n_bundles) tables[k] = counts + bundles[k].first;
-    for (int64_t i = 0; i < n_rows; i++) {
-        if (i < n_prefetched) {
-            __builtin_prefetch(amounts + rows[i + AHEAD]);
-            __builtin_prefetch(codes + rows[i + AHEAD] * stride);
+    FOR_BUNDLES(k, n_bundles) {
+        tables[k] = counts + bundles[k].first;
+        __asm__("" : "+r"(tables[k])); /* or the compiler adds the two again for each row */
+    }
+    /* Codes are read a row ahead, so that no load waits to learn where a store goes. */
+    uint32_t row = rows[0], next = rows[1];
+    uint64_t next_codes = eight_bytes(codes + row * stride);
+    for (int64_t i = 0; i < n_rows;) {
+        const uint32_t *fetched = fetcher->next;
+        if (fetched < fetcher->end) {
+            const int64_t n =
+                MIN(MAX(fetcher->step, rows + i - fetched + ROWS_AHEAD), fetcher->end - fetched);
+            for (fetcher->next += n; fetched < fetcher->next; fetched++) {
+                __builtin_prefetch(amounts + *fetched, 0, 2);
+                __builtin_prefetch(codes + *fetched * stride, 0, 2);
+            }
         }
-        const uint8_t *own = codes + rows[i] * stride;
-        const four_sums sums = SUMS_OF(amounts + rows[i]);
-        FOR_BUNDLES(k, n_bundles) tables[k][own[k]] += sums;
+        for (const int64_t end = fetched < fetcher->end ? MIN(i + 8, n_rows) : n_rows; i < end;
+             i++) {
+            const uint64_t own = next_codes;
+            const four_sums sums = SUMS_OF(amounts + row);
+            row = next, next = rows[i + 2];
+            next_codes = eight_bytes(codes + row * stride);
+            FOR_BUNDLES(k, n_bundles) tables[k][own >> 8 * k & 255] += sums;
+        }
     }
 }
 
@@ -125,11 +160,16 @@ static void count_lists(const boosted_rows *tree, const uint32_t *rows, int64_t 
     const int64_t *starts = tree->table->binned->list_starts;
     const uint32_t *lists = tree->table->binned->lists;
     for (int64_t i = 0; i < n_rows; i++) {
-        __builtin_prefetch(lists + starts[rows[MIN(i + 4, n_rows - 1)]]);
+        __builtin_prefetch(lists + starts[rows[i + 4]]);
         const four_sums sums = SUMS_OF(tree->amounts + rows[i]);
         const uint32_t *entry = lists + starts[rows[i]], *end = lists + starts[rows[i] + 1];
-        for (; entry + 4 <= end; entry += 4) FOR_BUNDLES(k, 4) counts[entry[k]] += sums;
-        for (; entry < end; entry++) counts[*entry] += sums;
+        uint32_t own[4], next[4];
+        FOR_BUNDLES(k, 4) next[k] = entry[k];
+        for (; entry + 4 <= end; entry += 4) {
+            FOR_BUNDLES(k, 4) own[k] = next[k], next[k] = entry[k + 4];
+            FOR_BUNDLES(k, 4) counts[own[k]] += sums;
+        }
+        FOR_BUNDLES(k, 3) if (entry + k < end) counts[next[k]] += sums;
     }
 }
 
@@ -151,17 +191,31 @@ static void unbundle(const binned_table *binned, const bundle *own, four_sums *c
     *joint = (four_sums){0};
 }
 
-static void count(const boosted_rows *tree, const uint32_t *rows, int64_t n_rows, void *counts) {
+static void count(const boosted_rows *tree, const uint32_t *rows, int64_t n_rows, int32_t part,
+                  int32_t n_parts, void *counts) {
     const binned_table *binned = tree->table->binned;
+    const counting_pass *first = binned->passes + share_start(binned->n_passes, part, n_parts);
+    const counting_pass *end = binned->passes + share_start(binned->n_passes, part + 1, n_parts);
+    const bool is_large = binned->n_counts > CACHED_COUNTS;
     const bool is_scattered =
         tree->table->n_rows > CACHED_ROWS && n_rows && rows[n_rows - 1] - rows[0] > 2 * n_rows;
-    for (int64_t start = 0; start < n_rows; start += COUNTED_ROWS) {
-        const int64_t n = MIN(COUNTED_ROWS, n_rows - start);
-        for (const counting_pass *p = binned->passes; p < binned->passes + binned->n_passes; p++) {
-            const bool is_first = p == binned->passes || p->codes != p[-1].codes + p[-1].n_bundles;
-            const int64_t n_prefetched = is_scattered && is_first ? n_rows - start - AHEAD : 0;
+    const int64_t step = is_large ? 8 * COUNTED_ROWS : COUNTED_ROWS;
+    row_fetcher fetcher = {rows, rows, 7 / MAX(end - first, 1) + 1};
+    for (int64_t start = 0; start < n_rows; start += step) {
+        const int64_t n = MIN(step, n_rows - start);
+        if (is_scattered) fetcher.end = rows + MIN(start + 2 * step, n_rows);
+        for (const counting_pass *p = first; p < end; p++) {
+            if (p->stride < binned->n_bundles &&
+                (p == first || p->codes != p[-1].codes + p[-1].n_bundles))
+                fetcher.next = rows + start;
+            /* In order, the next pass's counts arrive sooner than its rows would fetch them. */
+            for (int32_t k = 0; is_large && p + 1 < end && k < p[1].n_bundles; k++) {
+                const bundle *own = &binned->bundles[p[1].first_bundle + k];
+                for (int32_t code = 0; code < own->n_codes; code += 2)
+                    __builtin_prefetch((four_sums *)counts + own->first + code, 1, 2);
+            }
 #define PASS(width)                                                                                \
-    case width: count_pass(tree, p, width, rows + start, n, n_prefetched, counts); break
+    case width: count_pass(tree, p, width, rows + start, n, &fetcher, counts); break
             switch (p->n_bundles) {
                 PASS(1);
                 PASS(2);
@@ -173,10 +227,11 @@ static void count(const boosted_rows *tree, const uint32_t *rows, int64_t n_rows
                 PASS(8);
             }
         }
-        if (binned->lists) count_lists(tree, rows + start, n, counts);
+        if (binned->lists && !part) count_lists(tree, rows + start, n, counts);
     }
-    for (const bundle *own = binned->bundles; own < binned->bundles + binned->n_bundles; own++)
-        if (own->n_columns > 1) unbundle(binned, own, counts);
+    for (const counting_pass *p = first; p < end; p++)
+        for (int32_t k = p->first_bundle; k < p->first_bundle + p->n_bundles; k++)
+            if (binned->bundles[k].n_columns > 1) unbundle(binned, &binned->bundles[k], counts);
 }
 
 /* The common bin is never read: the sums after it are what later bins leave of the total. */
@@ -221,31 +276,23 @@ static void accumulate(const accumulation *job, int32_t first, int32_t end) {
                 : accumulate_columns(job, first, end, false);
 }
 
-static int64_t divide(const bin_rule *rule, const uint32_t *rows, int64_t n_rows, uint32_t *left,
+static bool cell_goes_left(const void *context, uint32_t row) {
+    const bin_rule *rule = context;
+    const fs_column *cells = &rule->table->columns[rule->split->feature].cells;
+    return goes_left(rule->split, read_cell(cells, row), cells->type);
+}
+
+static int64_t divide(const bin_rule *rule, const uint32_t *rows, int64_t n, uint32_t *left,
                       uint32_t *right) {
     const binned_column *c = &rule->table->binned->columns[rule->split->feature];
-    const fs_column *cells = &rule->table->columns[rule->split->feature].cells;
-    const uint8_t *bins = c->bins;
-    const int32_t end = rule->n_left_bins, also = rule->split->missing_left ? c->n_bins : -1;
-    const int32_t inside = rule->is_inside ? end : -1;
-    int64_t i = 0, n_left = 0;
-    for (; i + LANES <= n_rows; i += LANES) {
-        const vi own = load_ints(rows + i), found = ranks_at(bins, 1, rows + i);
-        unsigned chosen = lane_bits((found < end) | (found == also));
-        FOR_SET_LANES(lane, lane_bits(found == inside))
-            chosen |=
-                (unsigned)goes_left(rule->split, read_cell(cells, rows[i + lane]), cells->type)
-                << lane;
-        store_chosen((int32_t *)left + n_left, own, chosen);
-        store_chosen((int32_t *)right + i - n_left, own, ALL_LANES ^ chosen);
-        n_left += __builtin_popcount(chosen);
-    }
-    for (; i < n_rows; i++) {
-        const uint32_t row = left[n_left] = right[i - n_left] = rows[i];
-        n_left += bins[row] == inside ? goes_left(rule->split, read_cell(cells, row), cells->type)
-                                      : (bins[row] < end) | (bins[row] == also);
-    }
-    return n_left;
+    const int32_t end = rule->n_left_bins,
+                  also = !rule->split->missing_left ? -1 : c->n_bins * (c->fine_bins ? 256 : 1);
+#define DIVIDE(...) divide_by_codes((code_rule){__VA_ARGS__}, rows, n, left, right)
+    if (rule->split->rule == FS_LEVELS) return DIVIDE(c->bins, 1, 1, -1, rule->goes_right);
+    if (!rule->n_unsure)
+        return c->fine_bins ? DIVIDE(c->fine_bins, 2, end, also) : DIVIDE(c->bins, 1, end, also);
+    return DIVIDE(c->fine_bins ? (void *)c->fine_bins : c->bins, c->fine_bins ? 2 : 1, end, also,
+                  NULL, cell_goes_left, rule, end + rule->n_unsure);
 }
 
 const binned_kernels binned_rows = {size_up, round_rows, count, accumulate, divide};

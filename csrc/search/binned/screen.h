@@ -140,11 +140,10 @@ INLINE vd estimate_edge(const span_screen *sc, bool is_held, vd directions, lane
 }
 
 /* The gain is convex, so it is greatest at a corner of the box that the left side stays in. */
-INLINE vd estimate_bound(const span_screen *sc, bool is_held, vd directions, lane_sums before,
-                         lane_sums through) {
+INLINE vd estimate_box(const span_screen *sc, bool is_held, vd directions, lane_sums before,
+                       lane_sums through, vd low, vd high) {
     const weights_at first = weigh_sides(sc, before.hessians),
                      last = weigh_sides(sc, through.hessians);
-    const vd low = before.positive - through.negative, high = through.positive - before.negative;
     const vd at_first = factor_for(sc, first), at_last = factor_for(sc, last);
     vd bound = max_doubles(gain_at_most(sc, is_held, low, high, first, at_first),
                            gain_at_most(sc, is_held, low, high, last, at_last));
@@ -163,6 +162,12 @@ INLINE vd estimate_bound(const span_screen *sc, bool is_held, vd directions, lan
     if (is_held)
         allowed &= may_be_monotone(sc, directions, low, high, before.hessians, through.hessians);
     return only(allowed, bound);
+}
+
+INLINE vd estimate_bound(const span_screen *sc, bool is_held, vd directions, lane_sums before,
+                         lane_sums through) {
+    return estimate_box(sc, is_held, directions, before, through,
+                        before.positive - through.negative, through.positive - before.negative);
 }
 
 /* A list of spans and their estimates. Each array has room for whole vectors. */
@@ -223,6 +228,27 @@ static double estimate_spans(const span_screen *sc, const span_list *list) {
                             : estimate_list(sc, list, true, false);
     return list->bounds ? estimate_list(sc, list, false, true)
                         : estimate_list(sc, list, false, false);
+}
+
+/* Bounds one span, in which the sum of the gradients falls by at most `strays[0]` amounts from
+ * where it starts, and rises by at most `strays[1]`. */
+static double bound_given_strays(const span_screen *sc, const four_sums *sums, const bin_span *s,
+                                 const double strays[2]) {
+    /* The second lane has the missing rows on the left. */
+    bin_span lanes[HALF_LANES];
+    for (int k = 0; k < HALF_LANES; k++)
+        lanes[k] = (bin_span){s->before, s->through, k ? s->missing : 0};
+    const lane_sums missing = read_sums(sc, sums, &lanes->missing),
+                    before = joined(read_sums(sc, sums, &lanes->before), missing);
+    lane_sums through = joined(read_sums(sc, sums, &lanes->through), missing);
+    const double per_amount = power_of_two(-sc->gradient_shift);
+    const vd sum = before.positive - before.negative;
+    const vd low = max_doubles(before.positive - through.negative, sum - strays[0] * per_amount);
+    const vd high = min_doubles(through.positive - before.negative, sum + strays[1] * per_amount);
+    const vd bound =
+        estimate_box(sc, sc->is_held, all_lanes(sc->monotone ? sc->monotone[s->feature] : 0),
+                     before, through, low, high);
+    return MAX(bound[0], bound[1]);
 }
 
 /* The first index from `i` on whose estimate reaches `cutoff`, or `n`. */

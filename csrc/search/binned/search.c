@@ -8,8 +8,9 @@
 #include "search/binned/screen.h"
 #include "search/heritage.h"
 #include "search/kernels.h"
+#include "table/row_vectors.h"
 
-enum { ROWS_PER_SPAN = 8, MAX_UNBOUNDED_ROWS = 12 };
+enum { ROWS_PER_SPAN = 8, MAX_UNBOUNDED_ROWS = 12, READS_PER_ROW = 16 };
 enum { COARSE, PLAIN, FINE, ROW_SPANS, ROW_CUTS };
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     const four_sums *histogram;
     span_screen screen;
     double cutoff;
+    uint8_t mark;
     int32_t feature; /* the one being swept, or -1 */
     int32_t position;
 } binned_search;
@@ -27,7 +29,7 @@ static void raise_cutoff(binned_search *bs) {
     worker *w = bs->worker;
     const statistics *stats = w->query->stats;
     exchange_gains(w);
-    const double gain = MAX(w->sweep.to_beat, stats->penalty);
+    const double gain = w->sweep.to_beat;
     const double least = gain - 64 * tie_tolerance(stats, gain);
     bs->cutoff = MAX(least, TIE_TOLERANCE * TIE_TOLERANCE * stats->tie_scale) * bs->screen.per_gain;
 }
@@ -71,9 +73,7 @@ static uint64_t key_in_bin(const binned_search *bs, int32_t bin, int step) {
     if (!has_inner_cuts(c, bin)) return c->extents[bin].low;
     int64_t at = step > 0 ? c->starts[bin] : c->starts[bin + 1] - 1;
     const int64_t last = c->starts[bin] + (c->starts[bin + 1] - (int64_t)1) - at;
-    while (at != last && rank_at(q->boosted->marks, q->boosted->mark_width,
-                                 c->order[at] & ~NEW_VALUE) != q->branch->mark)
-        at += step;
+    while (at != last && (uint8_t)q->boosted->tags[c->order[at]] != bs->mark) at += step;
     return key_in_order(q->table, bs->feature, at);
 }
 
@@ -143,21 +143,49 @@ static fs_status sweep_edge(binned_search *bs, const bin_span *s) {
     return FS_OK;
 }
 
-/* Lists the places in `order` that have the node's rows. */
-INLINE int64_t find_marked(const uint32_t *order, uint32_t at, uint32_t end, const void *marks,
-                           int width, int32_t mark, uint32_t *places) {
-    int64_t n = 0;
-    _Pragma("GCC unroll 4") for (; at < end; at++) {
-        places[n] = at;
-        n += rank_at(marks, width, order[at] & ~NEW_VALUE) == mark;
-    }
-    return n;
+static bool differ(const uint8_t *steps, uint32_t lower, uint32_t upper) {
+    for (; upper > lower; upper--)
+        if (steps[upper / 8] >> upper % 8 & 1) return true;
+    return false;
 }
 
-static bool differ(const uint32_t *order, uint32_t lower, uint32_t upper) {
-    while (upper > lower)
-        if (order[upper--] & NEW_VALUE) return true;
-    return false;
+/* Whether a bin still may hold the best cut, given how far its running sum of gradients strays.
+ * That is usually far less than its bound allowed for, and the rows' tags are enough to tell. */
+static bool survives_reading(const binned_search *bs, const bin_span *s, const uint32_t *order,
+                             int64_t n) {
+    const four_sums own = bs->histogram[s->through] - bs->histogram[s->before];
+    const double mass = (double)(int64_t)(own[POSITIVE] - own[NEGATIVE]) + (double)n;
+    const float scale = (float)(0x1p30 / mass);
+    const uint32_t *tags = bs->worker->query->boosted->tags;
+    vi passed = {0}, low = {0}, high = {0};
+    for (int64_t i = 0; i < n; i += LANES) {
+        const vi found = ranks_at(tags, 4, order + i);
+        const vi is_own = ((found & 255) == bs->mark) & first_lanes(n - i);
+        const vi sums = running_sum(to_int((vf)(found & is_own) * scale));
+        low = min_ints(sums + passed, low), high = max_ints(sums + passed, high);
+        passed += look_up(sums, splat_int(LANES - 1));
+    }
+    const double error = mass * (4e-5 + (double)n * 0x1p-30) + (double)n;
+    const double strays[2] = {error - least_int(low) / (double)scale,
+                              error + greatest_int(high) / (double)scale};
+    return bound_given_strays(&bs->screen, bs->histogram, s, strays) >= bs->cutoff;
+}
+
+/* Lists the places in `order` that have the node's rows, and returns how many. */
+static uint32_t list_own_rows(const binned_search *bs, const uint32_t *order, uint32_t first,
+                              uint32_t end, uint32_t *places) {
+    const uint32_t *tags = bs->worker->query->boosted->tags;
+    const vi mark = splat_int(bs->mark);
+    uint32_t n = 0;
+    for (uint32_t at = first; at < end; at += 64) {
+        const uint32_t count = MIN(end - at, 64);
+        uint64_t own = 0;
+        for (uint32_t k = 0; k < count; k += LANES)
+            own |= (uint64_t)lane_bits((ranks_at(tags, 4, order + at + k) & 255) == mark) << k;
+        for (own &= UINT64_MAX >> (64 - count); own; own &= own - 1)
+            places[n++] = at + (uint32_t)__builtin_ctzll(own);
+    }
+    return n;
 }
 
 /* Evaluates the cuts inside a bin that may win. */
@@ -167,20 +195,19 @@ static fs_status sweep_bin(binned_search *bs, const bin_span *s, const binned_co
     worker *w = bs->worker;
     const boosted_rows *tree = w->query->boosted;
     const uint32_t *order = c->order, first = c->starts[bin], end = c->starts[bin + 1];
+    if (READS_PER_ROW * rows_in(bs, s) > end - first &&
+        !survives_reading(bs, s, order + first, end - first))
+        return count_work(w, end - first);
     uint32_t *places = RESERVE(w->scratch.rows, uint32_t, end - first);
     if (!places) return FS_NO_MEMORY;
-    const int32_t mark = w->query->branch->mark;
-    const uint32_t n =
-        (uint32_t)(tree->mark_width == 1
-                       ? find_marked(order, first, end, tree->marks, 1, mark, places)
-                       : find_marked(order, first, end, tree->marks, 4, mark, places));
+    const uint32_t n = list_own_rows(bs, order, first, end, places);
     four_sums *sums = RESERVE(w->scratch.counts, four_sums, BEFORE + 1 + n);
     if (!sums) return FS_NO_MEMORY;
     sums[0] = (four_sums){0}, sums[MISSING] = bs->histogram[s->missing];
     four_sums passed = sums[BEFORE] = bs->histogram[s->before];
     const row_amounts *amounts = tree->amounts;
     for (uint32_t i = 0; i < n; i++)
-        sums[BEFORE + 1 + i] = passed += SUMS_OF(amounts + (order[places[i]] & ~NEW_VALUE));
+        sums[BEFORE + 1 + i] = passed += SUMS_OF(amounts + order[places[i]]);
 
     span_list runs, cuts;
     TRY(open_list(bs, ROW_SPANS, n / ROWS_PER_SPAN + 1, true, &runs));
@@ -196,8 +223,8 @@ static fs_status sweep_bin(binned_search *bs, const bin_span *s, const binned_co
          runs.n;
          r++)
         for (uint32_t entry = runs.spans[r].before + 1; entry <= runs.spans[r].through; entry++) {
-            cuts.spans[cuts.n] = (bin_span){0, entry, missing, s->feature};
-            cuts.n += differ(order, places[entry - BEFORE - 1], places[entry - BEFORE]);
+            if (differ(c->steps, places[entry - BEFORE - 1], places[entry - BEFORE]))
+                cuts.spans[cuts.n++] = (bin_span){0, entry, missing, s->feature};
         }
     screen_list(bs, &cuts);
     for (int64_t i = 0; (i = next_reaching(cuts.edges, i, cuts.n, bs->cutoff)) < cuts.n; i++) {
@@ -284,8 +311,13 @@ static bool tighten_bounds(binned_search *bs, const span_list *fine) {
 
 fs_status search_binned(worker *w, int32_t first, int32_t count) {
     const query *q = w->query;
-    binned_search bs = {
-        w, q->table->binned, (const void *)q->histogram, open_span_screen(q), .feature = -1, first};
+    binned_search bs = {w,
+                        q->table->binned,
+                        (const void *)q->histogram,
+                        open_span_screen(q),
+                        .mark = (uint8_t)(q->branch->mark == NO_MARK ? LENT_MARK : q->branch->mark),
+                        .feature = -1,
+                        first};
     span_list coarse, plain, fine;
     raise_cutoff(&bs);
     TRY(list_spans(&bs, first, count, false, &coarse));

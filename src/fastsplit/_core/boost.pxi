@@ -38,7 +38,7 @@ cdef double *doubles(array, int64_t count) except? NULL:
 
 
 cdef int run_job(Workspace space, loss_job job) except -1:
-    cdef int64_t least = 1 << (12 if space.is_kept else 17)
+    cdef int64_t least = 1 << (13 if space.is_kept else 17)
     cdef int32_t n = max(min(space.host.n_threads, job.n_rows * job.n_classes // least), 1)
     with nogil:
         run_loss_job(&job, isa, &space.host, n)
