@@ -6,12 +6,15 @@ import c_example
 import pytest
 from cases import short_name
 from report import Results, summary
+from threadpoolctl import threadpool_limits
 
 RESULTS = Results()
 SECONDS_PER_CONTENDER = 0.25
 SECONDS_WORTH_REPEATING = 5  # more than any peer takes to import or compile
 
-os.environ["OMP_NUM_THREADS"] = "1"  # for the peers; our own calls name their n_jobs
+# For the peers; our own calls name their n_jobs. scikit-learn has started its OpenMP already.
+os.environ["OMP_NUM_THREADS"] = "1"
+threadpool_limits(1, "openmp")
 
 
 def pytest_addoption(parser):

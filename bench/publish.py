@@ -5,7 +5,18 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from peers import PEERS
-from report import BASELINE, US, Race, Results, by_work, figure_rows, race_rows, survey_rows, table
+from report import (
+    BASELINE,
+    US,
+    Race,
+    Results,
+    by_work,
+    figure_rows,
+    race_rows,
+    survey_rows,
+    table,
+    with_headings,
+)
 
 import fastsplit.plot
 from fastsplit.plot._canvas import save_picture
@@ -70,6 +81,8 @@ def publish(results: Results) -> None:
     works = by_work(results)
     for work, races in works.items():
         fill("docs/performance.md", work, race_rows(work, races))
+    for mark, rows in results.tables.items():
+        fill("docs/performance.md", mark, with_headings(rows.values()))
     if results.figures:
         fill("docs/performance.md", "other figures", figure_rows(results))
     if results.survey:

@@ -1,7 +1,7 @@
 """The closing tables: each case's ratios beside their targets."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from statistics import geometric_mean
 from typing import Any
@@ -61,6 +61,8 @@ class Results:
     races: dict[tuple[str, str, str], Race] = field(default_factory=lambda: defaultdict(Race))
     # what was measured, the figure, and its target
     figures: list[tuple[str, float, str, float]] = field(default_factory=list)
+    # by its mark in the manual, a table's rows by their first cells
+    tables: dict[str, dict[str, dict[str, str]]] = field(default_factory=lambda: defaultdict(dict))
     # entry point, input, our seconds, and each exact peer's
     survey: list[tuple[str, str, float, dict[str, float]]] = field(default_factory=list)
 
@@ -74,7 +76,7 @@ def table(rows: list[list[str]]) -> Iterator[str]:
 def against(ratio: float, must: float | None, goal: float | None = None) -> str:
     if must is None:
         return ""
-    return f"{must:.0f}" + (f" / {goal}" if goal else "") + (MISSED if ratio < must else "")
+    return f"{must:.3g}" + (f" / {goal}" if goal else "") + (MISSED if ratio < must else "")
 
 
 def fastest_peer(races: list[Race]) -> str:
@@ -127,6 +129,10 @@ def race_rows(work: str, races: dict[tuple[str, str], Race]) -> list[list[str]]:
         entropies = [race for _, entropy in real for race in entropy]
         targets = TARGETS.get((work, group), (None, None))
         rows.append(race_row(f"{group}, geometric mean", [r for r, _ in real], entropies, targets))
+    return with_headings(rows)
+
+
+def with_headings(rows: Collection[dict[str, str]]) -> list[list[str]]:
     headings = list(max(rows, key=len))
     return [headings, *([row.get(heading, "") for heading in headings] for row in rows)]
 
@@ -171,6 +177,9 @@ def summary(results: Results) -> Iterator[str]:
     for work, races in by_work(results).items():
         yield f"\n{work}: a ratio is scikit-learn's time over the contender's, on one thread\n"
         yield from table(race_rows(work, races))
+    for mark, rows in results.tables.items():
+        yield f"\n{mark}\n"
+        yield from table(with_headings(rows.values()))
     if results.survey:
         yield "\nsurvey: a ratio is the fastest exact peer's time over ours, on one thread\n"
         yield from table(survey_rows(results))

@@ -79,6 +79,7 @@ print((status("VmHWM") - before) / X.nbytes)
         ("fs.grow_tree(X, y)", 3),
         ("fs.grow_tree(wide, y)", 3),
         ("fs.grow_tree(fortran, y)", 3),
+        ("fs.estimators.ExactGradientBoostingClassifier(max_iter=3).fit(X, y)", 3),
         ("Forest(4, max_depth=12).fit(X, y)", 3),
         ("Forest(8, max_depth=12).fit(wide, y)", 3),
     ],

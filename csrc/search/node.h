@@ -139,7 +139,7 @@ struct fs_node {
     /* What is known of these rows, if fs_node_set_branch set them; and a list of spare ones. */
     fs_heritage *known, *spare_heritage;
     boosted_rows boosted;
-    int64_t root_total[N_SUMS];
+    int64_t root_total[ROWS];
     struct {
         buffer features, winners, results, divided_rows, marks, sibling;
         buffer amounts, tags, counts; /* boosting */

@@ -52,6 +52,16 @@ LONG_CALLS = {
         "model.fit(chain, turns)",
         "model.fit(tall[:9], y[:9]).score(tall[:9], y[:9])",
     ),
+    "boosting": (
+        "model = fs.estimators.ExactGradientBoostingRegressor(max_iter=10**5, n_jobs=n_jobs)",
+        "model.set_params(early_stopping=False).fit(tall[:20_000], y[:20_000])",
+        "model.set_params(max_iter=1).fit(tall[:9], y[:9]).n_iter_",
+    ),
+    "boosting of classes": (
+        "model = fs.estimators.ExactGradientBoostingClassifier(max_iter=10**4, n_jobs=n_jobs)",
+        "model.set_params(early_stopping=False).fit(tall[:20_000], y[:20_000])",
+        "model.set_params(max_iter=1).fit(tall[:9], y[:9]).n_iter_",
+    ),
     "paths": (
         "tree = fs.grow_tree(chain[:3000], turns[:3000])",
         "[tree.decision_path(chain[-20_000:], n_jobs=n_jobs).shape for _ in range(99)]",

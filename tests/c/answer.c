@@ -24,9 +24,11 @@ fs_status open_table(const problem *p, const engine *e, fs_table **table) {
                                           p->n_rows, &source);
     if (status != FS_OK) return status;
     *table = source;
-    if (e->form < PREPARED) return FS_OK;
-    status = e->form == PREPARED ? fs_table_prepare(source, &e->host, table)
-                                 : fs_table_prepare_for(source, 4, &e->host, table);
+    if (e->form < PREPARED && !p->is_boosted) return FS_OK;
+    status = p->is_boosted ? fs_table_prepare_boosting(source, p->max_bins, p->objective.weights,
+                                                       &e->host, table)
+             : e->form == PREPARED ? fs_table_prepare(source, &e->host, table)
+                                   : fs_table_prepare_for(source, 4, &e->host, table);
     fs_table_free(source);
     return status;
 }

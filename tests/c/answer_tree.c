@@ -83,8 +83,8 @@ static fs_status note_walks(answer *a, const problem *p, const engine *e, const 
     return FS_OK;
 }
 
-fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table,
-                      fs_node *node) {
+static fs_status note_trees(answer *a, const problem *p, const engine *e, const fs_table *table,
+                            fs_node *node) {
     pool memory = {0};
     fs_search search = p->search;
     search.route = e->route;
@@ -95,7 +95,7 @@ fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_tab
     fs_tree *trees[2] = {0};
     fs_status status = FS_OK;
     /* Some trees are grown a second time, from their own rules. */
-    for (int i = 0; i < (search.seed % 4 ? 1 : 2) && status == FS_OK; i++) {
+    for (int i = 0; i < (search.seed % 4 || p->is_boosted ? 1 : 2) && status == FS_OK; i++) {
         fs_tree *tree;
         options.plan = trees[0];
         if ((status = fs_tree_grow(node, table, &p->objective, &options, &tree)) != FS_OK) break;
@@ -105,4 +105,27 @@ fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_tab
     for (int i = 0; i < 2; i++) fs_tree_free(trees[i]);
     while (memory.n_arrays) free(memory.arrays[--memory.n_arrays]);
     return status;
+}
+
+typedef struct {
+    answer *answer;
+    const problem *problem;
+    engine engine;
+    const fs_table *table;
+    fs_node *node;
+    fs_status status;
+} kept_call;
+
+static void note_with_kept_host(void *argument, const fs_host *kept) {
+    kept_call *call = argument;
+    call->engine.host = *kept;
+    call->status = note_trees(call->answer, call->problem, &call->engine, call->table, call->node);
+}
+
+fs_status answer_tree(answer *a, const problem *p, const engine *e, const fs_table *table,
+                      fs_node *node) {
+    if (!p->is_boosted) return note_trees(a, p, e, table, node);
+    kept_call call = {a, p, *e, table, node};
+    TRY(fs_host_keep(&e->host, note_with_kept_host, &call));
+    return call.status;
 }

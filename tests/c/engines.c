@@ -5,6 +5,7 @@
 
 /* A route that cannot take the problem would only repeat another. */
 static bool is_worth_forcing(const problem *p, fs_route route) {
+    if (p->is_boosted) return route == FS_ANY_ROUTE;
     const bool has_small_nodes = p->rows || p->question == TREE;
     if (route == FS_NETWORK_ROUTE) return p->n_rows <= 1024 || has_small_nodes;
     if (route == FS_PAIR_ROUTE) return p->n_rows <= 32 || has_small_nodes;

@@ -296,7 +296,7 @@ static void make_search(maker *m) {
     choices *c = m->choices;
     fs_search *s = &p->search;
     s->size = sizeof *s;
-    s->random = one_in(c, 10);
+    s->random = one_in(c, 10) && !p->is_boosted;
     s->seed = random_bits(&m->noise);
     s->monotone = make_directions(m);
     s->lowest = ONE_OF(c, double, -INFINITY, -INFINITY, 0.3);
@@ -311,7 +311,7 @@ static void make_search(maker *m) {
         s->n_features = p->question == CURVE ? 1 : 1 + choose(c, p->n_columns);
         s->features = features + p->n_columns - s->n_features;
     }
-    if (!one_in(c, 3)) return;
+    if (!one_in(c, 3) || p->is_boosted) return;
     p->n_listed_rows = m->size == LARGE ? p->n_rows : 1 + choose(c, p->n_rows + 8);
     p->rows = NEW(p, uint32_t, p->n_listed_rows);
     for (int64_t i = 0; i < p->n_listed_rows; i++)
@@ -330,6 +330,11 @@ static void make_growth(maker *m) {
     g->min_gain = ONE_OF(c, double, 0, 0, 0, 0.01);
     g->min_weighted_gain = ONE_OF(c, double, 0, 0, 0, 0.001);
     g->max_features = one_in(c, 2) ? choose(c, p->n_columns) : 0;
+    g->max_branch_features = ONE_OF(c, int32_t, 0, 0, 0, 0, 0, 0, 2);
+    if (!one_in(c, 8)) return;
+    uint8_t *groups = NEW(p, uint8_t, (g->n_groups = 2) * p->n_columns);
+    for (int32_t j = 0; j < 2 * p->n_columns; j++) groups[j] = (uint8_t)choose(&m->noise, 2);
+    g->groups = groups;
 }
 
 problem make_problem(choices *c, problem_size size) {
@@ -338,6 +343,8 @@ problem make_problem(choices *c, problem_size size) {
     p.objective.criterion = one_in(c, 2)
                                 ? (fs_criterion)choose(c, FS_CUSTOM_CLASSES + 1)
                                 : ONE_OF(c, fs_criterion, FS_GINI, FS_ENTROPY, FS_SQUARED_ERROR);
+    if ((p.is_boosted = p.question == TREE && one_in(c, 3))) p.objective.criterion = FS_NEWTON;
+    p.max_bins = ONE_OF(c, int32_t, 0, 0, 3, 40, 255);
     maker m = {&p, c, {(uint64_t)choose(c, 1 << 24)}, .size = size};
     choose_shape(&m);
     m.hidden = NEW(&p, double, p.n_rows);

@@ -30,6 +30,8 @@ typedef struct {
     int64_t n_listed_rows;
     fs_search search;
     fs_growth growth; /* all but its `search` and `leaves` */
+    bool is_boosted;  /* its table is laid out for boosting, with `max_bins` */
+    int32_t max_bins;
     fs_table *sparse_targets;
     block *blocks; /* all the memory, in pieces of just the size needed */
     int32_t n_blocks;

@@ -1,4 +1,4 @@
-"""The trees and forests as scikit-learn estimators."""
+"""The trees, forests and boosters as scikit-learn estimators."""
 
 import numpy as np
 import pandas as pd
@@ -28,11 +28,13 @@ from fastsplit.estimators import (
 UNEQUAL_DRAWS = "check_sample_weight_equivalence_on_"
 MODELS = [getattr(estimators, name)() for name in estimators.__all__]
 MODELS = [m.set_params(n_estimators=5) if hasattr(m, "bootstrap") else m for m in MODELS]
+MODELS = [m.set_params(max_iter=20) if hasattr(m, "max_iter") else m for m in MODELS]
 CHECKS = [
     (model, check)
     for given in MODELS
     for model, check in estimator_checks_generator(given)
-    if "decision_function" not in getattr(check, "func", check).__name__  # trees have none
+    if hasattr(model, "decision_function")
+    or "decision_function" not in getattr(check, "func", check).__name__
     if not (
         getattr(model, "bootstrap", False)
         and getattr(check, "func", check).__name__.startswith(UNEQUAL_DRAWS)

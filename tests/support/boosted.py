@@ -59,7 +59,9 @@ def check_tree(tree, X, rows, sweep, max_leaves):
         node, rows = waiting.pop()
         total = sweep.sums[rows].sum(axis=0)
         assert nodes.n_samples[node] == len(rows)
-        size = float(np.abs(sweep.sums[rows, 0]).sum() ** 2 / (total[1] + sweep.reg_lambda + 1e-300))
+        size = float(
+            np.abs(sweep.sums[rows, 0]).sum() ** 2 / (total[1] + sweep.reg_lambda + 1e-300)
+        )
         best = float(max(sweep.best(x, rows) for x in X.T))
         if nodes.left[node] < 0:
             passed_over.append(best - 1e-9 * size)
@@ -85,7 +87,9 @@ def check_rounds(model, X, y, weights=None, rounds=None):
     for number in range(booster.n_rounds):
         trees = booster.trees[number * n_outputs : (number + 1) * n_outputs]
         if rounds is None or number in rounds:
-            each = zip(trees, *derivatives(model, raw[:, 0] if n_outputs == 1 else raw, y), strict=True)
+            each = zip(
+                trees, *derivatives(model, raw[:, 0] if n_outputs == 1 else raw, y), strict=True
+            )
             for tree, g, h in list(each)[:: n_outputs // 3 + 1]:
                 sums = np.column_stack([g * weights, h * weights, np.ones(len(y))])
                 sweep = Sweep(sums, model.l2_regularization, model.min_samples_leaf, least)

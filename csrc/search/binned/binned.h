@@ -45,7 +45,8 @@ typedef struct {
     row_set rows;
     const fs_objective *objective;
     double *block_sums; /* two per block: of the hessians, and of the gradients' sizes */
-    int64_t total[N_SUMS];
+    double sizes[2];    /* the same two of the whole share, once they are scaled */
+    int64_t total[ROWS];
     fs_status status;
 } rounding_share;
 

@@ -51,7 +51,14 @@ fs_status start_boosted_tree(fs_node *node, const fs_table *table, const fs_host
     tree->gradient_scale = scale_of(gradients);
     job.step = node->kernels->binned->round;
     run_tasks(executor, round_share, &job, n);
-    for (int s = 0; s < N_SUMS; s++) {
+    /* This also shows whether another thread has changed the targets since they were sized up. */
+    hessians = gradients = 0;
+    for (int32_t i = 0; i < n; i++) {
+        TRY(job.shares[i].status);
+        hessians += job.shares[i].sizes[0], gradients += job.shares[i].sizes[1];
+    }
+    if (!(hessians < 0x1.1p62 && gradients < 0x1.1p62)) return FS_BAD_TARGET;
+    for (int s = 0; s < ROWS; s++) {
         uint64_t total = 0;
         for (int32_t i = 0; i < n; i++) total += (uint64_t)job.shares[i].total[s];
         node->root_total[s] = (int64_t)total;
@@ -243,10 +250,11 @@ fs_status set_boosted_node(fs_node *node, fs_heritage *parent, bool is_right, co
     unset_node(node);
     TRY(start_heritage(node, node->boosted.table, n_rows));
     branch *own = &node->known->branch;
-    for (int s = 0; s < N_SUMS; s++)
+    for (int s = 0; s < ROWS; s++)
         own->total[s] = !parent    ? node->root_total[s]
                         : is_right ? parent->branch.total[s] - parent->branch.left[s]
                                    : parent->branch.left[s];
+    own->total[ROWS] = n_rows * FIXED_ONE;
     own->mark = ROOT_MARK;
     const row_set all = {rows, 0, n_rows};
     TRY(describe_node(node, all));

@@ -46,24 +46,20 @@ typedef four_doubles loose_doubles __attribute__((aligned(1)));
 static void size_up(rounding_share *share) {
     const fs_objective *objective = share->objective;
     double *out = share->block_sums;
-    four_masks is_negative = {0}, is_bad_weight = {0};
+    four_masks is_bad_weight = {0};
     for (int64_t start = 0; start < share->rows.count; start += ROUNDED_BLOCK) {
         const row_set block = some_rows(share->rows, start, ROUNDED_BLOCK);
         four_doubles curvature = {0}, mass = {0};
         FOR_WEIGHTED_ROWS(objective, block, {
             curvature += h;
             mass += (four_doubles)((four_masks)g & INT64_MAX);
-            is_negative |= h < 0;
             if (weights) is_bad_weight |= ~((w >= 0) & (w < INFINITY));
         });
         *out++ = (curvature[0] + curvature[1]) + (curvature[2] + curvature[3]);
         *out++ = (mass[0] + mass[1]) + (mass[2] + mass[3]);
     }
-    for (int k = 0; k < SUM_LANES; k++)
-        if (!share->status)
-            share->status = is_bad_weight[k] ? FS_BAD_WEIGHT
-                            : is_negative[k] ? FS_BAD_TARGET
-                                             : FS_OK;
+    if (is_bad_weight[0] | is_bad_weight[1] | is_bad_weight[2] | is_bad_weight[3])
+        share->status = FS_BAD_WEIGHT;
 }
 
 static void round_rows(rounding_share *share) {
@@ -71,7 +67,8 @@ static void round_rows(rounding_share *share) {
     const boosted_rows tree = *share->tree;
     four_sums curvature = {0}, sum = {0}, negative = {0};
     const bool has_tags = tree.table->binned->has_order;
-    four_masks n_weighted = {0};
+    four_doubles sizes[2] = {{0}};
+    four_masks is_negative = {0};
     for (int64_t start = 0; start < share->rows.count; start += ROUNDED_BLOCK) {
         const row_set block = some_rows(share->rows, start, ROUNDED_BLOCK);
         four_sums *out = (four_sums *)(tree.amounts + block.first);
@@ -82,7 +79,8 @@ static void round_rows(rounding_share *share) {
             *out++ = SHUFFLE(own_h, own_g, 0, 4, 1, 5);
             *out++ = SHUFFLE(own_h, own_g, 2, 6, 3, 7);
             const four_masks has_weight = w != 0;
-            n_weighted -= has_weight;
+            sizes[0] += h, sizes[1] += (four_doubles)((four_masks)g & INT64_MAX),
+                is_negative |= h < 0;
             if (has_tags)
                 *(four_tags *)(tree.tags + block.first + i) =
                     ((four_tags) __builtin_convertvector(g, four_floats) & ~255u) |
@@ -91,15 +89,15 @@ static void round_rows(rounding_share *share) {
                      ROOT_MARK);
         });
     }
-    const int64_t n = objective->weights
-                          ? n_weighted[0] + n_weighted[1] + n_weighted[2] + n_weighted[3]
-                          : share->rows.count;
+    for (int k = 0; k < 2; k++)
+        share->sizes[k] = sizes[k][0] + sizes[k][1] + sizes[k][2] + sizes[k][3];
+    if (is_negative[0] | is_negative[1] | is_negative[2] | is_negative[3])
+        share->status = FS_BAD_TARGET;
     sum -= negative;
     const four_sums *const parts[] = {&curvature, &sum, &negative};
     for (int s = 0; s < ROWS; s++)
         share->total[s] =
             (int64_t)((*parts[s])[0] + (*parts[s])[1] + (*parts[s])[2] + (*parts[s])[3]);
-    share->total[ROWS] = n * FIXED_ONE;
 }
 
 enum { COUNTED_ROWS = 2048, ROWS_AHEAD = 48, CACHED_ROWS = 1 << 17, CACHED_COUNTS = 1 << 14 };

@@ -96,7 +96,7 @@ static void find_keys(const binned_search *bs, cut *best) {
         best->upper = key_in_order(table, bs->feature, (int64_t)best->upper);
     } else {
         const four_sums *through = bs->histogram + c->first;
-        int32_t bin = (int32_t)best->lower, next = bin + 1;
+        int32_t bin = (int32_t)best->lower, next = MIN(bin + 1, c->n_bins - 1);
         while (next + 1 < c->n_bins && through[next][ROWS] == through[bin][ROWS]) next++;
         best->lower = key_in_bin(bs, bin, -1);
         best->upper = key_in_bin(bs, next, 1);

@@ -10,7 +10,6 @@ import numpy as np
 from fastsplit import _core
 from fastsplit._base.arguments import Array, as_numbers, frozen
 from fastsplit._base.record import are_same
-from fastsplit._base.threads import thread_count
 from fastsplit._core import LossKind
 from fastsplit._tree.forest import Forest
 from fastsplit._tree.tree import Tree
@@ -136,15 +135,23 @@ class Booster(Forest):
     def _staged_scores(self, X: Any, offset: Any, n_jobs: int | None) -> Iterator[Array]:
         steps = map(Tree._predictions.__get__, self._trees)
         scores = None
-        for own in batched(map(np.take, steps, self._leaves(X, n_jobs), strict=True), len(self.baseline), strict=True):
-            scores = (self._start(len(own[0]), offset) if scores is None else scores) + np.column_stack(own)
+        for own in batched(
+            map(np.take, steps, self._leaves(X, n_jobs), strict=True),
+            len(self.baseline),
+            strict=True,
+        ):
+            scores = (
+                self._start(len(own[0]), offset) if scores is None else scores
+            ) + np.column_stack(own)
             yield scores.copy()
 
     def _as_raw(self, scores: Array) -> Array:
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _as_means(self, scores: Array) -> Array:
-        return _core.find_means(_core.Workspace(1), LINKS[self.link], np.ascontiguousarray(scores.T))
+        return _core.find_means(
+            _core.Workspace(1), LINKS[self.link], np.ascontiguousarray(scores.T)
+        )
 
     def _as_shares(self, scores: Array) -> Array:
         assert self._classes is not None
@@ -154,5 +161,7 @@ class Booster(Forest):
 
     def _as_predictions(self, scores: Array) -> Array:
         if self._classes is None:
-            return scores[:, 0] if self.link == "identity" else self._as_means(scores)[0]  # type: ignore[no-any-return]
-        return self._classes.take(scores.argmax(1) if self.link == "softmax" else scores[:, 0] > 0, mode="clip")
+            return scores[:, 0] if self.link == "identity" else self._as_means(scores)[0]
+        return self._classes.take(
+            scores.argmax(1) if self.link == "softmax" else scores[:, 0] > 0, mode="clip"
+        )

@@ -12,7 +12,9 @@ from fastsplit._tree.nodes import Nodes
 MOST_HALVINGS = 40
 
 
-def refitted(nodes: Nodes, loss: Loss, leaves: Array, residuals: Array, weights: Array | None) -> Array:
+def refitted(
+    nodes: Nodes, loss: Loss, leaves: Array, residuals: Array, weights: Array | None
+) -> Array:
     """Each leaf's own best value. The arrays hold only rows that have weight."""
     order = leaves.astype(np.min_scalar_type(len(nodes.left))).argsort(stable=True)
     residuals, weights = residuals[order], None if weights is None else weights[order]
@@ -28,7 +30,9 @@ def with_inner_means(nodes: Nodes, values: Array) -> Array:
     means, weights = values.tolist(), nodes.weight.tolist()
     for node, right in reversed(list(enumerate(nodes.right.tolist()))):
         if right >= 0:
-            means[node] = means[node + 1] + (means[right] - means[node + 1]) * (weights[right] / weights[node])
+            means[node] = means[node + 1] + (means[right] - means[node + 1]) * (
+                weights[right] / weights[node]
+            )
     return np.array(means)
 
 
@@ -54,7 +58,9 @@ def longest_safe_step(rate: float) -> float:
     return next((t for t in lengths if (math.expm1(t) - t) * rate < t * t), 0.0)
 
 
-def backtracked(steps: Array, groups: Array, loss: Loss, scores: Array, y: Array, weights: Array | None) -> Array:
+def backtracked(
+    steps: Array, groups: Array, loss: Loss, scores: Array, y: Array, weights: Array | None
+) -> Array:
     """A factor for each group's steps. Those that would raise their rows' loss are halved for as
     long as that lowers it."""
     space = Workspace(1)

@@ -111,7 +111,9 @@ class Tweedie(Loss):
         most = offset.max()
         falling = np.exp((1 - self.parameter) * (offset[0] - most)) * y
         rising = np.broadcast_to(np.exp((2 - self.parameter) * (offset[0] - most)), y.shape)
-        return np.array([math.log(self.centre(falling, weights) / self.centre(rising, weights)) - most])
+        return np.array(
+            [math.log(self.centre(falling, weights) / self.centre(rising, weights)) - most]
+        )
 
 
 @dataclass(frozen=True)
@@ -165,11 +167,18 @@ class FunctionLoss(Loss):
     def call(self, scores: Array, y: Array) -> list[Array]:
         """The gradients, the hessians and perhaps the losses, each with a row per output."""
         raw = scores[0] if len(scores) == 1 else scores.T
-        given = self.function(frozen(y.view()) if self.link == "identity" else y.astype(np.intp), raw.copy())
+        given = self.function(
+            frozen(y.view()) if self.link == "identity" else y.astype(np.intp), raw.copy()
+        )
         if not isinstance(given, tuple | list) or len(given) not in (2, 3):
             raise TypeError("loss must return gradients and hessians, and perhaps then losses")
         parts = [as_numbers("what loss returns", part).astype(np.float64) for part in given]
-        for name, part, shape in zip(("gradients", "hessians", "losses"), parts, (raw.shape, raw.shape, y.shape), strict=False):
+        for name, part, shape in zip(
+            ("gradients", "hessians", "losses"),
+            parts,
+            (raw.shape, raw.shape, y.shape),
+            strict=False,
+        ):
             if part.shape != shape and part.ndim:
                 raise ValueError(f"loss must return {name} of shape {shape}; got {part.shape}")
             if not np.isfinite(part).all():
@@ -201,6 +210,8 @@ class FunctionLoss(Loss):
     def losses(self, space: Workspace, scores: Array, y: Array, weights: Array | None) -> Array:
         parts = self.call(scores, y)
         if len(parts) < 3:
-            raise ValueError("early stopping on the loss needs a loss that also returns each row's loss; or set scoring")
+            raise ValueError(
+                "early stopping needs scoring, or a loss that also returns each row's loss"
+            )
         losses: Array = parts[2][0] * (1.0 if weights is None else weights)
         return losses

@@ -64,7 +64,9 @@ class Boosting:
     """Adds rounds of trees, and keeps `rows.scores` up to date: also where the weight is 0.
     `labels` are the class targets, if there are more than two classes."""
 
-    def __init__(self, table: Table, rows: Rows, settings: Settings, labels: Targets | None, n_threads: int) -> None:
+    def __init__(
+        self, table: Table, rows: Rows, settings: Settings, labels: Targets | None, n_threads: int
+    ) -> None:
         self.rows, self._settings, self._stop = rows, settings, Event()
         n_outputs, n_rows = rows.scores.shape
         n_cells = table.cells.n_stored * n_outputs
@@ -72,7 +74,9 @@ class Boosting:
         self.space = Workspace(n_threads)
         # Several classes take a thread each. One output shares each tree among the threads.
         spaces = [Workspace(1, self._stop) for _ in range(min(n_threads, n_outputs))]
-        self._workers = [_Worker(n_rows, own) for own in (spaces if n_outputs > 1 else [self.space])]
+        self._workers = [
+            _Worker(n_rows, own) for own in (spaces if n_outputs > 1 else [self.space])
+        ]
         self._safe_step = leaf_values.longest_safe_step(settings.rate)
         first, loss = self._workers[0].derivatives, settings.loss
         self._shared: Any = loss.shared_part(self.space, rows.scores, rows.y, None)
@@ -80,8 +84,8 @@ class Boosting:
         limits = settings.min_samples_leaf, _least_hessian(loss, rows)
         newton = find_criterion(Newton(settings.reg_lambda))
         self._targets = Targets(newton, first.T, None, first.dtype, rows.weights, *limits, None)
-        scored_by = labels and labels._replace(weights=rows.weights)
-        self.grower = Grower(table, self._targets, settings.rules, scored_by)
+        scored_by = labels._replace(weights=rows.weights) if labels else self._targets
+        self.grower = Grower(table, scored_by, settings.rules, boosts=True)
         self.grower.prepare_boosting(n_threads, settings.max_bins, rows.weights)
 
     def run(self, work: Any) -> None:
@@ -91,7 +95,9 @@ class Boosting:
     def add_round(self, number: int) -> list[Tree]:
         """Its draws follow from its number, so a warm start repeats them."""
         rows, n_outputs = self.rows, len(self.rows.scores)
-        self._shared = self._settings.loss.shared_part(self.space, rows.scores, rows.y, self._shared)
+        self._shared = self._settings.loss.shared_part(
+            self.space, rows.scores, rows.y, self._shared
+        )
         weights = self._draw_weights(number)
         waiting, idle, trees = iter(range(n_outputs)), self._workers.copy(), {}
 
@@ -126,8 +132,12 @@ class Boosting:
         try:
             tree = self.grower.grow_in(space, targets, (settings.seed + number) % 2**64, leaves)
         except _core.BadTarget:
-            raise ValueError("the gradients overflow; lower learning_rate, or scale y or sample_weight down") from None
-        most = MOST_LOG_VALUE if loss.is_logarithmic else np.finfo(float).max / max(settings.rate, 1)
+            raise ValueError(
+                "the gradients overflow; lower learning_rate, or scale y or sample_weight down"
+            ) from None
+        most = (
+            MOST_LOG_VALUE if loss.is_logarithmic else np.finfo(float).max / max(settings.rate, 1)
+        )
         longest = _core.shrink_values(tree._block, settings.rate, most)
         if loss.refits_leaves:
             tree = self._refit(tree, leaves, weights)
@@ -155,7 +165,9 @@ class Boosting:
         rows = np.flatnonzero(((np.abs(steps) > self._safe_step) | is_constrained)[leaves])
         alone = self._settings.loss.alone(self._shared, self.rows.y, output, rows)
         weights = None if weights is None else weights[rows].astype(np.float64)
-        factors = leaf_values.backtracked(steps[leaves[rows]], groups[leaves[rows]], *alone, weights)
+        factors = leaf_values.backtracked(
+            steps[leaves[rows]], groups[leaves[rows]], *alone, weights
+        )
         if factors.min() == 1:
             return tree
         return tree.with_values(steps * np.append(factors, 1).take(groups, mode="clip"))

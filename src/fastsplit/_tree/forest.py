@@ -117,17 +117,23 @@ class Forest:
     def _read(self, X: Any) -> list[Array | _core.Table]:
         return [schema.cells(X, used) for schema, used, _, _ in self._runs]
 
-    def _add_values(self, tables: list[Array | _core.Table], start: int, sums: Array, n_jobs: int | None) -> Array:
+    def _add_values(
+        self, tables: list[Array | _core.Table], start: int, sums: Array, n_jobs: int | None
+    ) -> Array:
         n_before = 0
         for cells, (_, _, run, walkers) in zip(tables, self._runs, strict=True):
-            walkers.add_values(cells, sums, thread_count(n_jobs, len(sums) * len(run)), start, n_before)
+            walkers.add_values(
+                cells, sums, thread_count(n_jobs, len(sums) * len(run)), start, n_before
+            )
             n_before += len(run)
         return sums
 
     def _means(
         self, tables: list[Array | _core.Table], start: int, n_rows: int, n_jobs: int | None
     ) -> Array:
-        sums = self._add_values(tables, start, np.zeros((n_rows, self._trees[0]._block.n_values)), n_jobs)
+        sums = self._add_values(
+            tables, start, np.zeros((n_rows, self._trees[0]._block.n_values)), n_jobs
+        )
         sums /= len(self._trees)
         return sums
 

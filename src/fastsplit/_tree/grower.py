@@ -11,13 +11,14 @@ from fastsplit._base.limits import check_class_model, too_many_values
 from fastsplit._core import Rule
 from fastsplit._data.classes import each_target
 from fastsplit._data.columns import Kind, object_array
+from fastsplit._data.criteria import NEWTON
 from fastsplit._data.features import Feature
 from fastsplit._data.table import Table
 from fastsplit._data.targets import Targets
 from fastsplit._tree.rules import UNLIMITED, GrowthRules
 from fastsplit._tree.signature import Signature
 from fastsplit._tree.tree import Tree
-lazy from fastsplit._tree.level_scores import ScoredTable
+lazy from fastsplit._tree.level_scores import PLENTY_FOR_BOOSTING, PLENTY_OF_ROWS, ScoredTable
 
 SCATTERED_READ_COST = 4  # of a drawn feature's cell, beside one that is read with its neighbours
 MOST_RANDOM_PASSES = 8  # a random cut gains from the ranks of few values, but not of many
@@ -47,14 +48,16 @@ def _settle_exact_features(tree: Tree, is_midway: bool) -> Tree:
 
 
 class Grower:
-    """Grows trees that differ only in their seeds and in the weights of `targets`, or under Newton
-    in its values too. Columns of many levels get their scores from `scored_by`, if that is given."""
+    """Grows trees that differ only in their seeds and in the weights of `targets`."""
 
-    def __init__(self, table: Table, targets: Targets, rules: GrowthRules, scored_by: Targets | None = None) -> None:
+    def __init__(
+        self, table: Table, targets: Targets, rules: GrowthRules, boosts: bool = False
+    ) -> None:
+        """A grower that `boosts` grows Newton trees, and takes `targets` only to score levels."""
         schema, classes, criterion = table.schema, targets.classes, targets.criterion
         self.n_rows = n_rows = table.cells.n_rows if targets.rows is None else len(targets.rows)
         self.n_cells = n_rows * table.cells.n_columns
-        if classes is not None:
+        if classes is not None and not boosts:
             n_classes = max(len(frozen(labels)) for labels in each_target(classes))
             most_leaves = min(
                 2 ** min(rules.max_depth, 31),
@@ -66,12 +69,17 @@ class Grower:
         self._table, self._cells, self._rules = table, table.cells, rules
         if schema.features:
             targets.check_table(schema)
-            self.scored = scored = ScoredTable(table, scored_by or targets, rules.random, rules.features)
+            plenty = PLENTY_FOR_BOOSTING if boosts else PLENTY_OF_ROWS
+            self.scored = scored = ScoredTable(table, targets, rules.random, rules.features, plenty)
             has_exact = any(f.kind is Kind.EXACT for f in schema.features.values())
             schema, self._cells = scored.schema, scored.cells
             self._rules = rules._replace(inexact=bool(scored.held_out), keeps_lower=has_exact)
-        self._signature = Signature(
-            schema, criterion.name, classes, targets.has_one_value, criterion.is_total
+        self._signature = (
+            Signature(schema, NEWTON.name, None, True, True)
+            if boosts
+            else Signature(
+                schema, criterion.name, classes, targets.has_one_value, criterion.is_total
+            )
         )
 
     def prepare(self, n_threads: int) -> None:
@@ -96,7 +104,12 @@ class Grower:
 
     def grow_in(self, space: _core.Workspace, targets: Targets, seed: int, leaves: Array) -> Tree:
         """A boosted tree, whose values the caller may still change."""
-        tree = Tree(_core.grow(self._cells, targets.objective(), self._rules, seed, space, None, leaves, None), self._signature)
+        tree = Tree(
+            _core.grow(
+                self._cells, targets.objective(), self._rules, seed, space, None, leaves, None
+            ),
+            self._signature,
+        )
         return _settle_exact_features(tree, False) if self._rules.keeps_lower else tree
 
     def grow(
@@ -112,7 +125,14 @@ class Grower:
         the rows that the finished rules send there, even where they were grown on held-out
         scores. The rows' leaves are written to `leaves`."""
         rules = self._rules
-        arguments = targets.objective(), rules, seed, _core.Workspace(n_threads, stop), targets.rows, leaves
+        arguments = (
+            targets.objective(),
+            rules,
+            seed,
+            _core.Workspace(n_threads, stop),
+            targets.rows,
+            leaves,
+        )
         try:
             with targets.criterion.watch():
                 tree = Tree(_core.grow(self._cells, *arguments, None), self._signature)

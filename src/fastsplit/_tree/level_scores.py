@@ -19,6 +19,7 @@ from fastsplit._tree.residuals import MAX_DIMENSIONS, Residuals
 lazy from fastsplit._tree.grow import grow_tree
 
 PLENTY_OF_ROWS = 80  # per level
+PLENTY_FOR_BOOSTING = 200  # since round after round fits what noise is left
 N_FOLDS = 10
 LEAST_EVIDENCE = 2.0  # that the levels differ, in standard deviations
 DOUBT_PER_DIMENSION = 0.04  # about where scores and subsets predicted equally well
@@ -114,8 +115,9 @@ class ScoredTable:
     and `cells` has them in place."""
 
     def __init__(
-        self, table: Table, targets: Targets, is_random: bool, features: Array | None
+        self, table: Table, targets: Targets, is_random: bool, features: Array | None, plenty: int
     ) -> None:
+        self._plenty = plenty
         self._table, self.schema, self.cells = table, table.schema, table.cells
         self.held_out: dict[int, Array] = {}
         many = [
@@ -149,7 +151,7 @@ class ScoredTable:
         self.schema.features[index] = feature = replace(
             self.schema.features[index], novelty=novelty
         )
-        if n_present >= max(PLENTY_OF_ROWS, n_found) * n_found:
+        if n_present >= max(self._plenty, n_found) * n_found:
             return
         residuals = Residuals(targets, rows)
         weights = np.bincount(codes, residuals.weights, n_levels + 1)
@@ -159,7 +161,7 @@ class ScoredTable:
                 return
             scores = held_out = np.array(-1)
         elif not is_random and (
-            n_present >= PLENTY_OF_ROWS * n_found or _needs_subsets(weights, prior, residuals)
+            n_present >= self._plenty * n_found or _needs_subsets(weights, prior, residuals)
         ):
             return
         else:

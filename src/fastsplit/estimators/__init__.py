@@ -8,7 +8,10 @@ if not find_spec("sklearn"):
         'or with `pip install ".[sklearn]"` in the fastsplit folder.'
     )
 
-from fastsplit.estimators._boosting import ExactGradientBoostingClassifier, ExactGradientBoostingRegressor
+from fastsplit.estimators._boosting import (
+    ExactGradientBoostingClassifier,
+    ExactGradientBoostingRegressor,
+)
 from fastsplit.estimators._forests import (
     ExtraTreesClassifier,
     ExtraTreesRegressor,

@@ -162,4 +162,3 @@ class TreeModel(Model):
         the training data.
         """
         return convert(self, self._trees())
-

@@ -35,9 +35,13 @@ class BaseBoosting(Model):
         sample_weight_val: Any = None,
         offset_val: Any = None,
     ) -> Self:
-        """Add rounds of trees. An `offset` is added to each row's raw scores. Early stopping goes by
-        `X_val` and the arguments after it, if they are given."""
-        fit = Fit(self, Sample(X, y, sample_weight, offset), Sample(X_val, y_val, sample_weight_val, offset_val))
+        """Add rounds of trees. An `offset` is added to each row's raw scores. Early stopping goes
+        by `X_val` and the arguments after it, if they are given."""
+        fit = Fit(
+            self,
+            Sample(X, y, sample_weight, offset),
+            Sample(X_val, y_val, sample_weight_val, offset_val),
+        )
         fit.run()
         self._keep(fit.booster())
         self.train_score_, self.validation_score_ = (np.array(own, float) for own in fit.curves)
@@ -49,7 +53,7 @@ class BaseBoosting(Model):
         requests.fit.add_auto_request("X_val", "y_val", "sample_weight_val", "offset_val")
         return requests
 
-    def _loss_for(self, classes: Array | None) -> Loss:
+    def _loss_for(self, classes: Any) -> Loss:
         return regression_loss(self) if classes is None else class_loss(self.loss, len(classes))
 
     def _keep(self, booster: Booster) -> None:

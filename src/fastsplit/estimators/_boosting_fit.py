@@ -22,7 +22,13 @@ from fastsplit._tree.rules import draw_seed
 from fastsplit._tree.tree import Tree
 from fastsplit.estimators import _early_stopping as stopping
 from fastsplit.estimators._boosting_options import check_domain, check_options, growth_rules
-from fastsplit.estimators._inputs import as_targets, as_weights, or_global, read_table, weigh_classes
+from fastsplit.estimators._inputs import (
+    as_targets,
+    as_weights,
+    or_global,
+    read_table,
+    weigh_classes,
+)
 
 if TYPE_CHECKING:
     from fastsplit.estimators._boosting import BaseBoosting
@@ -62,7 +68,9 @@ class Fit:
         self.kept = self._booster_to_keep()
         self.seed = model._seed if self.kept else draw_seed(or_global(model.random_state))
         self.trees: list[Tree] = list(self.kept.trees) if self.kept else []
-        self.curves = [list(model.train_score_), list(model.validation_score_)] if self.kept else [[], []]
+        self.curves = (
+            [list(model.train_score_), list(model.validation_score_)] if self.kept else [[], []]
+        )
         self.all_rows = self._as_rows(self.targets, given.offset, "")
         self.given = self._read_validation(validation)
         self.stops = self._decide_stopping()
@@ -86,7 +94,9 @@ class Fit:
         if np.ndim(y) > 1:
             raise ValueError(f"y must be 1-D; got shape {y.shape}")
         criterion = "gini" if classifies else "squared_error"
-        targets = read_targets(y, criterion, n_rows, as_weights(given.weights, n_rows), as_codes=True)
+        targets = read_targets(
+            y, criterion, n_rows, as_weights(given.weights, n_rows), as_codes=True
+        )
         check_weights(targets.weights)
         return targets
 
@@ -94,7 +104,12 @@ class Fit:
         """Its scores are the offsets, until there is a baseline."""
         y, weights = np.ascontiguousarray(targets.values, np.float64), targets.weights
         check_unique_labels("boosting", len(y), self.n_outputs, len(y))
-        check_count(f"y{suffix}", len(y) * self.n_outputs, "scores, one for each row and class", MAX_TREE_VALUES)
+        check_count(
+            f"y{suffix}",
+            len(y) * self.n_outputs,
+            "scores, one for each row and class",
+            MAX_TREE_VALUES,
+        )
         if weights is not None:
             weights = np.ascontiguousarray(weights, np.float64)
             y = np.where(weights > 0, y, y[weights.argmax()])  # such rows may hold anything
@@ -119,7 +134,9 @@ class Fit:
             labels = np.asarray(targets.classes).tolist()
             if unseen := [label for label in labels if label not in code_of]:
                 raise ValueError(f"y_val has the class {unseen[0]!r}, which y lacks")
-            targets = targets._replace(values=np.array([code_of[own] for own in labels])[targets.values])
+            targets = targets._replace(
+                values=np.array([code_of[own] for own in labels])[targets.values]
+            )
         return stopping.GivenRows(source, self._as_rows(targets, given.offset, "_val"))
 
     def _booster_to_keep(self) -> Booster | None:
@@ -128,10 +145,18 @@ class Fit:
             return None
         kept = model.booster_
         if model.max_iter < kept.n_rounds:
-            raise ValueError(f"max_iter is {model.max_iter}, but warm_start would keep {kept.n_rounds} rounds")
-        is_same = (schema.n_features, schema.names, self.loss.link) == (kept.n_features, kept.feature_names, kept.link)
+            raise ValueError(
+                f"max_iter is {model.max_iter}, but warm_start would keep {kept.n_rounds} rounds"
+            )
+        is_same = (schema.n_features, schema.names, self.loss.link) == (
+            kept.n_features,
+            kept.feature_names,
+            kept.link,
+        )
         if not is_same or not are_same(self.classes, kept.classes):
-            raise ValueError("warm_start needs the columns, classes and link that were fitted before")
+            raise ValueError(
+                "warm_start needs the columns, classes and link that were fitted before"
+            )
         return kept
 
     def _decide_stopping(self) -> bool:
@@ -147,7 +172,9 @@ class Fit:
     def _hold_out(self) -> None:
         """Those rows stay in the table, with no weight."""
         y, weights, _ = self.all_rows
-        self.held_out = stopping.hold_out(self.model.validation_fraction, weights, self.codes, len(y), self.seed)
+        self.held_out = stopping.hold_out(
+            self.model.validation_fraction, weights, self.codes, len(y), self.seed
+        )
         weights = np.ones(len(y), bool) if weights is None else weights.copy()
         weights[self.held_out] = 0
         self.rows = self.all_rows._replace(weights=weights)
@@ -155,9 +182,15 @@ class Fit:
     def _start_scores(self) -> None:
         y, weights, offset = self.rows
         kept = slice(None) if weights is None else np.flatnonzero(weights)
-        own = y[kept], None if weights is None or weights.dtype == bool else weights[kept], _part(offset, kept)
+        own = (
+            y[kept],
+            None if weights is None or weights.dtype == bool else weights[kept],
+            _part(offset, kept),
+        )
         if self.loss.link == "log" and not own[0].any():
-            raise ValueError(f"y is 0 in every training row, so loss={self.model.loss!r} has no mean to fit")
+            raise ValueError(
+                f"y is 0 in every training row, so loss={self.model.loss!r} has no mean to fit"
+            )
         self.loss = self.loss.fitted_to(*own)
         self.baseline = self.kept.baseline if self.kept else self.loss.baseline(*own)
 
@@ -187,7 +220,9 @@ class Fit:
             int(model.max_bins or 0),
             self.seed,
         )
-        self.n_threads = thread_count(model.n_jobs, self.table.cells.n_stored * n_outputs * min(int(model.max_iter), 100))
+        self.n_threads = thread_count(
+            model.n_jobs, self.table.cells.n_stored * n_outputs * min(int(model.max_iter), 100)
+        )
         labels = self.targets if n_outputs > 1 else None
         self.boosting = Boosting(self.table, self.rows, settings, labels, self.n_threads)
         self.boosting.run(self._add_rounds)
@@ -231,7 +266,9 @@ class Fit:
         if not curves:
             return ""
         name, sign = ("loss", -1) if self.model.scoring == "loss" else ("score", 1)
-        return f"{'validation' if len(curves) > 1 else 'training'} {name} {sign * curves[-1][-1]:.5g}"
+        return (
+            f"{'validation' if len(curves) > 1 else 'training'} {name} {sign * curves[-1][-1]:.5g}"
+        )
 
     def _scorers(self) -> list[stopping.Score]:
         """For the training rows, and then for those of validation, if there are any."""
@@ -241,7 +278,9 @@ class Fit:
         elif self.held_out is not None:
             parts.append((self.all_rows, self.held_out, self.X))
         if self.model.scoring == "loss":
-            return [stopping.loss_score(self.boosting.space, self.loss, *part[:2]) for part in parts]
+            return [
+                stopping.loss_score(self.boosting.space, self.loss, *part[:2]) for part in parts
+            ]
         chosen = stopping.rows_to_score(self.rows.weights, self.codes, len(self.rows.y), self.seed)
         parts[0] = self.all_rows, chosen, self.X
         return [self._scorer(*part) for part in parts]
@@ -258,7 +297,9 @@ class Fit:
 
         def score() -> float:
             model = copy.copy(self.model)
-            model._keep(Booster(self.trees or constant, self.baseline, self.loss.link, self.classes))
+            model._keep(
+                Booster(self.trees or constant, self.baseline, self.loss.link, self.classes)
+            )
             model._known = X, rows.scores[:, index].T
             return float(scorer(model, X, y, **options))
 

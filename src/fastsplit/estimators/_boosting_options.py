@@ -14,13 +14,23 @@ from fastsplit._data.targets import Targets
 from fastsplit._tree.rules import UNLIMITED, GrowthRules, read_directions
 
 MOST_BINS = 255
-REGRESSION_LOSSES = ("squared_error", "absolute_error", "quantile", "huber", "poisson", "gamma", "tweedie")
+REGRESSION_LOSSES = (
+    "squared_error",
+    "absolute_error",
+    "quantile",
+    "huber",
+    "poisson",
+    "gamma",
+    "tweedie",
+)
 
 
 def _between(name: str, value: Any, low: float, high: float, takes_low: bool = False) -> float:
     number = amount(name, value)
     if not (low < number <= high or (takes_low and number == low)):
-        raise ValueError(f"{name} must be in {'[' if takes_low else '('}{low}, {high}]; got {value}")
+        raise ValueError(
+            f"{name} must be in {'[' if takes_low else '('}{low}, {high}]; got {value}"
+        )
     return number
 
 
@@ -49,8 +59,14 @@ def check_options(model: Any) -> None:
     if not (model.scoring is None or isinstance(model.scoring, str) or callable(model.scoring)):
         raise TypeError(f"scoring must be a name, a function or None; got {model.scoring!r}")
     size = model.validation_fraction
-    if size is not None and not is_integer(size) and not 0 < amount("validation_fraction", size) < 1:
-        raise ValueError(f"validation_fraction must be a count, a share in (0, 1) or None; got {size}")
+    if (
+        size is not None
+        and not is_integer(size)
+        and not 0 < amount("validation_fraction", size) < 1
+    ):
+        raise ValueError(
+            f"validation_fraction must be a count, a share in (0, 1) or None; got {size}"
+        )
 
 
 def class_loss(given: Any, n_classes: int) -> Loss:
@@ -100,10 +116,16 @@ def _read_interactions(given: Any, schema: Schema) -> dict[str, Any]:
     if given is None or (isinstance(given, str) and given in counts):
         return {"max_branch_features": counts.get(given or "", 0)}
     if not isinstance(given, list | tuple):
-        raise ValueError(f"interaction_cst must be a list of groups, one of {list(counts)} or None; got {given!r}")
+        raise ValueError(
+            f"interaction_cst must be a list of groups or one of {list(counts)}; got {given!r}"
+        )
     groups = np.zeros((len(given) + 1, schema.n_features), bool)
     for group, members in zip(groups, given, strict=False):
-        group[column_indices("each group of interaction_cst", members, schema.n_features, schema.names)] = True
+        group[
+            column_indices(
+                "each group of interaction_cst", members, schema.n_features, schema.names
+            )
+        ] = True
     groups[-1] = ~groups.any(axis=0)
     return {"groups": groups}
 

@@ -30,13 +30,19 @@ def _in_turn(rows: Array, codes: Array | None, seed: int) -> Array:
     places = np.arange(len(rows)) - (sizes.cumsum() - sizes).repeat(sizes)
     is_spare = places < sizes.repeat(sizes) - 1
     turns = (places + generator.random(len(sizes)).repeat(sizes)) / sizes.repeat(sizes)
-    return rows[is_spare][turns[is_spare].argsort(stable=True)]  # type: ignore[no-any-return]
+    return rows[is_spare][turns[is_spare].argsort(stable=True)]
 
 
-def hold_out(size: Any, weights: Array | None, codes: Array | None, n_rows: int, seed: int) -> Array:
+def hold_out(
+    size: Any, weights: Array | None, codes: Array | None, n_rows: int, seed: int
+) -> Array:
     """The rows to validate on. Every class keeps a row to train on."""
     rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
-    count = whole_number("validation_fraction", size, 1) if is_integer(size) else int(np.ceil(size * len(rows)))
+    count = (
+        whole_number("validation_fraction", size, 1)
+        if is_integer(size)
+        else int(np.ceil(size * len(rows)))
+    )
     chosen = _in_turn(rows, codes, seed)[:count]
     if count >= len(rows) or not len(chosen):
         raise ValueError(
@@ -48,7 +54,11 @@ def hold_out(size: Any, weights: Array | None, codes: Array | None, n_rows: int,
 
 def rows_to_score(weights: Array | None, codes: Array | None, n_rows: int, seed: int) -> Array:
     rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
-    return rows if len(rows) <= MOST_SCORED_ROWS else np.sort(_in_turn(rows, codes, seed)[:MOST_SCORED_ROWS])
+    return (
+        rows
+        if len(rows) <= MOST_SCORED_ROWS
+        else np.sort(_in_turn(rows, codes, seed)[:MOST_SCORED_ROWS])
+    )
 
 
 class GivenRows:
@@ -63,10 +73,14 @@ class GivenRows:
             if not self._last or self._last[0] is not tree._schema:
                 self._last = tree._schema, tree._schema.cells(self._source, range(tree.n_features))
             leaves = _core.leaves_of(tree._block, self._last[1], n_threads)
-            _core.take_steps(space, tree._block, leaves, self.rows.scores[number % len(self.rows.scores)])
+            _core.take_steps(
+                space, tree._block, leaves, self.rows.scores[number % len(self.rows.scores)]
+            )
 
 
-def loss_score(space: _core.Workspace, loss: Loss, rows: Rows, chosen: Array | None = None) -> Score:
+def loss_score(
+    space: _core.Workspace, loss: Loss, rows: Rows, chosen: Array | None = None
+) -> Score:
     """The mean loss of some rows, negated so that more is better."""
     y, weights, scores = rows if chosen is None else (rows.y[chosen], rows.weights, rows.scores)
     if weights is not None:
@@ -82,4 +96,6 @@ def loss_score(space: _core.Workspace, loss: Loss, rows: Rows, chosen: Array | N
 
 def has_stalled(scores: list[float], patience: int, tolerance: float) -> bool:
     """Whether none of the last `patience` scores beats the one before them."""
-    return len(scores) > patience and not max(scores[-patience:]) > scores[-patience - 1] + tolerance
+    return (
+        len(scores) > patience and not max(scores[-patience:]) > scores[-patience - 1] + tolerance
+    )

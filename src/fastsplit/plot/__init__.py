@@ -33,7 +33,15 @@ from fastsplit.plot._canvas import (
 )
 from fastsplit.plot._tree import tree
 
-__all__ = ["agreement", "gain_curves", "impurity_curves", "speed_ratios", "threshold_costs", "tree"]
+__all__ = [
+    "agreement",
+    "gain_curves",
+    "impurity_curves",
+    "learning_curves",
+    "speed_ratios",
+    "threshold_costs",
+    "tree",
+]
 
 MAX_TICKS = 12
 
@@ -49,6 +57,27 @@ def impurity_curves(*, ax: Axes | None = None) -> Axes:
     ax.plot(share, impurity(shares, "misclassification"), c=GREEN, label="misclassification")
     ax.set(xlabel="share of the first class", ylabel="impurity", xlim=(0, 1), ylim=(0, 1.05))
     ax.legend(frameon=False, loc="lower center")
+    return ax
+
+
+def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
+    """A boosting estimator's loss or score after each round, from a fit with early stopping."""
+    if not len(getattr(model, "train_score_", ())):
+        raise ValueError(
+            "model must be a boosting estimator that was fitted with early_stopping=True"
+        )
+    ax = axes_or_new(ax)
+    is_loss = model.scoring == "loss"
+    curves = ("training", model.train_score_, BLUE), ("validation", model.validation_score_, ORANGE)
+    for name, scores, colour in curves:
+        if len(scores):
+            ax.plot(-scores if is_loss else scores, c=colour, label=name)
+    if len(model.validation_score_):
+        best = int(np.nanargmax(model.validation_score_))
+        ax.axvline(best, c=GREY, ls=":", label=f"best, after {best} rounds")
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    ax.set(xlabel="rounds", ylabel="mean loss" if is_loss else "score")
+    ax.legend(frameon=False)
     return ax
 
 
