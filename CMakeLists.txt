@@ -81,11 +81,15 @@ target_compile_options(trees PRIVATE ${core_flags})
 target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
 
 if(SKBUILD)
-  # The losses are the package's alone. They too are built once per instruction set.
-  target_sources(trees PRIVATE csrc/boost/jobs.c)
+  # These are the package's alone. Their kernels too are built once per instruction set.
+  file(GLOB model_sources CONFIGURE_DEPENDS csrc/boost/*.c csrc/explain/*.c csrc/models/*.c)
+  set(model_kernels ${model_sources})
+  list(FILTER model_kernels INCLUDE REGEX "_kernel[.]c$")
+  list(REMOVE_ITEM model_sources ${model_kernels})
+  target_sources(trees PRIVATE ${model_sources})
   target_compile_definitions(trees PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_DEFINITIONS>)
   foreach(isa ${isas})
-    add_library(models_${isa} OBJECT csrc/boost/losses.c)
+    add_library(models_${isa} OBJECT ${model_kernels})
     target_compile_definitions(models_${isa} PRIVATE $<TARGET_PROPERTY:kernels_${isa},COMPILE_DEFINITIONS>)
     target_compile_options(models_${isa} PRIVATE $<TARGET_PROPERTY:kernels_${isa},COMPILE_OPTIONS>)
     target_sources(trees PRIVATE $<TARGET_OBJECTS:models_${isa}>)

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PYTHON = ["_core", "_base", "_data", "_split", "_tree", "_boost", "_io", "_study"]
+PYTHON = ["_core", "_base", "_data", "_split", "_tree", "_boost", "_explain", "_io", "_study"]
 PYTHON += ["plot", "numba", "estimators", "dask", "__main__"]
 C = ["include", "base", "table", "targets", "screen", "criteria", "search", "tree", "predict"]
-C += ["boost", "timing"]
+C += ["models", "explain", "boost", "timing"]
 
 
 def imports_in(path):

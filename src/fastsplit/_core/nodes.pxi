@@ -94,6 +94,10 @@ cdef class NodeBlock:
             return np.frombuffer(bytes(field_size(self.tree, i) * NODE_FIELDS[i].item_size), dtype)
         return np.ndarray(self.shape(i), dtype, self, self.start(i) - <char *>self.tree)
 
+    def expanded(self):
+        """A block that has every field in `tree`."""
+        return self
+
     def views(self):
         """The fields of `NodeArrays`, read-only."""
         return [self.view(i, dtype) for i, dtype in enumerate(NODE_TYPES.values())]

@@ -36,7 +36,11 @@ class Tree:
     @cached_property
     def nodes(self) -> Nodes:
         """The nodes, as arrays."""
-        return Nodes(*self._block.views())
+        return self._unpacked()
+
+    def _unpacked(self) -> Nodes:
+        """The same, but not kept, so that a forest stays small."""
+        return Nodes(*self._block.expanded().views())
 
     @property
     def classes(self) -> Classes | None:

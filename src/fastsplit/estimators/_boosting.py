@@ -62,13 +62,13 @@ class BaseBoosting(Model):
         if booster.classes is not None:
             self.classes_ = booster.classes.copy()
 
-    def _fitted(self) -> Booster:
+    def _plain_model(self) -> Booster:
         if "booster_" not in self.__dict__:
             check_is_fitted(self)
         return self.booster_
 
     def _trees(self) -> list[Tree]:
-        return list(self._fitted().trees)
+        return list(self._plain_model().trees)
 
     def _extras(self) -> dict[str, Any]:
         names = "train_score_", "validation_score_", "do_early_stopping_", "_seed"
@@ -87,27 +87,27 @@ class BaseBoosting(Model):
     def _scores(self, X: Any, offset: Any) -> Array:
         if self._known and X is self._known[0]:
             return self._known[1].copy()
-        return self._fitted()._scores(self._checked(X), offset, self.n_jobs)
+        return self._plain_model()._scores(self._checked(X), offset, self.n_jobs)
 
     def _staged_scores(self, X: Any, offset: Any) -> Iterator[Array]:
-        return self._fitted()._staged_scores(self._checked(X), offset, self.n_jobs)
+        return self._plain_model()._staged_scores(self._checked(X), offset, self.n_jobs)
 
     @property
     def n_iter_(self) -> int:
-        return self._fitted().n_rounds
+        return self._plain_model().n_rounds
 
     @property
     def feature_importances_(self) -> Array:
         """Each feature's share of all the gains."""
-        return self._fitted().feature_importances
+        return self._plain_model().feature_importances
 
     def predict(self, X: Any, *, offset: Any = None) -> Array:
         """The likeliest class, or the fitted target."""
-        return self._fitted()._as_predictions(self._scores(X, offset))
+        return self._plain_model()._as_predictions(self._scores(X, offset))
 
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """The same after each round."""
-        return map(self._fitted()._as_predictions, self._staged_scores(X, offset))
+        return map(self._plain_model()._as_predictions, self._staged_scores(X, offset))
 
 
 class ExactGradientBoostingClassifier(ClassifierMixin, BaseBoosting):
@@ -163,19 +163,19 @@ class ExactGradientBoostingClassifier(ClassifierMixin, BaseBoosting):
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Array:
         """The class shares, in the order of `classes_`."""
-        return self._fitted()._as_shares(self._scores(X, offset))
+        return self._plain_model()._as_shares(self._scores(X, offset))
 
     def staged_predict_proba(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """The same after each round."""
-        return map(self._fitted()._as_shares, self._staged_scores(X, offset))
+        return map(self._plain_model()._as_shares, self._staged_scores(X, offset))
 
     def decision_function(self, X: Any, *, offset: Any = None) -> Array:
         """The raw scores: the second class's log odds, or with more classes, one for each."""
-        return self._fitted()._as_raw(self._scores(X, offset))
+        return self._plain_model()._as_raw(self._scores(X, offset))
 
     def staged_decision_function(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """The same after each round."""
-        return map(self._fitted()._as_raw, self._staged_scores(X, offset))
+        return map(self._plain_model()._as_raw, self._staged_scores(X, offset))
 
 
 class ExactGradientBoostingRegressor(RegressorMixin, BaseBoosting):

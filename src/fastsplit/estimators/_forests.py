@@ -129,7 +129,7 @@ class BaseForest(TreeModel):
             raise ValueError("oob_score needs the rows on which every tree was fitted")
         self._keep_trees(n_kept, trees, seeds, [bootstrap] * len(trees), classes)
         if self.oob_score:
-            leaves = self._forest()._leaves(X, self.n_jobs, bagging.grower.scored)
+            leaves = self._plain_model()._leaves(X, self.n_jobs, bagging.grower.scored)
             means, predicted = _out_of_bag.mean_values(
                 self._trees(), leaves, self._counts(), n_rows
             )
@@ -198,7 +198,7 @@ class BaseForest(TreeModel):
         for parts, member in zip(self._bootstraps(), self.estimators_, strict=True):
             yield Bootstrap(*parts).counts(member.random_state)
 
-    def _forest(self) -> Forest:
+    def _plain_model(self) -> Forest:
         """The trees, laid out for prediction. That is done again if `estimators_` is changed."""
         if "estimators_" not in self.__dict__:
             check_is_fitted(self)
@@ -233,18 +233,18 @@ class BaseForest(TreeModel):
 
     def apply(self, X: Any) -> Array:
         """The leaf that each row reaches, with a column per tree."""
-        return self._forest().apply(self._checked(X), n_jobs=self.n_jobs)
+        return self._plain_model().apply(self._checked(X), n_jobs=self.n_jobs)
 
     def decision_path(self, X: Any) -> tuple[Any, Array]:
         """The trees' path matrices side by side, and the column at which each starts."""
-        forest = self._forest()
+        forest = self._plain_model()
         leaves = forest._leaves(self._checked(X), self.n_jobs)
         paths = list(map(as_matrix, map(Tree._paths, forest.trees, leaves, strict=True)))
         return scipy.sparse.hstack(paths, "csr"), np.cumsum([0, *(p.shape[1] for p in paths)])
 
     @property
     def feature_importances_(self) -> Array:
-        return self._forest().feature_importances
+        return self._plain_model().feature_importances
 
     @property
     def estimators_samples_(self) -> list[Array]:
@@ -298,11 +298,11 @@ class RandomForestClassifier(Classifier, BaseForest):
 
     def predict(self, X: Any) -> Array:
         """The class with the greatest mean share."""
-        return self._forest()._labels(self._checked(X), self.classes_, self.n_jobs)
+        return self._plain_model()._labels(self._checked(X), self.classes_, self.n_jobs)
 
     def predict_proba(self, X: Any) -> Any:
         """The mean of the trees' class shares, in the order of `classes_`."""
-        shares = self._forest()._mean_values(self._checked(X), self.n_jobs)
+        shares = self._plain_model()._mean_values(self._checked(X), self.n_jobs)
         return shares_by_target(self.classes_, shares)
 
 
@@ -345,7 +345,7 @@ class RandomForestRegressor(RegressorMixin, BaseForest):
 
     def predict(self, X: Any) -> Array:
         """The mean of the trees' predictions."""
-        return self._forest().predict(self._checked(X), n_jobs=self.n_jobs)
+        return self._plain_model().predict(self._checked(X), n_jobs=self.n_jobs)
 
 
 class ExtraTreesClassifier(RandomForestClassifier):

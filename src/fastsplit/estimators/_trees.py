@@ -41,6 +41,9 @@ class BaseTree(TreeModel):
             check_is_fitted(self)
         return self.tree_.tree
 
+    def _plain_model(self) -> Tree:
+        return self._trees()[0]
+
     def _trees(self) -> list[Tree]:
         return [self._tree()]
 
