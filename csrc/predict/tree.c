@@ -50,7 +50,7 @@ static fs_status walk_table(const fs_tree *tree, const fs_table *table, const fs
     const walk_rows rows = rows_of(table, columns);
     const fs_host none = {0};
     if (values) memset(values, 0, (size_t)(table->n_rows * tree->n_values) * sizeof *values);
-    const tree_values sums = {(const double *[]){tree->value}, tree->n_values, values};
+    const tree_values sums = {tree->n_values, values};
     const fs_status status = leaves ? find_leaves(w, &rows, host ? host : &none, leaves)
                                     : sum_values(&w, 1, &rows, host ? host : &none, &sums);
     free(columns);

@@ -29,39 +29,27 @@ typedef struct {
     _Atomic fs_status status;
 } walk;
 
-INLINE void add_leaf_values(const walk *job, int64_t tree, const block *b, int64_t first,
-                            int64_t width) {
-    const double *values = job->values->per_tree[tree];
-    double *sums = job->values->sums + first * width;
-    for (int32_t i = 0; i < b->n_rows; i++, sums += width) {
-        outcome leaf = b->walker->outcomes[b->reached[i]];
-        if (width > 1 && leaf.sole_class >= 0)
-            sums[leaf.sole_class] += 1;
-        else
-            for (int64_t v = 0; v < width; v++) sums[v] += values[leaf.node * width + v];
-    }
-}
-
-static void add_to_output(const walk *job, int64_t tree, const block *b, int64_t first) {
-    const int64_t n = job->values->n_outputs;
-    const double *values = job->values->per_tree[tree];
-    double *sums = job->values->sums + first * n + (job->values->first_output + tree) % n;
+INLINE void add_leaf_values(const block *b, int64_t width, int64_t stride, double *sums) {
+    const walker w = *b->walker;
     for (int32_t i = 0; i < b->n_rows; i++)
-        sums[i * n] += values[b->walker->outcomes[b->reached[i]].node];
+        add_outcome(&w, w.steps[b->reached[i]].outcome, width, sums + i * stride);
 }
 
 static void finish_block(const walk *job, int64_t tree, const block *b, int64_t first) {
+    const tree_values *values = job->values;
     if (job->leaves)
         for (int32_t i = 0; i < b->n_rows; i++)
-            job->leaves[first + i] = b->walker->outcomes[b->reached[i]].node;
-    else if (job->values->n_outputs > 1)
-        add_to_output(job, tree, b, first);
-    else if (job->values->width == 1)
-        add_leaf_values(job, tree, b, first, 1);
-    else if (job->values->width == 2)
-        add_leaf_values(job, tree, b, first, 2);
+            job->leaves[first + i] = b->walker->nodes[b->reached[i]];
+    else if (values->n_outputs > 1)
+        add_leaf_values(b, 1, values->n_outputs,
+                        values->sums + first * values->n_outputs +
+                            (values->first_output + tree) % values->n_outputs);
+    else if (values->width == 1)
+        add_leaf_values(b, 1, 1, values->sums + first);
+    else if (values->width == 2)
+        add_leaf_values(b, 2, 2, values->sums + 2 * first);
     else
-        add_leaf_values(job, tree, b, first, job->values->width);
+        add_leaf_values(b, values->width, values->width, values->sums + first * values->width);
 }
 
 /* A sparse chunk lies column by column, since most of its rows ask for the same few columns. */
@@ -78,8 +66,7 @@ static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
          n_rows >= 64 && at < end; at += 8) {
         __builtin_prefetch(w->steps + at, 0, 2);
         __builtin_prefetch(w->steps + MIN(at + 4, end), 0, 2);
-        __builtin_prefetch(w->outcomes + at, 0, 2);
-        if (how != FLOATS) __builtin_prefetch(w->thresholds + at, 0, 2);
+        if (how != FLOATS) __builtin_prefetch(w->thresholds + at / 2, 0, 2);
     }
 }
 

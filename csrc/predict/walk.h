@@ -16,12 +16,24 @@ typedef struct {
     const uint8_t *const *masks;
 } walk_rows;
 
+static inline fs_column column_of_rows(const walk_rows *rows, uint32_t feature) {
+    if (rows->sparse) return rows->sparse->values;
+    if (rows->columns) return rows->columns[feature];
+    fs_column column = rows->first;
+    column.data = (const char *)column.data + feature * rows->column_stride;
+    return column;
+}
+
 typedef struct walker walker;
 
+/* A valid tree, laid out for walking; NULL without memory. It does not refer to the tree. */
+walker *new_walker(const fs_tree *tree);
 void free_walker(walker *w);
 
-/* A valid tree, laid out for walking. The tree owns it, and any thread may be the first to ask.
- * NULL without memory. */
+/* Sets the byte of each feature that the tree splits. */
+void mark_features(const walker *w, uint8_t *marks);
+
+/* The same, but the tree owns it. Any thread may be the first to ask. */
 const walker *walker_of(const fs_tree *tree);
 
 /* Writes the leaf that each row reaches. */
@@ -29,7 +41,6 @@ fs_status find_leaves(const walker *w, const walk_rows *rows, const fs_host *exe
                       int64_t *leaves);
 
 typedef struct {
-    const double *const *per_tree; /* each `width` per node */
     int64_t width;
     double *sums; /* `width` per row, or `n_outputs` */
     /* If over 1, the trees have one value each, and take turns among so many sums. */

@@ -226,7 +226,7 @@ static fs_status keep_best(level_search *ls, int32_t missing_code, bool heuristi
     double gain = sweep_score(w, left, &v);
     w->sweep.best =
         (cut){gain, .missing_left = has_missing ? ls->in_best[ls->n - 1] : v.left_is_heavier,
-              .present = true};
+              .present = true, .saw_missing = has_missing};
     w->sweep.to_beat = MAX(w->sweep.to_beat, gain);
     memcpy(w->sweep.best_left, left, (size_t)ls->stats->n_slots * sizeof *left);
     int32_t n_before = w->n_winners, n = ls->n - has_missing;

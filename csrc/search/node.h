@@ -14,6 +14,7 @@ typedef struct {
     bool present;  /* the keys mean nothing: present against missing, or a subset of levels */
     bool is_drawn; /* the threshold is not midway, but at the key `drawn` */
     uint64_t drawn;
+    bool saw_missing;
 } cut;
 
 /* The cut that won in one column. It is kept if it may also be the best of all. */
@@ -152,6 +153,7 @@ typedef struct {
     double gain;                /* in units */
     const int64_t *left_counts; /* NULL if they were not kept */
     int64_t last_rank;          /* the greatest that goes left, or -1 if that is not known */
+    bool saw_missing;
 } result;
 
 const kernels *kernels_for(fs_isa isa);

@@ -188,6 +188,7 @@ static void describe_winner(const winner *f, result *r) {
     const int64_t *counts = w->scratch.kept_counts.data;
     r->left_counts = f->counts_at < 0 ? NULL : counts + f->counts_at;
     r->gain = f->best.gain;
+    r->saw_missing = f->best.saw_missing;
     const bool has_rank = w->query->by_rank && !f->best.present;
     r->last_rank = has_rank ? (int64_t)f->best.lower : -1;
     describe_cut(w->query, f->feature, &f->best, &r->split);

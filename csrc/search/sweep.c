@@ -90,6 +90,7 @@ INLINE void evaluate_inline(worker *w, cut candidate) {
     if (!beats(stats, candidate.gain, s->best)) return;
     if (!s->has_missing) candidate.missing_left = v.left_is_heavier;
     s->best = candidate;
+    s->best.saw_missing = s->has_missing;
     for (int32_t i = 0; keeps_left(stats) && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
 }
 

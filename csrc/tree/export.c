@@ -62,6 +62,7 @@ static inline void write_node(const node_record *r, const split_record *split, c
     out->threshold[i] = split->threshold;
     if (has_limit(split->rule) || keeps_lower) out->limit[i] = split->limit.integer;
     out->missing_left[i] = split->missing_left;
+    out->saw_missing[i] = split->saw_missing;
     out->exact[i] = split->exact;
     if (out->n_levels) {
         out->level_ends[2 * i] = split->n_left_levels; /* counts, which become ends later */

@@ -48,6 +48,7 @@ static const char *fault_in_rule(const fs_tree *tree, int64_t node, int32_t n_fe
     }
     const int64_t *ends = tree->level_ends + 2 * node, start = node ? ends[-1] : 0;
     if (start < 0 || ends[0] < start || ends[1] < ends[0]) return BAD_LEVELS;
+    if (ends[1] > start && tree->rule[node] != FS_LEVELS) return BAD_LEVELS;
     for (int64_t i = start; i < ends[1]; i++)
         if (tree->levels[i] < 0 || tree->levels[i] >= n_levels) return BAD_LEVELS;
     return NULL;

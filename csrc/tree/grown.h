@@ -26,7 +26,7 @@ typedef struct {
     int64_t first_level; /* in the list's levels */
     int32_t n_left_levels, n_right_levels;
     uint8_t rule, precision;
-    bool missing_left, exact;
+    bool missing_left, exact, saw_missing;
 } split_record;
 
 typedef struct {
@@ -68,7 +68,7 @@ static inline fs_status record_node(node_list *list, node_id parent, bool is_rig
 
 /* Gives the last node a split. */
 static inline fs_status record_split(node_list *list, const fs_split *split, float narrow,
-                                     uint8_t precision) {
+                                     uint8_t precision, bool saw_missing) {
     const int64_t n = list->n_splits, first = list->n_levels;
     const int64_t n_levels = (int64_t)split->n_left_levels + split->n_right_levels;
     split_record *splits = EXTEND(list->splits, split_record, n + 1, n);
@@ -84,7 +84,8 @@ static inline fs_status record_split(node_list *list, const fs_split *split, flo
                                (uint8_t)split->rule,
                                precision,
                                split->missing_left,
-                               split->exact};
+                               split->exact,
+                               saw_missing};
     ((node_record *)list->records.data)[list->n_records - 1].split = (int32_t)list->n_splits++;
     list->has_limits |= has_limit(split->rule);
     if (!n_levels) return FS_OK;

@@ -28,7 +28,9 @@
     FIELD(value, double, "f8", PER_VALUE)                                                          \
     /* Where a node's left codes end in `levels`, and where its right ones do. */                  \
     FIELD(level_ends, int64_t, "i8", PER_SPECIAL_SIDE)                                             \
-    FIELD(levels, int32_t, "i4", PER_LEVEL)
+    FIELD(levels, int32_t, "i4", PER_LEVEL)                                                        \
+    /* Whether any of the node's training rows lacked its split's feature. */                      \
+    FIELD(saw_missing, uint8_t, "?", PER_NODE)
 
 /* The special fields may be absent from a tree whose rules are all plain thresholds. */
 typedef enum { PER_NODE, PER_SPECIAL_NODE, PER_SPECIAL_SIDE, PER_VALUE, PER_LEVEL } field_length;
@@ -68,6 +70,18 @@ static inline int64_t field_size(const fs_tree *tree, int index) {
 
 /* A tree of zeros, or NULL without memory. With `plain`, the special fields are absent. */
 fs_tree *new_tree(int64_t n_nodes, int64_t n_values, int64_t n_levels, bool plain);
+
+/* If a node has several values, which are 1 for one class and 0 for the others: that class. Else
+ * -1. */
+static inline int32_t sole_class_of(const fs_tree *tree, int64_t node) {
+    const double *values = tree->value + node * tree->n_values;
+    int64_t n_zeros = 0, found = -1;
+    for (int64_t v = 0; v < tree->n_values; v++) {
+        n_zeros += !(fs_value){.real = values[v]}.natural;
+        found = values[v] == 1 ? v : found;
+    }
+    return n_zeros && n_zeros == tree->n_values - 1 ? (int32_t)found : -1;
+}
 
 /* A node's split, with the rule FS_NO_SPLIT at a leaf. */
 fs_split split_at(const fs_tree *tree, int64_t node);

@@ -219,8 +219,11 @@ static fs_status apply_split(grower *g, const fs_split *split, open_node *node) 
         if (is_wide_type(type) && has_threshold(split))
             between = exclude_rows(shared, split->feature, node->unseen, between);
     }
+    const fs_tree *plan = shared->options->plan;
+    const bool saw_missing = plan ? plan->saw_missing[node->planned]
+                                  : ((const result *)g->node->scratch.results.data)->saw_missing;
     return record_split(&shared->tree->lists[g->list], split, narrow_threshold(split, between),
-                        precision);
+                        precision, saw_missing);
 }
 
 static fs_status open_rows(grower *g, const open_node *parent, bool is_right, open_node *node) {

@@ -33,6 +33,7 @@ static void note_nodes(answer *a, const fs_tree *t) {
         NOTE(a, t->limit[i]);
         NOTE(a, t->missing_left[i]);
         NOTE(a, t->exact[i]);
+        NOTE(a, t->saw_missing[i]);
         NOTE(a, t->level_ends[2 * i]);
     }
     for (int64_t i = 0; i < t->level_ends[2 * n - 1]; i++) NOTE(a, t->levels[i]);
@@ -61,8 +62,7 @@ static fs_status note_walks(answer *a, const problem *p, const engine *e, const 
             *applied = zeros(memory, p->n_rows, sizeof *leaves);
     int64_t *arrivals = zeros(memory, t->n_nodes, sizeof *arrivals);
     double *predicted = zeros(memory, p->n_rows * t->n_values, sizeof *predicted);
-    tree_values values = {(const double *[]){t->value, t->value}, t->n_values,
-                          zeros(memory, p->n_rows * t->n_values, sizeof(double))};
+    tree_values values = {t->n_values, zeros(memory, p->n_rows * t->n_values, sizeof(double))};
     TRY(find_leaves(w, &rows, &e->host, leaves));
     TRY(sum_values((const walker *[]){w, w}, 2, &rows, &e->host, &values));
     TRY(fs_tree_apply(t, table, &e->host, applied));

@@ -4,6 +4,8 @@ import json
 import random
 import subprocess
 import sys
+import zlib
+from compression import zstd
 
 import numpy as np
 import pytest
@@ -60,7 +62,7 @@ def test_a_time_zone_that_names_a_folder_prints_as_utc(tmp_path):
 def saved_forest(path, n_trees=2, random_state=0):
     forest = RandomForestClassifier(n_trees, bootstrap=False, random_state=random_state)
     forest.fit([[0], [1]], [0, 1]).save(path)
-    return model_file.read_model(path)
+    return model_file.read_model(path)[:2]
 
 
 @pytest.mark.parametrize("position", [-(2**30), 625])
@@ -98,6 +100,11 @@ for path in sys.argv[1:]:
 """
 
 
+def understated(body):
+    data = model_file.START.pack(model_file.MAGIC, 2, 10, 10) + zstd.compress(body)
+    return data + model_file.CHECKSUM.pack(zlib.crc32(data))
+
+
 def test_small_files_that_claim_to_be_huge_take_little_memory_and_time(tmp_path):
     header, arrays = saved_forest(tmp_path / "forest", 1000)
     first, *others = header["trees"]
@@ -118,6 +125,10 @@ def test_small_files_that_claim_to_be_huge_take_little_memory_and_time(tmp_path)
     add("it is not as long as it says", {}).write_bytes(
         model_file.START.pack(model_file.MAGIC, 1, 2**40, 2**60)
     )
+    add(model_file.TOO_LARGE, {}).write_bytes(model_file.START.pack(model_file.MAGIC, 2, 2**30, 0))
+    add("it is not as long as it says", {}).write_bytes(understated(bytes(2**28)))
+    many_values = [np.array([3, 2**22, 0]), arrays[1]] * 1000
+    model_file.write_model(add(model_file.TOO_LARGE, {}), header, many_values)
     add("an array is larger than the file", {}).write_bytes(
         seal(json.dumps({"arrays": [["<f8", [2**40, 2**40]]]}).encode())
     )

@@ -13,7 +13,7 @@ import pytest
 from damaged_models import FIXTURES, mixed_table
 
 import fastsplit as fs
-from fastsplit._io import model_file
+from fastsplit._io import format_1, model_file
 from fastsplit.estimators import RandomForestRegressor
 
 
@@ -134,9 +134,8 @@ def test_a_newer_version_is_refused(tree, tmp_path, monkeypatch):
 def test_nodes_that_make_no_tree_are_refused(tree, tmp_path, name, value, message):
     array = getattr(tree.nodes, name).copy()
     array[0] = value
-    model_file.write_model(
-        tmp_path / "tree", tree.__getstate__()[0], tree.nodes._replace(**{name: array})
-    )
+    arrays = [array if own == name else getattr(tree.nodes, own) for own in format_1.NODE_FIELDS]
+    model_file.write_model(tmp_path / "tree", tree.__getstate__()[0] | {"version": 1}, arrays)
     with pytest.raises(ValueError, match=f"damaged.*{message}"):
         fs.Tree.load(tmp_path / "tree")
 

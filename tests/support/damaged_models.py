@@ -6,7 +6,7 @@ A *body* is a file's header, a zero byte and its arrays.
 import copy
 import json
 import warnings
-import zlib
+from compression import zstd
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
@@ -18,6 +18,7 @@ import fastsplit as fs
 from fastsplit import estimators
 from fastsplit._data.columns import object_array
 from fastsplit._io import model_file
+from fastsplit._tree.models import as_plain_model
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 ODD_VALUES = [
@@ -67,6 +68,7 @@ def good_bodies(path):
     numbers = np.arange(18.0).reshape(9, 2)
     labels = np.c_[np.arange(9) % 2, np.arange(9) // 5]
     forest = {"n_estimators": 2, "max_depth": 2, "random_state": 0}
+    booster = {"max_iter": 2, "min_samples_leaf": 2, "random_state": 0}
     models = [
         fs.grow_tree(X, y),
         fs.grow_tree(numbers, numbers, "squared_error", max_depth=1),
@@ -76,6 +78,8 @@ def good_bodies(path):
         estimators.RandomForestClassifier(**forest).fit(X, labels[:, 0], numbers[:, 1]),
         estimators.ExtraTreesClassifier(**forest).fit(numbers, labels),
         estimators.RandomForestRegressor(**forest).fit(numbers, numbers),
+        estimators.ExactGradientBoostingClassifier(**booster).fit(X, np.arange(9) // 3),
+        estimators.ExactGradientBoostingRegressor("gamma", **booster).fit(numbers, range(1, 10)),
         fs.grow_tree(
             [f"l{i // 3}" for i in range(45)], np.arange(45) // 3, "squared_error", max_depth=1
         ),
@@ -83,16 +87,14 @@ def good_bodies(path):
     for model in models:
         model.save(path)
         data = path.read_bytes()
-        start, end = model_file.START.size, len(data) - model_file.CHECKSUM.size
-        middle = start + model_file.START.unpack_from(data)[2]
-        yield data[start:middle] + b"\0" + data[middle:end]
+        body = zstd.ZstdDecompressor().decompress(data[model_file.START.size :])
+        middle = model_file.START.unpack_from(data)[2]
+        yield body[:middle] + b"\0" + body[middle:]
 
 
 def seal(body):
     header, _, arrays = body.partition(b"\0")
-    data = model_file.START.pack(model_file.MAGIC, model_file.VERSION, len(header), len(arrays))
-    data += header + arrays
-    return data + model_file.CHECKSUM.pack(zlib.crc32(data))
+    return b"".join(model_file.seal(header, [arrays], 0))
 
 
 def places_in(value):
@@ -106,7 +108,7 @@ def places_in(value):
 def damage(body, rng):
     """Changes one value. The header must be JSON."""
     text, _, arrays = body.partition(b"\0")
-    if arrays and rng.random() < 0.3:
+    if arrays and rng.random() < 0.4:
         at, odd = rng.randrange(len(arrays)), rng.choice(ODD_BYTES)
         return text + b"\0" + (arrays[:at] + odd + arrays[at + len(odd) :])[: len(arrays)]
     root = [json.loads(text)]
@@ -129,12 +131,12 @@ def tables_for(tree):
     for feature in map(tree._schema.feature, range(tree.n_features)):
         known = np.ones(1, feature.levels.dtype) if feature.kind == "time" else feature.levels
         columns.append(object_array([*[*known, 1.5, -np.inf][:2], None]))
-    return np.stack(columns, axis=1), np.arange(20.0 * tree.n_features).reshape(20, -1)
+    return np.stack(columns, axis=1), np.arange(50.0 * tree.n_features).reshape(50, -1)
 
 
 def use(model, path):
-    members = getattr(model, "estimators_", [model])
-    trees = [model] if isinstance(model, fs.Tree) else [member.tree_.tree for member in members]
+    plain = as_plain_model(model)
+    trees = getattr(plain, "trees", [plain])
     for tree in trees:
         assert all([repr(tree), str(tree), tree.to_dot(), tree._repr_html_()])
         assert tree.prune(0.1).n_nodes <= tree.n_nodes
@@ -143,9 +145,9 @@ def use(model, path):
     assert len(trees[0].feature_importances) == trees[0].n_features
     for X in tables_for(trees[0]):
         with suppress(TypeError, ValueError):  # the table may not suit the model
-            assert len(model.predict(X)) == len(model.apply(X)) == len(X)
-            model.decision_path(X)
-            assert trees[0].classes is None or len(model.predict_proba(X))
+            assert len(model.predict(X)) == len(plain.apply(X)) == len(X)
+            getattr(model, "decision_path", trees[0].decision_path)(X)
+            assert plain.classes is None or len(model.predict_proba(X))
     model.save(path)
     type(model).load(path)
 

@@ -39,9 +39,10 @@ static fs_status open_list(binned_search *bs, int which, int64_t room, bool has_
     room = (room / MOST_LANES + 2) * MOST_LANES;
     double *numbers = reserve(&bs->worker->scratch.spans[which],
                               (size_t)room * (2 * sizeof(double) + sizeof(bin_span)));
+    if (!numbers) return FS_NO_MEMORY;
     *list = (span_list){bs->histogram, (bin_span *)(numbers + 2 * room), 0, numbers,
                         has_bounds ? numbers + room : NULL};
-    return numbers ? FS_OK : FS_NO_MEMORY;
+    return FS_OK;
 }
 
 /* Estimates a list, and evaluates its best edge to raise the cutoff. */

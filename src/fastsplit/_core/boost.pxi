@@ -75,14 +75,14 @@ def find_means(Workspace space not None, int kind, scores, out=None):
 def take_steps(Workspace space not None, NodeBlock nodes not None, leaves, scores):
     """Adds the tree's values to `scores`. The `leaves` must be that tree's."""
     cdef int64_t n = len(leaves)
-    run_job(space, loss_job(STEPS, SQUARED_LOSS, 0, n, 1, nodes.tree.value, NULL, NULL,
+    run_job(space, loss_job(STEPS, SQUARED_LOSS, 0, n, 1, nodes.fields().value, NULL, NULL,
                             <int64_t *>address(leaves, 8), doubles(scores, n), NULL))
 
 
 def shrink_values(NodeBlock nodes not None, double rate, double most):
     """For a new tree that nothing shares yet: holds its values to `most`, and multiplies them by
     `rate`. Returns the greatest size that a leaf then has."""
-    cdef double *values = nodes.tree.value
+    cdef double *values = nodes.fields().value
     cdef double greatest = 0
     cdef int64_t i
     for i in range(nodes.n_nodes):

@@ -32,7 +32,7 @@ def grow(Table table not None, Objective objective not None, rules, seed,
     if leaves is not None:
         growth.leaves = <int64_t *>address(leaves, 8)
     if plan is not None:
-        growth.plan = <c.fs_tree *>plan.tree
+        growth.plan = <c.fs_tree *>plan.fields()
     cdef c.fs_tree *tree = NULL
     cdef c.fs_status status
     cdef c.fs_node *node = space.own_node() if table.is_binned else take_node()

@@ -10,19 +10,28 @@ cdef extern from "predict/walk.h" nogil:
         int64_t start
         const uint8_t **masks
 
-    ctypedef struct walker
-    const walker *walker_of(const tree_arrays *tree)
+    void mark_features(const walker *w, uint8_t *marks)
     c.fs_status find_leaves(const walker *w, const walk_rows *rows, const c.fs_host *executor,
                             int64_t *leaves)
 
     ctypedef struct tree_values:
-        const double **per_tree
         int64_t width
         double *sums
         int64_t n_outputs, first_output
 
     c.fs_status sum_values(const walker **walkers, int64_t n_trees, const walk_rows *rows,
                            const c.fs_host *executor, const tree_values *values)
+
+cdef extern from "models/shallow.h" nogil:
+    ctypedef struct shallow_forest
+    c.fs_status new_shallow_forest(const walker **walkers, int64_t n_trees, shallow_forest **out)
+    void free_shallow_forest(shallow_forest *forest)
+    c.fs_status sum_shallow_values(const shallow_forest *forest, const walk_rows *rows,
+                                   c.fs_isa usable, const c.fs_host *executor,
+                                   const tree_values *values)
+
+cdef enum:
+    MIN_SHALLOW_ROWS = 48  # fewer are walked sooner than a whole block is tested
 
 
 cdef walk_rows rows_of(cells, int32_t n_features) except *:
@@ -50,17 +59,10 @@ cdef walk_rows rows_of(cells, int32_t n_features) except *:
     return rows
 
 
-cdef const walker *walker_for(NodeBlock nodes) except NULL:
-    cdef const walker *found = walker_of(nodes.tree)
-    if not found:
-        raise MemoryError()
-    return found
-
-
 def leaves_of(NodeBlock nodes not None, cells, int32_t n_threads):
     """The nodes must be valid."""
-    cdef const walker *w = walker_for(nodes)
-    cdef walk_rows rows = rows_of(cells, nodes.tree.n_features)
+    cdef const walker *w = nodes.for_walking()
+    cdef walk_rows rows = rows_of(cells, nodes.n_features)
     leaves = empty(rows.n_rows, INT64)
     cdef int64_t *out = <int64_t *>address(leaves, 8)
     cdef Executor executor = new_executor(n_threads)
@@ -77,24 +79,38 @@ cdef class Walkers:
 
     cdef tuple kept
     cdef const walker **walkers
-    cdef const double **values
+    cdef shallow_forest *shallow
+    cdef bint has_tried_shallow
     cdef int64_t n_trees, width
     cdef int32_t n_features
 
     def __cinit__(self, tuple blocks):
         cdef NodeBlock own = <NodeBlock?>blocks[0]
         self.kept, self.n_trees = blocks, len(blocks)
-        self.n_features, self.width = own.tree.n_features, own.n_values
+        self.n_features, self.width = own.n_features, own.n_values
         self.walkers = <const walker **>allocate(self.n_trees, sizeof(void *))
-        self.values = <const double **>allocate(self.n_trees, sizeof(void *))
         for i, own in enumerate(blocks):
-            if own.tree.n_features != self.n_features or own.n_values != self.width:
+            if own.n_features != self.n_features or own.n_values != self.width:
                 raise ValueError("the trees differ in their features or classes")
-            self.walkers[i], self.values[i] = walker_for(own), own.tree.value
+            self.walkers[i] = own.for_walking()
 
     def __dealloc__(self):
         PyMem_Free(self.walkers)
-        PyMem_Free(self.values)
+        free_shallow_forest(self.shallow)
+
+    def used_features(self):
+        marks = zeros(self.n_features, UINT8)
+        cdef uint8_t *out = <uint8_t *>address(marks, 1)
+        for i in range(self.n_trees):
+            mark_features(self.walkers[i], out)
+        return marks.nonzero()[0].tolist()
+
+    def is_shallow(self):
+        """Whether blocks of rows are tested against every node, and not walked."""
+        if not self.has_tried_shallow:
+            check(new_shallow_forest(self.walkers, self.n_trees, &self.shallow))
+            self.has_tried_shallow = True
+        return self.shallow != NULL
 
     def add_values(self, cells, sums, int32_t n_threads, int64_t start=0, int64_t n_before=0):
         """Add to `sums` the leaves' values for as many rows as it has, from `start` on. Trees of
@@ -103,14 +119,19 @@ cdef class Walkers:
         cdef int64_t n_outputs = sums.shape[1] if self.width == 1 else 1
         if sums.shape[1:] != (self.width * n_outputs,) or not 0 <= start <= rows.n_rows - len(sums):
             raise ValueError("the trees differ in their features or classes")
-        cdef tree_values values = tree_values(self.values, self.width, <double *>address(sums, 8),
-                                              n_outputs, n_before)
+        cdef tree_values values = tree_values(
+            self.width, <double *>address(sums, 8), n_outputs, n_before)
         cdef Executor executor = new_executor(n_threads)
         cdef c.fs_host lent = executor.lend()
         cdef c.fs_status status
         rows.start, rows.n_rows = start, len(sums)
+        cdef bint is_shallow = (rows.n_rows >= MIN_SHALLOW_ROWS and not rows.sparse
+                                and not rows.masks and self.is_shallow())
         with nogil:
-            status = sum_values(self.walkers, self.n_trees, &rows, &lent, &values)
+            if is_shallow:
+                status = sum_shallow_values(self.shallow, &rows, isa, &lent, &values)
+            else:
+                status = sum_values(self.walkers, self.n_trees, &rows, &lent, &values)
         executor.finish(status)
 
 

@@ -13,11 +13,15 @@ from fastsplit._io.plain_values import from_plain, item_from_plain, item_to_plai
 from fastsplit._io.tree_state import (
     check_classes,
     count_arrays,
+    count_values,
     header_of,
+    packed_nodes,
     read_nodes,
     read_signature,
     reporting_damage,
 )
+from fastsplit._tree.forest import Forest
+from fastsplit._tree.signature import Signature
 from fastsplit._tree.tree import Tree
 
 
@@ -105,7 +109,7 @@ def save(
     for tree in trees:
         header = last_header if tree._signature is last_signature else header_of(tree._signature)
         headers.append(None if header is last_header or header == last_header else header)
-        arrays += tree.nodes
+        arrays += packed_nodes(tree._block)
         last_signature, last_header = tree._signature, header
     packed = {"parameters": _pack(parameters, arrays), "extras": _pack(extras, arrays)}
 
@@ -116,7 +120,7 @@ def save(
             _read_values(header, arrays)
 
     header = {"version": VERSION, "model": name, "trees": headers, **packed}
-    write_model(path, header, arrays, read_header)
+    write_model(path, header, arrays, read_header, count_values(tree._block for tree in trees))
 
 
 def _read_values(header: dict[str, Any], arrays: list[Array]) -> list[Any]:
@@ -124,14 +128,13 @@ def _read_values(header: dict[str, Any], arrays: list[Array]) -> list[Any]:
     return [_unpack(header[key], unused) for key in ("parameters", "extras")]
 
 
-def _read_trees(headers: list[Any], arrays: list[Array], size: int) -> list[Tree]:
-    trees: list[Tree] = []
-    for i, header in enumerate(headers):
-        signature = read_signature(header) if header else trees[-1]._signature
-        trees.append(Tree(read_nodes(arrays[i * size : (i + 1) * size], signature), signature))
-    if len({(tree.n_features, tree._block.n_values) for tree in trees}) != 1:
-        raise ValueError("the trees differ in their features or classes")
-    return trees
+def _read_trees(header: dict[str, Any], arrays: list[Array], allowance: float) -> list[Tree]:
+    signatures: list[Signature] = []
+    for own in header["trees"]:
+        signatures.append(read_signature(own) if own else signatures[-1])
+    arrays = arrays[: len(signatures) * count_arrays(header["version"])]
+    trees = map(Tree, read_nodes(arrays, signatures, allowance), signatures, strict=True)
+    return list(Forest(trees).trees)  # which checks that they belong together
 
 
 @contextmanager
@@ -139,18 +142,18 @@ def load(
     path: str | os.PathLike[str], name: str
 ) -> Iterator[tuple[dict[str, Any], list[Tree], dict[str, Any]]]:
     """Errors in the body count as damage to the file too."""
-    header, arrays = read_model(path)
+    header, arrays, allowance = read_model(path)
     if header.get("model") != name:
         raise ValueError(f"{os.fspath(path)!r} holds a {header.get('model')}, not a {name}")
     with reporting_damage():
-        yield read_parts(header, arrays)
+        yield read_parts(header, arrays, allowance)
 
 
 def read_parts(
-    header: dict[str, Any], arrays: list[Array]
+    header: dict[str, Any], arrays: list[Array], allowance: float
 ) -> tuple[dict[str, Any], list[Tree], dict[str, Any]]:
     """The parameters, the trees and the extras."""
-    trees = _read_trees(header["trees"], arrays, count_arrays(header["version"]))
+    trees = _read_trees(header, arrays, allowance)
     parameters, extras = _read_values(header, arrays)
     if "classes_" in extras:
         check_classes(extras["classes_"], trees[0]._block.n_values)

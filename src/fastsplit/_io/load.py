@@ -17,12 +17,12 @@ def load(path: str | os.PathLike[str]) -> Tree | Forest:
     No code from the file is run, and scikit-learn is not needed. To get an estimator back with its
     parameters, use its class's own `load`.
     """
-    header, arrays = read_model(path)
+    header, arrays, allowance = read_model(path)
     if header.get("model") == "tree":
         signature = read_signature(header)
-        return Tree(read_nodes(arrays, signature), signature)
+        return Tree(read_nodes(arrays, [signature], allowance)[0], signature)
     with reporting_damage():
-        _, trees, extras = read_parts(header, arrays)
+        _, trees, extras = read_parts(header, arrays, allowance)
         if "link" in extras:
             return Booster._restored(trees, extras)
         if header["model"] != "Forest" and "seeds" not in extras:

@@ -1,4 +1,4 @@
-"""A model's file: a JSON header, then little-endian arrays. See docs/file-format.md."""
+"""A model's file: a JSON header and little-endian arrays, compressed. See docs/file-format.md."""
 
 import json
 import math
@@ -8,7 +8,9 @@ import shutil
 import struct
 import zlib
 from collections.abc import Callable
+from compression import zstd
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,9 @@ MAGIC = b"fastsplit model\n"
 START = struct.Struct("<16sIQQ")  # the magic, the version, and the bytes of header and of arrays
 CHECKSUM = struct.Struct("<I")
 ARRAY_TYPES = ("|b1", "|u1", "<i4", "<i8", "<f4", "<f8")
+# A file may unpack to this many bytes, and to so many more for each of its own.
+FREE_BYTES, MOST_GROWTH = 1 << 26, 1000
+TOO_LARGE = f"it would unpack to over {MOST_GROWTH:,} times its size"
 
 
 def check_version(version: int) -> None:
@@ -37,13 +42,25 @@ def _refuse(value: Any) -> None:
     )
 
 
+def seal(text: bytes, arrays: list[Any], n_values: int) -> list[bytes]:
+    """A file's parts. Zeros pad one that would be refused for having shrunk too well."""
+    array_size, packer = sum(map(len, arrays)), zstd.ZstdCompressor(1)
+    parts = [START.pack(MAGIC, VERSION, len(text), array_size)]
+    parts += *map(packer.compress, [text, *arrays]), packer.flush()
+    least = (len(text) + array_size + 8 * n_values - FREE_BYTES) // MOST_GROWTH + 1
+    parts.append(bytes(max(least - sum(map(len, parts)), 0)))
+    return [*parts, CHECKSUM.pack(reduce(lambda crc, part: zlib.crc32(part, crc), parts, 0))]
+
+
 def write_model(
     path: str | os.PathLike[str],
     header: dict[str, Any],
     arrays: list[Array],
     read_header: Callable[[dict[str, Any]], object] = dict,
+    n_values: int = 0,
 ) -> None:
-    """Nothing is written unless `read_header` accepts the header as a later load would get it."""
+    """Nothing is written unless `read_header` accepts the header as a later load would get it.
+    `n_values` is how many the trees have."""
     arrays = [np.ascontiguousarray(array, array.dtype.newbyteorder("<")) for array in arrays]
     layout = [[array.dtype.str, array.shape] for array in arrays]
     text = json.dumps({**header, "arrays": layout}, allow_nan=False, default=_refuse).encode()
@@ -52,19 +69,14 @@ def write_model(
     except ValueError as error:
         reason = error.__cause__ or error
         raise ValueError(f"the model cannot be saved: {reason}; pickle it instead") from error
-    start = START.pack(MAGIC, VERSION, len(text), sum(array.nbytes for array in arrays))
+    parts = seal(text, [array.reshape(-1).view(np.uint8).data for array in arrays], n_values)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".{secrets.token_hex(8)}.fastsplit")
     try:
         with draft.open("xb", buffering=1 << 18) as file:
             with suppress(FileNotFoundError):
                 shutil.copymode(target, draft)
-            checksum = 0
-            parts: list[Any] = [start, text, *(a.reshape(-1).view(np.uint8) for a in arrays)]
-            for part in parts:
-                file.write(part)
-                checksum = zlib.crc32(part, checksum)
-            file.write(CHECKSUM.pack(checksum))
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)
@@ -93,7 +105,16 @@ def _split_arrays(layout: Any, data: memoryview) -> list[Array]:
     return arrays
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array]]:
+def _decompress(body: memoryview, size: int) -> memoryview:
+    unpacker = zstd.ZstdDecompressor()
+    data = unpacker.decompress(body, size + 1)
+    if len(data) != size or not unpacker.eof:
+        raise ValueError("it is not as long as it says")
+    return memoryview(data)
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array], int]:
+    """The header, the arrays, and the most values that its trees may have."""
     name = os.fspath(path)
     with open(name, "rb") as file:
         start = file.read(START.size)
@@ -101,14 +122,18 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array
             raise ValueError(f"{name!r} is not a fastsplit model, or its start is damaged")
         _, version, header_size, array_size = START.unpack(start)
         check_version(version)
-        size = header_size + array_size
-        if os.fstat(file.fileno()).st_size != START.size + size + CHECKSUM.size:
+        size, file_size = header_size + array_size, os.fstat(file.fileno()).st_size
+        if version < 2 and file_size != START.size + size + CHECKSUM.size:
             raise ValueError(f"{name!r} is damaged: it is not as long as it says")
-        data = np.fromfile(file, np.uint8, size + CHECKSUM.size).data  # NumPy has huge pages
-    if CHECKSUM.pack(zlib.crc32(data[:size], zlib.crc32(start))) != data[size:]:
+        if (spare := FREE_BYTES + MOST_GROWTH * file_size - size) < 0:
+            raise ValueError(f"{name!r} is damaged: {TOO_LARGE}")
+        data = np.fromfile(file, np.uint8).data  # NumPy has huge pages
+    data, checksum = data[: -CHECKSUM.size], data[-CHECKSUM.size :]
+    if CHECKSUM.pack(zlib.crc32(data, zlib.crc32(start))) != checksum:
         raise ValueError(f"{name!r} is damaged: its checksum does not match")
     try:
+        data = data if version < 2 else _decompress(data, size)
         header = json.loads(bytes(data[:header_size]))
-        return header, _split_arrays(header.pop("arrays"), data[header_size:size])
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
+        return header, _split_arrays(header.pop("arrays"), data[header_size:]), spare // 8
+    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zstd.ZstdError) as error:
         raise ValueError(f"{name!r} is damaged: {error}") from error

@@ -1,6 +1,8 @@
 """What files and pickles hold of a tree: a plain header for its signature, and its arrays."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
+from itertools import batched
 from contextlib import contextmanager
 from typing import Any
 from weakref import WeakValueDictionary
@@ -9,7 +11,7 @@ import numpy as np
 
 from fastsplit import _core
 from fastsplit._base.arguments import Array, frozen
-from fastsplit._base.limits import MAX_COLUMNS
+from fastsplit._base.limits import MAX_COLUMNS, MAX_ROWS, MAX_TREE_VALUES
 from fastsplit._data.classes import Classes, count_classes, each_target
 from fastsplit._data.columns import Kind, object_array
 from fastsplit._data.criteria import BY_NAME
@@ -17,9 +19,8 @@ from fastsplit._data.features import Feature
 from fastsplit._data.levels import plain_level
 from fastsplit._data.schema import Names, Schema
 from fastsplit._io import format_1
-from fastsplit._io.model_file import VERSION, check_version
+from fastsplit._io.model_file import TOO_LARGE, VERSION, check_version
 from fastsplit._io.plain_values import from_plain, to_plain
-from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.signature import Signature
 
 # By the identity of their headers. A pickle holds a forest's one header once, and this lets the
@@ -153,15 +154,45 @@ def read_signature(header: dict[str, Any]) -> Signature:
 
 def count_arrays(version: int) -> int:
     """How many a tree has."""
-    return len(format_1.NODE_FIELDS if version == 1 else Nodes._fields)
+    return len(format_1.NODE_FIELDS) if version == 1 else 2
 
 
-def read_nodes(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
-    """The arrays are not trusted."""
+def packed_nodes(block: _core.NodeBlock) -> list[Array]:
+    sizes = np.array([block.n_nodes, block.n_values, block.n_levels], np.int64)
+    return [sizes, np.frombuffer(block.packed(), np.uint8)]
+
+
+def count_values(blocks: Iterable[_core.NodeBlock]) -> int:
+    return sum(block.n_nodes * block.n_values for block in blocks)
+
+
+def _count_claimed_values(sizes: Array, packed: Array) -> int:
+    """Each node and level takes a byte at least, but values that are 0 take none."""
+    _require(sizes.shape == (3,) and sizes.dtype.kind == "i", "the arrays do not fit together")
+    _require(packed.ndim == 1 and packed.dtype == np.uint8, "an array has the wrong type")
+    n_nodes, n_values, n_levels = sizes.tolist()
+    fits = 0 < n_nodes <= min(len(packed), MAX_ROWS) and 0 <= n_levels <= len(packed)
+    _require(fits and 0 < n_nodes * n_values <= MAX_TREE_VALUES, "a tree's size is out of range")
+    return int(n_nodes * n_values)
+
+
+def _read_block(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
+    n_features, is_old = signature.schema.n_features, len(arrays) == count_arrays(1)
+    if is_old:
+        block = _core.NodeBlock.of(format_1.upgrade_nodes(arrays), n_features)
+    else:
+        n_nodes, n_values, n_levels = arrays[0].tolist()
+        block = _core.unpack_nodes(n_nodes, n_values, n_levels, arrays[1], n_features)
+    block.check(signature.schema.coded_features)
+    if signature.classes is not None:
+        check_classes(signature.classes, block.n_values)
+    return block.compact(None if is_old else arrays[1].tobytes())
+
+
+def read_nodes(arrays: list[Array], signatures: list[Signature], allowance: float = math.inf) -> list[_core.NodeBlock]:
+    """The arrays are not trusted. The nodes may have `allowance` values in all."""
     with reporting_damage():
-        nodes = format_1.upgrade_nodes(arrays) if len(arrays) == count_arrays(1) else Nodes(*arrays)
-        block = _core.NodeBlock.of(nodes, signature.schema.n_features)
-        block.check(signature.schema.coded_features)
-        if signature.classes is not None:
-            check_classes(signature.classes, block.n_values)
-    return block
+        each = list(map(list, batched(arrays, len(arrays) // len(signatures), strict=True)))
+        n_values = sum(_count_claimed_values(*own) for own in each if len(own) != count_arrays(1))
+        _require(n_values <= allowance, TOO_LARGE)
+        return list(map(_read_block, each, signatures, strict=True))

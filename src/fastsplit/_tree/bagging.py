@@ -130,7 +130,8 @@ class Bagging:
             if self.bootstrap.n_draws is not None:
                 targets = targets._replace(weights=self.bootstrap.counts(seed))
             tree = self.grower.grow(self.adjust_sample(targets), seed, n_threads, stop)
-            trees.append(self.adjust_tree(tree))
+            tree = self.adjust_tree(tree)
+            trees.append(Tree(tree._block.compact(), tree._signature))
         return trees
 
     def grow_all(self, seeds: list[int], n_threads: int, report: Report) -> list[Tree]:

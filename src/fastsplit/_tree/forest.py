@@ -110,8 +110,8 @@ class Forest:
         runs = []
         for schema, members in groupby(self._trees, lambda tree: tree._schema):
             run = list(members)
-            used = sorted({feature for tree in run for feature in tree._used_features})
-            runs.append((schema, used, run, _core.Walkers(tuple(tree._block for tree in run))))
+            walkers = _core.Walkers(tuple(tree._block for tree in run))
+            runs.append((schema, walkers.used_features(), run, walkers))
         return runs
 
     def _read(self, X: Any) -> list[Array | _core.Table]:

@@ -12,7 +12,7 @@ from fastsplit._data.features import Cut
 
 class Nodes(_core.NodeArrays):
     """Read-only arrays with an entry per node, in preorder: `left`, `right`, `feature`,
-    `missing_left`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`."""
+    `missing_left`, `saw_missing`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`."""
 
     __module__ = "fastsplit"
     __slots__ = ()
@@ -84,6 +84,7 @@ AT_LEAF = frozendict(
         "threshold": 0,
         "limit": 0,
         "missing_left": False,
+        "saw_missing": False,
         "exact": True,
         "gain": 0,
         "narrow": 0,

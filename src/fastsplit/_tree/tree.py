@@ -21,7 +21,7 @@ from fastsplit._tree.decision_paths import Paths
 from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.signature import Signature
 lazy from fastsplit._io.model_file import read_model, write_model
-lazy from fastsplit._io.tree_state import header_of, read_nodes, read_signature
+lazy from fastsplit._io.tree_state import count_values, header_of, packed_nodes, read_nodes, read_signature
 lazy from fastsplit._tree.views import as_dot, as_html, as_text
 
 
@@ -40,7 +40,7 @@ class Tree:
 
     def _unpacked(self) -> Nodes:
         """The same, but not kept, so that a forest stays small."""
-        return Nodes(*self._block.expanded().views())
+        return self.__dict__.get("nodes") or Nodes(*self._block.expanded().views())
 
     @property
     def classes(self) -> Classes | None:
@@ -84,22 +84,21 @@ class Tree:
         return shares
 
     def _impurity_removed(self) -> Array:
-        return np.bincount(
-            self.nodes.feature + 1, self.nodes.gain * self._shares(), self.n_features + 1
-        )[1:]
+        nodes = self._unpacked()
+        return np.bincount(nodes.feature + 1, nodes.gain * self._shares(nodes), self.n_features + 1)[1:]
 
-    def _shares(self) -> Array:
+    def _shares(self, nodes: Nodes) -> Array:
         """How much each node's gain and impurity count in the whole tree."""
-        weights = self.nodes.weight
+        weights = nodes.weight
         return np.ones(len(weights)) if self._signature.is_total else weights / weights[0]
 
     @cached_property
     def _depths(self) -> Array:
-        return self.nodes.depths()
+        return self._unpacked().depths()
 
     @cached_property
     def _used_features(self) -> list[int]:
-        return [feature for feature in np.unique(self.nodes.feature).tolist() if feature >= 0]
+        return _core.Walkers((self._block,)).used_features()
 
     @cached_property
     def _predictions(self) -> Array:
@@ -152,6 +151,7 @@ class Tree:
         if index < 0:
             raise ValueError(f"node {node} is a leaf")
         takes_missing = bool(self.nodes.missing_left[node]) == flag("left", left)
+        takes_missing &= bool(self.nodes.saw_missing[node])
         return condition(
             self._schema.name(index),
             self._schema.feature(index),
@@ -203,12 +203,12 @@ class Tree:
 
     def prune(self, alpha: float) -> Tree:
         """The subtree of least impurity plus `alpha` times its leaves. 0 prunes nothing."""
-        nodes = pruning.prune(self.nodes, self._shares(), amount("alpha", alpha))
+        nodes = pruning.prune(self.nodes, self._shares(self.nodes), amount("alpha", alpha))
         return Tree(_core.NodeBlock.of(nodes, self.n_features), self._signature)
 
     def pruning_path(self) -> tuple[Array, Array]:
         """The alphas at which `prune` removes more, and the leaves' total impurity at each."""
-        return pruning.pruning_path(self.nodes, self._shares())
+        return pruning.pruning_path(self.nodes, self._shares(self.nodes))
 
     def to_text(self, max_depth: int | None = None) -> str:
         """The tree as indented rules, which is what `print` shows."""
@@ -229,22 +229,24 @@ class Tree:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the tree to a file. An existing file is replaced whole, or not at all."""
-        write_model(path, *self.__getstate__(), read_signature)
+        write_model(path, *self.__getstate__(), read_signature, count_values([self._block]))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Tree:
         """Read a saved tree. No code from the file is run."""
         tree = cls.__new__(cls)
-        tree.__setstate__(read_model(path))
+        header, arrays, allowance = read_model(path)
+        tree._signature = read_signature(header)
+        [tree._block] = read_nodes(arrays, [tree._signature], allowance)
         return tree
 
     def __getstate__(self) -> tuple[dict[str, Any], list[Array]]:
-        return header_of(self._signature), list(self.nodes)
+        return header_of(self._signature), packed_nodes(self._block)
 
     def __setstate__(self, state: tuple[Signature | dict[str, Any], list[Array]]) -> None:
         head, arrays = state
         self._signature = head if isinstance(head, Signature) else read_signature(head)
-        self._block = read_nodes(arrays, self._signature)
+        [self._block] = read_nodes(arrays, [self._signature])
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree):
@@ -254,8 +256,8 @@ class Tree:
         own, theirs = (header_of(tree._signature) | {"labels": None} for tree in (self, other))
         return own == theirs and all(
             name == "narrow" or np.array_equal(a, b, equal_nan=True)
-            for name, a, b in zip(Nodes._fields, self.nodes, other.nodes, strict=True)
+            for name, a, b in zip(Nodes._fields, self._unpacked(), other._unpacked(), strict=True)
         )
 
     def __hash__(self) -> int:
-        return hash(self.nodes.feature.tobytes())
+        return hash(self._unpacked().feature.tobytes())

@@ -19,10 +19,10 @@ def mean_values(
     trees: list[Tree], leaves: Iterable[Array], draws: Iterable[Array], n_rows: int
 ) -> tuple[Array, Array]:
     """Each row's mean over those trees, and a mask of the rows that have any."""
-    sums, n_trees = np.zeros((n_rows, trees[0].nodes.value.shape[1])), np.zeros(n_rows)
+    sums, n_trees = np.zeros((n_rows, trees[0]._block.n_values)), np.zeros(n_rows)
     for tree, reached, counts in zip(trees, leaves, draws, strict=True):
         unseen = np.flatnonzero(counts == 0)
-        sums[unseen] += tree.nodes.value[reached[unseen]]
+        sums[unseen] += tree._unpacked().value[reached[unseen]]
         n_trees[unseen] += 1
     return sums / np.maximum(n_trees, 1)[:, None], n_trees > 0
 
