@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from fastsplit._base.arguments import Array
 from fastsplit._data.arrays import read_column
-from fastsplit._data.columns import Column, Kind, as_category, recode
+from fastsplit._data.columns import MANY_LEVELS, Column, Kind, as_category, recode
 
 
 def is_coded(values: Any) -> bool:
@@ -37,9 +37,19 @@ def _common_order(orders: list[Array], label: str) -> Array:
     raise ValueError(f"{label} has chunks whose dictionaries do not give its levels one order")
 
 
-def read_coded(values: Any, label: str, read: Callable[[Any, str], Column]) -> Column:
+def _is_worth_decoding(values: Any) -> bool:
+    """Whether a dictionary has far more entries than the rows can use. Arrow decodes no views."""
+    most = max(len(chunk.dictionary) for chunk in values.chunks)
+    return most > len(values) + MANY_LEVELS and not str(values.type.value_type).endswith("_view")
+
+
+def read_coded(
+    values: Any, label: str, read: Callable[[Any, str], Column], to_match: bool
+) -> Column:
     """`read` takes an Arrow column of any other type."""
     is_declared = pa.types.is_dictionary(values.type)
+    if is_declared and to_match and _is_worth_decoding(values):
+        return read(values.cast(values.type.value_type), label)
     if not is_declared:
         if str(values.type).endswith("_view"):  # few of Arrow's functions take views
             values = values.cast("large_" + str(values.type).removesuffix("_view"))
@@ -55,7 +65,7 @@ def read_coded(values: Any, label: str, read: Callable[[Any, str], Column]) -> C
     own = as_category(
         read(entries, label) if is_declared else read_column(entries.to_numpy(), label)
     )
-    if values.type.ordered:
+    if values.type.ordered and not to_match:
         orders = np.split(own.values, np.cumsum(list(map(len, dictionaries))))
         order = _common_order([codes[codes >= 0] for codes in orders], label)
         own = own._replace(

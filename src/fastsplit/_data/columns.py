@@ -10,6 +10,9 @@ from fastsplit._base.arguments import Array, is_missing
 
 CORE_TYPES = "?bBhHiIlLqQefd"  # as NumPy's characters
 FEW_LEVELS = 13  # every subset of this many can be tried, and chance favours none by much
+# Past this many unused categories, finding the used ones costs less than reading them all.
+MANY_LEVELS = 1000
+FEW_ROWS = 8  # a library hands over this many cells, one by one, sooner than their column
 FEW_CELLS = 200  # Python goes through this many sooner than NumPy can start a few passes
 
 
@@ -30,8 +33,11 @@ class Column(NamedTuple):
     is_declared: bool = True  # the user said that its values are categories
 
 
-# Reads the column at an index, and names it in errors by a label.
-type ColumnReader = Callable[[int, str], Column]
+# Reads the column at an index, and names it in errors by a label. The flag says that it will only
+# be matched to a fitted column, so that the order of its levels, and those unused, do not matter.
+type ColumnReader = Callable[[int, str, bool], Column]
+# Gives the Python object at a row and a column, or `...` if only its column can be read.
+type CellReader = Callable[[int, int], Any]
 
 
 def object_array(items: Any) -> Array:

@@ -140,6 +140,12 @@ class Feature(Record):
         ranks = np.searchsorted(as_comparable(self.levels), as_comparable(levels))
         return Cells(as_floats(recode(codes, ranks)))
 
+    @cached_property
+    def plain_index(self) -> LevelIndex | None:
+        """The index of its levels, if text and numbers can be looked up there with no more ado."""
+        has_levels = self.kind in (Kind.CATEGORY, Kind.ORDERED) and not _has_zone(self)
+        return self._index if has_levels and self._index.families <= {"text", "numbers"} else None
+
     def _encode_levels(self, column: Column, label: str, is_batch: bool) -> Cells:
         _, codes, levels, *_ = column
         problem = self._mismatch(column, plain_families(levels), self._index.families)

@@ -14,6 +14,7 @@ from fastsplit._data.columns import object_array
 from fastsplit._data.times import as_time, tick_length, with_fixed_unit
 
 _PLAIN_FAMILIES = {"text", "bytes", "numbers", "times", "durations"}
+_INTERVAL_ENDS = ")", "]"
 
 
 def _exactly(number: Any) -> Any:
@@ -52,6 +53,8 @@ def _key(level: Any) -> Any:
 
 def _keys(levels: Array) -> list[Any]:
     items = list(levels) if levels.dtype.kind in "mM" else levels.tolist()
+    if set(map(type, items)) <= {str, int}:
+        return items
     return [item if type(item) in (str, int) else _key(item) for item in items]
 
 
@@ -59,7 +62,7 @@ def _spelling(key: Any) -> Any:
     """A level as a text file would give it back. (0, 10] and (0.0, 10.0] are spelt alike, and so
     are 0.1 in float32 and in float64."""
     if isinstance(key, str):
-        return re.sub(r"\.0(?=[,)\]])", "", key) if key.endswith((")", "]")) else key
+        return re.sub(r"\.0(?=[,)\]])", "", key) if key.endswith(_INTERVAL_ENDS) else key
     with suppress(TypeError, ValueError, ArithmeticError):
         return str(int(key)) if key % 1 == 0 else repr(as_written(float(key)))
     return key
@@ -71,17 +74,22 @@ class LevelIndex:
 
     def __init__(self, levels: Array) -> None:
         self.families = plain_families(levels)
-        self._by_key = {key: code for code, key in enumerate(_keys(levels))}
+        self.by_key = dict(zip(_keys(levels), range(len(levels)), strict=True))
 
     @cached_property
     def _by_spelling(self) -> dict[Any, int]:
-        return {_spelling(key): code for key, code in self._by_key.items()}
+        return {_spelling(key): code for key, code in self.by_key.items()}
+
+    def code_by_spelling(self, key: Any) -> int:
+        """For a key that is not in `by_key`. It is -1 for an unseen level."""
+        if type(key) is str and self.families == {"text"} and not key.endswith(_INTERVAL_ENDS):
+            return -1  # no other text is spelt like it
+        return self._by_spelling.get(_spelling(key), -1)
 
     def find(self, levels: Array) -> Array:
         """The code of each of `levels`, or -1."""
-        known = self._by_key
+        known = self.by_key
         codes = [
-            known[key] if key in known else self._by_spelling.get(_spelling(key), -1)
-            for key in _keys(levels)
+            known[key] if key in known else self.code_by_spelling(key) for key in _keys(levels)
         ]
         return np.array(codes, int)

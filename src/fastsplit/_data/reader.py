@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,16 @@ import numpy as np
 from fastsplit._base.arguments import Array, as_array
 from fastsplit._base.limits import MAX_COLUMNS, MAX_ROWS, check_count
 from fastsplit._data.arrays import read_column
-from fastsplit._data.columns import CORE_TYPES, Column, ColumnReader, is_core_type, object_array
+from fastsplit._data.columns import (
+    CORE_TYPES,
+    FEW_CELLS,
+    FEW_ROWS,
+    CellReader,
+    Column,
+    ColumnReader,
+    is_core_type,
+    object_array,
+)
 lazy from fastsplit._data.frames import open_frame
 
 
@@ -38,7 +48,7 @@ def read_row(row: Any) -> Source:
 
 
 def _is_cell(value: Any) -> bool:
-    return isinstance(value, str | bytes) or not getattr(value, "ndim", hasattr(value, "__len__"))
+    return isinstance(value, (str, bytes)) or not getattr(value, "ndim", hasattr(value, "__len__"))
 
 
 class Source:
@@ -46,11 +56,13 @@ class Source:
     are interpreted when asked for.
 
     `labels` are the columns' names of any type, as text. They are also `names` if all were text.
+    `cell` is there if the rows are so few that single cells are the quickest way to read them.
     """
 
     __slots__ = (
         "_read",
         "argument",
+        "cell",
         "is_vector",
         "labels",
         "matrix",
@@ -66,20 +78,26 @@ class Source:
         self.labels: tuple[str, ...] | None = None
         self.matrix: Array | None = None
         self.sparse: Any = None
+        self.cell: CellReader | None = None
         self._read: ColumnReader
         if isinstance(X, np.ndarray):
             self._take_array(X if type(X) is np.ndarray or np.ma.is_masked(X) else np.asarray(X))
-        elif hasattr(X, "tocsr"):
+        elif hasattr(type(X), "tocsr"):  # pandas is slow to say that it lacks an attribute
             self._take_shape(X.shape)
             self.sparse = X.reshape(-1, 1) if self.is_vector else X
         elif isinstance(X, Mapping):
-            self._take_records([X]) if not X or any(
-                map(_is_cell, X.values())
-            ) else self._take_columns(X)
+            if not X or any(map(_is_cell, X.values())):
+                self._take_records([X], list(X))
+            else:
+                self._take_columns(X)
         elif isinstance(X, Sequence):
-            is_records = len(X) and isinstance(X[0], Mapping)
-            self._take_records(X) if is_records else self._take_array(as_array(argument, X))
-        elif hasattr(X, "__dask_graph__"):
+            if not len(X) or not isinstance(X[0], Mapping):
+                self._take_array(as_array(argument, X))
+            elif all(isinstance(row, Mapping) for row in X):
+                self._take_records(X, list(dict.fromkeys(chain.from_iterable(X))))
+            else:
+                raise TypeError(f"{argument} mixes mappings with other kinds of row")
+        elif hasattr(type(X), "__dask_graph__"):
             if hasattr(X, "index"):  # its rows may come in any order
                 raise TypeError(f"{argument} is a lazy frame; compute it, or use fastsplit.dask")
             self._take_array(X.compute())
@@ -100,40 +118,52 @@ class Source:
     def _take_array(self, array: Array) -> None:
         if (names := array.dtype.names) and array.ndim == 1:
             shape = len(array), len(names)
-            self._take_named(shape, names, lambda j, label: read_column(array[names[j]], label))
+            self._take_named(shape, names, lambda j, label, _: read_column(array[names[j]], label))
             return
         self._take_shape(array.shape)
         if self.is_vector:
             array = array[:, None]
+        if type(array) is np.ndarray:
+            most_rows = FEW_ROWS if is_core_type(array.dtype) else FEW_CELLS
+            if array.dtype.char in CORE_TYPES + "OU" and len(array) <= most_rows:
+                self.cell = array.item
         if is_core_type(array.dtype) and type(array) is np.ndarray:
             self.matrix = array
         elif array.dtype.kind == "c":
             raise TypeError(f"{self.argument} holds complex numbers, which have no order")
         else:
-            self._read = lambda index, label: read_column(array[:, index], label)
+            self._read = lambda index, label, _: read_column(array[:, index], label)
 
-    def _take_records(self, rows: Sequence[Any]) -> None:
-        if not all(isinstance(row, Mapping) for row in rows):
-            raise TypeError(f"{self.argument} mixes mappings with other kinds of row")
-        names = list(dict.fromkeys(name for row in rows for name in row))
-
-        def column(index: int, label: str) -> Column:
+    def _take_records(self, rows: Sequence[Any], names: list[Any]) -> None:
+        def column(index: int, label: str, _: bool) -> Column:
             return read_column(object_array([row.get(names[index]) for row in rows]), label)
 
         self._take_named((len(rows), len(names)), names, column)
+        if len(rows) <= FEW_CELLS:
+            self.cell = lambda row, index: rows[row].get(names[index])
 
     def _take_columns(self, X: Mapping[Any, Any]) -> None:
         columns = [Source(X[name], f"column {name!r} of {self.argument}") for name in X]
         if len({(own.n_rows, own.n_columns) for own in columns} | {(columns[0].n_rows, 1)}) > 1:
             raise ValueError(f"{self.argument} must map names to single columns of one length")
         shape = columns[0].n_rows, len(columns)
-        self._take_named(shape, list(X), lambda index, label: columns[index].column(0, label))
+        self._take_named(shape, list(X), lambda index, *how: columns[index].column(0, *how))
+        if len(cells := [own.cell for own in columns if own.cell]) == len(columns):
+            self.cell = lambda row, index: cells[index](row, 0)
 
     def _take_named(
-        self, shape: tuple[int, ...], names: Sequence[Any], cells: Array | ColumnReader
+        self,
+        shape: tuple[int, ...],
+        names: Sequence[Any],
+        cells: Array | ColumnReader,
+        cell: CellReader | None = None,
     ) -> None:
         self._take_shape(shape)
-        labels, is_text = tuple(map(str, names)), [isinstance(name, str) for name in names]
+        self.cell = cell if self.n_rows <= FEW_ROWS else None
+        if (types := set(map(type, names))) == {str}:
+            labels, is_text = tuple(names), [True]
+        else:
+            labels, is_text = tuple(map(str, names)), [issubclass(own, str) for own in types]
         if len(set(labels)) == len(labels):
             self.labels = labels or None
             self.names = self.labels if all(is_text) else None
@@ -151,10 +181,11 @@ class Source:
         shown = name if name.isdecimal() and not self.names else repr(name)
         return f"column {shown} of {self.argument}"
 
-    def column(self, index: int, label: str | None = None) -> Column:
+    def column(self, index: int, label: str | None = None, to_match: bool = False) -> Column:
+        """A column that is read `to_match` a fitted one may lose its order and unused levels."""
         label = label or self.label(index)
         if self.sparse is not None:
             return read_column(self.sparse.tocsr()[:, [index]].toarray()[:, 0], label)
         if self.matrix is not None:
             return read_column(self.matrix[:, index], label)
-        return self._read(index, label)
+        return self._read(index, label, to_match)

@@ -11,6 +11,7 @@ from fastsplit import _core
 from fastsplit._base.arguments import Array, warn
 from fastsplit._data.columns import Kind
 from fastsplit._data.features import NUMBER, Cells, Feature, as_core_table
+from fastsplit._data.few_rows import read_plain_cells
 from fastsplit._data.reader import Source, is_matrix, read
 from fastsplit._data.sparse import read_sparse
 
@@ -110,18 +111,24 @@ class Schema:
                 return source.matrix
             if source.sparse is not None:
                 return read_sparse(source.sparse, source.argument)[0]
-        unused = np.broadcast_to(0.0, (source.n_rows, self.n_features))
+        if source.cell and not given:
+            matrix, used = read_plain_cells(source, places, self.features, self.n_features, used)
+            if not used:
+                return matrix
+        else:
+            matrix = np.broadcast_to(0.0, (source.n_rows, self.n_features))
         encoded, end = [], 0
         for index in sorted(used):
             if index > end:
-                encoded.append(Cells(unused[:, end:index]))
+                encoded.append(Cells(matrix[:, end:index]))
             place, end = places[index] if places else index, index + 1
             if index in given:
                 encoded.append(Cells(given[index]))
                 continue
-            column, label = source.column(place), source.label(place)
+            label = source.label(place)
+            column = source.column(place, label, to_match=True)
             encoded.append(self.feature(index).encode(column, label, is_batch=True))
-        encoded.append(Cells(unused[:, end:]))
+        encoded.append(Cells(matrix[:, end:]))
         return as_core_table(encoded)
 
 
