@@ -76,7 +76,7 @@ class Split(Record):
             )
         mask = np.zeros(source.n_rows, bool)
         if source.n_rows:
-            cells = self._feature.encode(source.column(place), source.label(place))
+            cells = self._feature.encode(source.column(place, to_match=True), source.label(place))
             table, rows = as_core_table([cells]), np.arange(len(mask))
             mask[_core.partition(table, 0, self._cut, self.missing_left, rows)[0]] = True
             if cells.missing is not None:
