@@ -70,6 +70,44 @@ static void fetch_tree(const walker *w, int64_t n_rows, reading how) {
     }
 }
 
+/* For a row or two, the chains of loads that overlap are those of several trees. */
+INLINE fs_status walk_row(const walk *job, int64_t row, reading how, int64_t *work) {
+    const char *cells = cell_address(&job->rows->first, job->rows->start + row);
+    const tree_values v = *job->values;
+    const int64_t n_outputs = MAX(v.n_outputs, 1), stride = job->rows->column_stride;
+    double *sums = v.sums + row * v.width * n_outputs;
+    for (int64_t first = 0, output = v.first_output % n_outputs; first < job->n_trees;
+         first += ROWS_AT_ONCE) {
+        const int64_t n = MIN(ROWS_AT_ONCE, job->n_trees - first);
+        const walker *trees[ROWS_AT_ONCE];
+        uint32_t at[ROWS_AT_ONCE] = {0};
+        for (int k = 0; k < ROWS_AT_ONCE; k++) trees[k] = job->walkers[first + MIN(k, n - 1)];
+        for (uint32_t moved = 1; moved; *work += 2 * ROWS_AT_ONCE) {
+            moved = 0;
+            _Pragma("GCC unroll 8") for (int k = 0; k < ROWS_AT_ONCE; k++) {
+                const uint32_t next = how == CODES && !trees[k]->sets
+                                          ? matrix_step(trees[k], at[k], cells, stride, DOUBLES)
+                                          : matrix_step(trees[k], at[k], cells, stride, how);
+                moved |= next ^ at[k];
+                at[k] = next;
+            }
+        }
+        for (int k = 0; k < n; k++, output = output + 1 < n_outputs ? output + 1 : 0)
+            add_outcome(trees[k], trees[k]->steps[at[k]].outcome, v.width, sums + output);
+        TRY(poll_cancelled(job->executor, work, v.width));
+    }
+    return FS_OK;
+}
+
+/* How `walk_row` would read the rows; ANY_CELLS if it cannot. */
+static reading reading_for_row(const walk *job) {
+    reading how = reading_for(job->rows);
+    for (int64_t tree = 0; tree < job->n_trees && how != ANY_CELLS; tree++)
+        if (job->walkers[tree]->specials)
+            how = job->walkers[tree]->sets && how != FLOATS ? CODES : ANY_CELLS;
+    return how;
+}
+
 static fs_status walk_chunk(const walk *job, row_set chunk, void *copy, int64_t *work) {
     const walk_rows rows = copy ? lay_out_copy(job, copy) : *job->rows;
     if (copy) fill_copy(job->rows, chunk, rows);
@@ -145,6 +183,12 @@ static int64_t rows_per_chunk(const walk *job) {
 
 static fs_status run_walk(walk *job) {
     const int64_t n_rows = job->rows->n_rows;
+    const reading how = job->values && n_rows < ROWS_AT_ONCE ? reading_for_row(job) : ANY_CELLS;
+    for (int64_t row = 0, work = 0; how != ANY_CELLS && row < n_rows; row++)
+        TRY(how == FLOATS    ? walk_row(job, row, FLOATS, &work)
+            : how == DOUBLES ? walk_row(job, row, DOUBLES, &work)
+                             : walk_row(job, row, CODES, &work));
+    if (how != ANY_CELLS) return FS_OK;
     int32_t n_threads = threads_for(job->executor, n_rows * job->n_trees, MIN_ROWS_PER_THREAD);
     job->copies = is_worth_copying(job);
     job->copy_type = type_for_copy(job);

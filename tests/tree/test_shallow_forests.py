@@ -42,6 +42,8 @@ def test_a_forest(as_frame, n_classes, depth):
     assert forest._runs[0][-1].is_shallow()
     for new in table(rng, 601, as_frame), X[:50] if as_frame else on_thresholds(rng, X, forest.trees):
         wanted = sum(tree.nodes.value[tree.apply(new)] for tree in forest.trees) / 43
+        few = forest.predict_proba(new[:7]) if n_classes else forest.predict(new[:7])[:, None]
+        np.testing.assert_array_equal(few, wanted[:7])
         for isa in ISAS:
             with engine(isa):
                 found = forest.predict_proba(new) if n_classes else forest.predict(new)[:, None]
@@ -57,3 +59,4 @@ def test_a_booster_of_several_classes_on_threads():
     new = table(rng, 20_000, True)
     *_, wanted = model.staged_decision_function(new)
     np.testing.assert_array_equal(model.decision_function(new), wanted)
+    np.testing.assert_array_equal(model.decision_function(new[:5]), wanted[:5])

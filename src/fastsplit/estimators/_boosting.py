@@ -105,6 +105,10 @@ class BaseBoosting(Model):
         """The likeliest class, or the fitted target."""
         return self._plain_model()._as_predictions(self._scores(X, offset))
 
+    def apply(self, X: Any) -> Array:
+        """The leaf that each row reaches, with a column per tree."""
+        return self._plain_model().apply(self._checked(X), n_jobs=self.n_jobs)
+
     def staged_predict(self, X: Any, *, offset: Any = None) -> Iterator[Array]:
         """The same after each round."""
         return map(self._plain_model()._as_predictions, self._staged_scores(X, offset))
