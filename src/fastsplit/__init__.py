@@ -22,6 +22,7 @@ from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.tree import Tree
 lazy from fastsplit._boost.booster import Booster
 lazy from fastsplit._io.load import load
+lazy from fastsplit._io.onnx.export import to_onnx
 lazy from fastsplit._study.compare import ComparisonReport, compare_criteria
 lazy from fastsplit._study.timing_report import TimingReport, time_criteria
 lazy from fastsplit._tree.bagging import grow_forest
@@ -67,4 +68,5 @@ __all__ = [
     "load",
     "show_config",
     "time_criteria",
+    "to_onnx",
 ]

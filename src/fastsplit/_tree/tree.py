@@ -22,6 +22,7 @@ from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.signature import Signature
 lazy from fastsplit._io.model_file import read_model, write_model
 lazy from fastsplit._io.tree_state import count_values, header_of, packed_nodes, read_nodes, read_signature
+lazy from fastsplit._tree.nested import as_dict
 lazy from fastsplit._tree.views import as_dot, as_html, as_text
 
 
@@ -217,6 +218,10 @@ class Tree:
     def to_dot(self, max_depth: int | None = None) -> str:
         """The tree in Graphviz's DOT language."""
         return as_dot(self, max_depth)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The tree as nested rules under `"root"`, in the types of strict JSON."""
+        return as_dict(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)
