@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fastsplit._base.arguments import whole_number
 from fastsplit._data.columns import Kind
 from fastsplit._data.features import Cut, Feature
 from fastsplit._data.levels import as_written
@@ -33,8 +34,18 @@ def show_item(item: Any) -> str:
     return text if is_plain else repr(text)
 
 
+def level_limit(max_levels: Any) -> int | None:
+    return None if max_levels is None else whole_number("max_levels", max_levels, 1)
+
+
 def condition(
-    name: str, feature: Feature, cut: Cut, precision: int, left: bool, takes_missing: bool = False
+    name: str,
+    feature: Feature,
+    cut: Cut,
+    precision: int,
+    left: bool,
+    takes_missing: bool = False,
+    max_levels: int | None = MAX_LEVELS_SHOWN,
 ) -> str:
     """What holds for the rows on one side of a cut."""
     if cut == math.inf:
@@ -43,7 +54,7 @@ def condition(
         codes = cut[0] if left else cut[1]
         if not codes:
             return f"{name} is missing or another level"
-        shown = list(map(show_item, feature.values(codes[:MAX_LEVELS_SHOWN])))
+        shown = list(map(show_item, feature.values(codes[:max_levels])))
         if len(codes) > len(shown):
             shown.append(f"and {len(codes) - len(shown)} more")
         text = f"{name} in {{{', '.join(shown)}}}"
