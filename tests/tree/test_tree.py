@@ -212,8 +212,8 @@ def test_names_and_labels_stay_text():
     assert "<script>" not in tree._repr_html_()
     assert "<b a" not in tree._repr_html_()
     assert len(str(tree).splitlines()) == 3
-    assert r'[label="<b a=\"\\\">\\n&amp;lt; <= 1.5\n<script> (50% of 2 rows)"];' in tree.to_dot()
-    assert r'[label="x\"]; (100% of 1 row)"];' in tree.to_dot()
+    assert r'[label="<b a=\"\\\">\\n&amp;lt; <= 1.5\n<script> (50% of 2 rows)\n' in tree.to_dot()
+    assert r'[label="x\"]; (100% of 1 row)\ncounts {x\"];: 1}\ngini 0"];' in tree.to_dot()
 
 
 @pytest.mark.parametrize(

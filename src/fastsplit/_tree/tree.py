@@ -15,7 +15,7 @@ from fastsplit._data.classes import Classes, likeliest, shares_by_target
 from fastsplit._data.features import Cut
 from fastsplit._data.reader import read_row
 from fastsplit._data.schema import Schema
-from fastsplit._split.conditions import condition
+from fastsplit._split.conditions import MAX_LEVELS_SHOWN, condition, level_limit
 from fastsplit._tree import pruning
 from fastsplit._tree.decision_paths import Paths
 from fastsplit._tree.nodes import Nodes
@@ -145,8 +145,13 @@ class Tree:
     def _cut(self, node: int) -> Cut:
         return self._schema.feature(int(self.nodes.feature[node])).plain_cut(self.nodes.cut(node))
 
-    def condition(self, node: int, left: bool = True) -> str:
-        """What holds for the rows that go from a node to one of its children."""
+    def condition(
+        self, node: int, left: bool = True, *, max_levels: int | None = MAX_LEVELS_SHOWN
+    ) -> str:
+        """What holds for the rows that go from a node to one of its children.
+
+        A set lists at most `max_levels` of its levels, or with None all of them.
+        """
         node = range(self.n_nodes)[node]
         index = int(self.nodes.feature[node])
         if index < 0:
@@ -160,6 +165,7 @@ class Tree:
             int(self.nodes.precision[node]),
             left,
             takes_missing,
+            level_limit(max_levels),
         )
 
     def explain(self, row: Any) -> list[str]:
@@ -211,13 +217,17 @@ class Tree:
         """The alphas at which `prune` removes more, and the leaves' total impurity at each."""
         return pruning.pruning_path(self.nodes, self._shares(self.nodes))
 
-    def to_text(self, max_depth: int | None = None) -> str:
+    def to_text(
+        self, max_depth: int | None = None, *, max_levels: int | None = MAX_LEVELS_SHOWN
+    ) -> str:
         """The tree as indented rules, which is what `print` shows."""
-        return as_text(self, max_depth)
+        return as_text(self, max_depth, level_limit(max_levels))
 
-    def to_dot(self, max_depth: int | None = None) -> str:
-        """The tree in Graphviz's DOT language."""
-        return as_dot(self, max_depth)
+    def to_dot(
+        self, max_depth: int | None = None, *, max_levels: int | None = MAX_LEVELS_SHOWN
+    ) -> str:
+        """The tree in Graphviz's DOT language, with class counts, impurities and gains."""
+        return as_dot(self, max_depth, level_limit(max_levels))
 
     def to_dict(self) -> dict[str, Any]:
         """The tree as nested rules under `"root"`, in the types of strict JSON."""
