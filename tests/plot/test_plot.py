@@ -1,33 +1,20 @@
 """What the pictures show. Each is really drawn, since that is when bad text fails."""
 
 import runpy
-from itertools import combinations
 from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+from pictures import NOT_MATH, assert_apart, assert_inside, drawn
 from processes import without
 
-import fastsplit as fs
 from fastsplit import plot
 from fastsplit._study.compare import compare_criteria
 from fastsplit._study.sample_data import make_sample
 
-NOT_MATH = r"_$\nope{$ <b>"
-
-
-@pytest.fixture(autouse=True)
-def headless():
-    plt.switch_backend("agg")
-    yield
-    plt.close("all")
-
-
-def drawn(ax):
-    ax.figure.canvas.draw()
-    return ax
+LONG = "share of accounts never delinquent, as the credit bureau reported it on the day of the loan"
 
 
 def legend(ax):
@@ -68,25 +55,30 @@ def test_gain_curves_on_other_columns(x):
     assert [label.split(" at ")[0] for label in labels] == ["gini: 0.5", "entropy: 1"]
 
 
-@pytest.mark.parametrize("criterion", ["gini", "squared_error"])
-@pytest.mark.parametrize("size", [None, (7, 4)])
-def test_a_large_tree_stays_readable(criterion, size):
-    tree = fs.grow_tree(*make_sample(2000, n_classes=3), criterion)
-    ax = drawn(plot.tree(tree, ax=size and plt.subplots(figsize=size)[1]))
-    boxes = [text.get_window_extent() for text in ax.texts]
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    assert all(ax.figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
-    assert min(text.get_size() for text in ax.texts) >= 7
-    hidden = [int(text.get_text().split()[0]) for text in ax.texts if "more" in text.get_text()]
-    assert len(ax.texts) - len(hidden) + sum(hidden) == tree.n_nodes
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: plot.gain_curves(pd.Series([1, 2, 3, 4], name=LONG), [0, 0, 1, 1]),
+        lambda: plot.gain_curves(
+            pd.Series([f"{i} {LONG}" for i in range(12)], dtype=pd.CategoricalDtype(ordered=True)),
+            [0] * 6 + [1] * 6,
+        ),
+        lambda: plot.speed_ratios(
+            {f"{i} {LONG}": {"us": 1200, LONG: 2, LONG.title(): 0.4} for i in range(3)},
+            baseline=LONG,
+        ),
+    ],
+)
+def test_long_names_stay_in_the_picture(draw):
+    ax = drawn(draw())
+    assert_inside(ax.figure.bbox, [ax.get_tightbbox(), ax.xaxis.label.get_window_extent()])
+    names = [text.get_window_extent() for text in ax.get_yticklabels()]
+    assert_apart([*names, ax.get_legend().get_window_extent(), ax.bbox])
 
 
-def test_tree_shows_names_as_they_are():
-    tree = fs.grow_tree(pd.DataFrame({NOT_MATH: [1, 2]}), [NOT_MATH, "b" * 500])
-    texts = [text.get_text() for text in drawn(plot.tree(tree)).texts]
-    assert texts[1].startswith(f"{NOT_MATH} <= 1.5")
-    assert len(texts[2]) < 120
-    assert len(drawn(plot.tree(fs.grow_tree([1], [1]))).texts) == 1
+def test_close_ratios_get_more_than_one_tick():
+    ax = drawn(plot.speed_ratios({"a": {"us": 2.5}, "b": {"us": 6}}))
+    assert {1, 2, 5} <= set(ax.get_xticks())
 
 
 def test_speed_ratios():
@@ -106,8 +98,7 @@ def test_agreement():
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda: plot.tree("oak"), "tree"),
-        (lambda: plot.tree(fs.grow_tree([1], [1]), max_depth=-1), "max_depth"),
+        (lambda: compare_criteria([1] * 4, [0, 1] * 2, n_repeats=2).plot(), "report"),
         (lambda: plot.impurity_curves(ax=3), "ax"),
         (lambda: plot.gain_curves([1, 1], [0, 1]), "x"),
         (lambda: plot.gain_curves([1, 2], [0, 1], []), "criteria"),
@@ -122,6 +113,7 @@ def test_bad_arguments(call, name):
         call()
 
 
-def test_without_matplotlib():
-    done = without("matplotlib", "import fastsplit.plot; fastsplit.plot.impurity_curves()")
+@pytest.mark.parametrize("call", ["impurity_curves()", "tree(fs.grow_tree([1], [1]))"])
+def test_without_matplotlib(call):
+    done = without("matplotlib", f"import fastsplit as fs; fs.plot.{call}")
     assert 'ImportError: plots need matplotlib: run pip install ".[plot]"' in done.stderr

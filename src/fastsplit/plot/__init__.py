@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
+lazy from matplotlib.dates import ConciseDateFormatter
+lazy from matplotlib.ticker import LogLocator
 
 from fastsplit._base.arguments import Array, amount
 from fastsplit._core import TIE_TOLERANCE
@@ -21,6 +23,7 @@ from fastsplit._study.compare import ComparisonReport
 from fastsplit._study.report import CRITERIA, Report
 from fastsplit._study.sweep_costs import VARIANTS
 from fastsplit._study.timing_report import TimingReport
+from fastsplit._tree.labels import wrapped
 from fastsplit.plot._canvas import (
     BLUE,
     GREEN,
@@ -30,6 +33,7 @@ from fastsplit.plot._canvas import (
     PALETTE,
     add_legend,
     axes_or_new,
+    label,
 )
 from fastsplit.plot._tree import tree
 
@@ -44,6 +48,9 @@ __all__ = [
 ]
 
 MAX_TICKS = 12
+AXIS_LETTERS, NAME_LETTERS = 60, 36  # in a line of an axis's title, and of a tick or legend entry
+LINE_INCHES = 0.18
+ABOVE = frozendict[str, Any](loc="lower center", bbox_to_anchor=(0.5, 1))  # hides no data
 
 
 def impurity_curves(*, ax: Axes | None = None) -> Axes:
@@ -76,7 +83,8 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
         best = int(np.nanargmax(model.validation_score_))
         ax.axvline(best, c=GREY, ls=":", label=f"best, after {best} rounds")
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    ax.set(xlabel="rounds", ylabel="mean loss" if is_loss else "score")
+    score = model.scoring if isinstance(model.scoring, str) else "score"
+    ax.set(xlabel="rounds", ylabel="mean loss" if is_loss else score)
     ax.legend(frameon=False)
     return ax
 
@@ -84,6 +92,8 @@ def learning_curves(model: Any, *, ax: Axes | None = None) -> Axes:
 def _place_thresholds(ax: Axes, thresholds: Array) -> Array:
     """Where each threshold lies along the axis: NaN if it is infinite."""
     if thresholds.dtype.kind == "M":
+        ax.xaxis.update_units(thresholds)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator()))  # type: ignore[no-untyped-call]
         return thresholds
     finite = np.array([not (isinstance(x, float) and math.isinf(x)) for x in thresholds], bool)
     kept = thresholds[finite].tolist() if thresholds.dtype.kind != "m" else list(thresholds)
@@ -93,7 +103,9 @@ def _place_thresholds(ax: Axes, thresholds: Array) -> Array:
     else:  # ordered levels, or values that floats cannot tell apart
         places[finite] = np.arange(len(kept))
         ticks = range(0, len(kept), math.ceil(len(kept) / MAX_TICKS))
-        ax.set_xticks(ticks, [show(kept[i]) for i in ticks], rotation=30, ha="right", **LITERAL)
+        # Slanted names have room for only one line.
+        names = ["".join(wrapped(show(kept[i]), 99, 30)) for i in ticks]
+        ax.set_xticks(ticks, names, rotation=30, ha="right", rotation_mode="anchor", **LITERAL)
     return places
 
 
@@ -128,7 +140,7 @@ def gain_curves(
         raise ValueError(
             "x has no threshold to draw: it is constant, or the leaf limits allow none"
         )
-    ax, entries = axes_or_new(ax), []
+    ax, entries = axes_or_new(ax, 7, 4.4 + LINE_INCHES * len(names)), []
     places = _place_thresholds(ax, curves[0].thresholds)
     for index, (name, curve) in enumerate(zip(names, curves, strict=True)):
         colour = PALETTE[index % len(PALETTE)]
@@ -141,11 +153,12 @@ def gain_curves(
         else:
             ax.plot([place, place], [0, gain], c=colour, ls=":", marker="o", markevery=[1])
         where = _show_threshold(curve.thresholds, best)
-        entries.append((line, f"{name}: {gain:.3g} at {where}"))
+        entries.append((line, label(f"{name}: {gain:.3g} at {where}", AXIS_LETTERS)))
     column = read(x, "x").names
-    ax.set_xlabel(f"threshold on {column[0]}" if column else "threshold", **LITERAL)
+    title = f"threshold on {column[0]}" if column else "threshold"
+    ax.set_xlabel(label(title, AXIS_LETTERS), **LITERAL)
     ax.set(ylabel="gain", ylim=(0, None))
-    add_legend(ax, entries, title="best gain")
+    add_legend(ax, entries, title="best gain", **ABOVE)
     return ax
 
 
@@ -156,11 +169,20 @@ def _figures_of(report: Any, kind: type[Report], maker: str) -> dict[str, Any]:
 
 
 def _dot_chart(
-    ax: Axes | None, rows: Mapping[str, Mapping[str, tuple[float, float, float]]], unit: str
+    ax: Axes | None,
+    rows: Mapping[str, Mapping[str, tuple[float, float, float]]],
+    unit: str,
+    par: float | None = None,
 ) -> Axes:
     """A row per key, with a dot and its interval per series. Bars would mislead on a log scale."""
     series = list(dict.fromkeys(name for row in rows.values() for name in row))
-    ax = axes_or_new(ax, 8, 1.3 + len(rows) * (0.14 + 0.12 * len(series)))
+    row_names = [label(name, NAME_LETTERS) for name in rows]
+    series_names = [label(name, AXIS_LETTERS) for name in series]
+    n_columns = min(len(series), 3, max(NAME_LETTERS // max(*map(len, series), 1), 1))
+    legend_lines = sum(name.count("\n") + 1.3 for name in series_names) / n_columns
+    name_lines = max(name.count("\n") + 1.3 for name in row_names)
+    row_inches = max(0.14 + 0.12 * len(series), LINE_INCHES * name_lines)
+    ax = axes_or_new(ax, 8, 1.1 + LINE_INCHES * legend_lines + len(rows) * row_inches)
     entries = []
     for index, name in enumerate(series):
         offset = 0.8 * ((index + 0.5) / len(series) - 0.5)
@@ -169,20 +191,25 @@ def _dot_chart(
         ).T
         colour = PALETTE[index % len(PALETTE)]
         ax.hlines(y, low, high, colour)
-        entries.append((ax.scatter(middle, y, 24, colour, marker="osD^v"[index % 5]), name))
+        dots = ax.scatter(middle, y, 24, colour, marker="osD^v"[index % 5])
+        entries.append((dots, series_names[index]))
         for value, end, height in zip(middle, high, y, strict=True):
             text = f"  {value:,.0f}" if value >= 100 else f"  {value:.3g}"
             ax.text(end, height, text, size=8, va="center")
     for i in range(0, len(rows), 2):
         ax.axhspan(i - 0.5, i + 0.5, color=GREY, alpha=0.08, lw=0, zorder=0)
+    if par is not None:
+        ax.axvline(par, c=GREY, lw=1, ls="--", zorder=0)
     ax.set_xscale("log")
+    if ax.dataLim.xmax < 100 * ax.dataLim.xmin:  # powers of ten alone would be too few
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
-    ax.set_xmargin(0.1)
-    ax.set_yticks(range(len(rows)), list(rows), **LITERAL)
+    ax.set_xmargin(0.12)
+    ax.set_yticks(range(len(rows)), row_names, **LITERAL)
     ax.set_ylim(len(rows) - 0.5, -0.5)
-    ax.set_xlabel(f"{unit} (log scale)", **LITERAL)
-    add_legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=min(len(series), 3))
+    ax.set_xlabel(label(f"{unit} (log scale)", AXIS_LETTERS), **LITERAL)
+    add_legend(ax, entries, ncols=n_columns, **ABOVE)
     return ax
 
 
@@ -215,22 +242,23 @@ def speed_ratios(
             rows[str(case)][str(contender)] = (ratio,) * 3
     if not any(rows.values()):
         raise ValueError("ratios is empty")
-    ax = _dot_chart(ax, rows, f"times as fast as {baseline}")
-    ax.axvline(1, c=GREY, lw=1, ls="--", zorder=0)
-    return ax
+    return _dot_chart(ax, rows, f"times as fast as {baseline}", par=1)
 
 
 def agreement(report: ComparisonReport, *, ax: Axes | None = None) -> Axes:
     """How often the criteria agree in a `compare_criteria` report, by node size."""
     bands = _figures_of(report, ComparisonReport, "compare_criteria")["agreement"]["by_size"]
+    if not bands:
+        raise ValueError("report has no split to draw")
     ax, places = axes_or_new(ax), range(len(bands))
     same = np.array([100 * band["n_same"] / band["n_nodes"] for band in bands])
     tied = np.array([100 * band["rate"] for band in bands]) - same
     lower = ax.bar(places, same, color=BLUE)
     upper = ax.bar(places, tied, bottom=same, color=PALETTE[5])
-    ax.bar_label(upper, [f"{band['n_agreed']:,} of {band['n_nodes']:,}" for band in bands])
+    tallies = [f"{band['n_agreed']:,}\nof {band['n_nodes']:,}" for band in bands]
+    ax.bar_label(upper, tallies, padding=2)
     ax.set_xticks(places, list(map(band_name, bands)))
-    ax.set(xlabel="rows in the node", ylabel="nodes where Gini and entropy agree, %", ylim=(0, 108))
+    ax.set(xlabel="rows in the node", ylabel="nodes where Gini and entropy agree, %", ylim=(0, 114))
     entries = [(lower, "same partition"), (upper, "tied")]
-    add_legend(ax, entries, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    add_legend(ax, entries, ncols=2, **ABOVE)
     return ax

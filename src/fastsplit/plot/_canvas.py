@@ -7,6 +7,8 @@ from typing import Any
 lazy import matplotlib.pyplot as plt
 lazy from matplotlib.axes import Axes
 
+from fastsplit._tree.labels import wrapped
+
 # Okabe and Ito's colours, which stay apart for colour-blind readers
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#f0e442", "#777777")
 BLUE, ORANGE, GREEN, GREY = *PALETTE[:3], PALETTE[-1]
@@ -31,6 +33,11 @@ def axes_or_new(ax: Axes | None, width: float = 7, height: float = 4.2) -> Axes:
     if not isinstance(ax, Axes):
         raise TypeError(f"ax must be a matplotlib Axes or None; got {type(ax).__name__}")
     return ax
+
+
+def label(text: str, letters: int) -> str:
+    """The user's text in a few lines of so many letters."""
+    return "\n".join(wrapped(text, letters, 3 * letters))
 
 
 def add_legend(ax: Axes, entries: list[tuple[Any, str]], **options: Any) -> None:

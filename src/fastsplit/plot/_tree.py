@@ -1,108 +1,176 @@
-"""A tree as a picture. It grows to the right, so that each leaf has a line of its own."""
+"""A tree as a picture."""
 
-from textwrap import wrap
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 lazy from matplotlib.axes import Axes
 lazy from matplotlib.colors import to_rgb
+lazy from matplotlib.font_manager import FontProperties
+lazy from matplotlib.textpath import text_to_path
 
+from fastsplit._base.arguments import flag, whole_number
+from fastsplit._boost.booster import Booster
+from fastsplit._data.classes import each_target
+from fastsplit._split.conditions import MAX_LEVELS_SHOWN, level_limit
+from fastsplit._tree.forest import Forest
+from fastsplit._tree.labels import Details, outcome, wrapped
+from fastsplit._tree.layout import COLUMN_GAP, LINE_HEIGHT, ROW_GAP, Layout
+from fastsplit._tree.models import as_plain_model
 from fastsplit._tree.tree import Tree
-from fastsplit._tree.views import one_line, outcome, shown_nodes
-from fastsplit.plot._canvas import GREY, LITERAL, PALETTE, axes_or_new
+from fastsplit._tree.views import shown_nodes
+from fastsplit.plot._canvas import BLUE, GREY, LITERAL, ORANGE, PALETTE, axes_or_new, label, pyplot
 
 FONT_POINTS = 9.0
 LEAST_READABLE_POINTS = 7.0
+LEAST_POINTS = 1.0  # matplotlib draws no smaller text
+WIDTH_SLACK = 1.06  # letters are rounded to whole pixels
 DEFAULT_DEPTH = 4
-LINE_LETTERS = 32
-MAX_INCHES = 100
-LETTER_WIDTH, LINE_HEIGHT, GAP = 0.6, 1.25, 3.0  # in font sizes
+MAX_INCHES, MARGIN_INCHES = 100, 0.1
+LETTERS_PER_RULE, LETTERS_PER_LEVEL = 200, 60  # beyond these, a label is abridged
 
 
-def _lines(text: str, most: int) -> list[str]:
-    """Text that is too long loses its middle, since a rule ends with its threshold."""
-    lines = wrap(one_line(text), LINE_LETTERS, break_on_hyphens=False)
-    if len(lines) <= most:
-        return lines
-    return [*lines[: most - 1], "…" + " ".join(lines)[1 - LINE_LETTERS :]]
+def _caption(model: Forest, index: int) -> str:
+    """Says that the picture is only a part of the model, and what its values mean."""
+    which = f"Tree {index} of {len(model.trees)}"
+    if not isinstance(model, Booster):
+        return f"{which} in the forest"
+    turn, output = divmod(index, len(model.baseline))
+    score = "raw score" if model.link == "identity" else f"raw score ({model.link})"
+    if model.classes is not None:
+        score += f" of {model.classes[output if model.link == 'softmax' else 1]}"
+    return f"{which}, from round {turn + 1}. Values add to the {score}"
 
 
-class Layout:
-    """The label and place of each node down to some depth, measured in font sizes."""
-
-    def __init__(self, tree: Tree, max_depth: int) -> None:
-        self.nodes = list(shown_nodes(tree, max_depth))
-        self.labels: dict[int, str] = {}
-        letters = np.zeros(min(max_depth, tree.depth) + 1)
-        ends, n_lines = [], 0
-        for node, parent, depth, more in self.nodes:
-            rule = tree.condition(parent, node == parent + 1) if node else "all rows"
-            lines = _lines(rule, 3) + _lines(outcome(tree, node), 2)
-            self.labels[node] = "\n".join(lines)
-            letters[depth] = max(letters[depth], *map(len, lines))
-            n_lines = max(n_lines, len(lines))
-            if more or tree.nodes.left[node] < 0:
-                ends.append(node)
-        row_height = LINE_HEIGHT * n_lines + GAP / 2
-        self.y = {node: row_height * (row + 0.5) for row, node in enumerate(ends)}
-        self.height = row_height * len(ends)
-        for node, *_ in reversed(self.nodes):
-            if node not in self.y:
-                self.y[node] = (self.y[node + 1] + self.y[tree.nodes.right[node]]) / 2
-        self.x = 1 + np.append([0], np.cumsum(LETTER_WIDTH * letters + GAP))
-        note = max(len(more) for *_, more in self.nodes)
-        self.width = float(self.x[-1] + LETTER_WIDTH * note)
-
-    def points_within(self, width: float, height: float) -> float:
-        """The font size at which the layout fits so many inches."""
-        return min(FONT_POINTS, 72 * width / self.width, 72 * height / self.height)
-
-
-def _colour(tree: Tree, node: int) -> tuple[float, ...]:
-    """A hue for the commonest class, deeper as it is purer; for numbers, as they are higher."""
-    values = tree.nodes.value
-    if tree.classes is None:
-        hue, depth = (
-            PALETTE[0],
-            (values[node, 0] - values[:, 0].min()) / (np.ptp(values[:, 0]) or 1),
-        )
-    else:
-        hue, depth = PALETTE[values[node].argmax() % len(PALETTE)], values[node].max() ** 2
-    return tuple(1 - (0.05 + 0.35 * depth) * (1 - part) for part in to_rgb(hue))
-
-
-def tree(tree: Any, *, max_depth: int | None = None, ax: Axes | None = None) -> Axes:
-    """A tree's rules and outcomes. Where a branch is cut short, it says how many nodes follow.
-
-    `tree` is a `Tree` or a fitted tree estimator.
-    By default it shows four levels of splits, or fewer if they would be too small to read in `ax`.
-    """
-    tree = getattr(getattr(tree, "tree_", None), "tree", tree)
-    if not isinstance(tree, Tree):
+def _chosen(model: Any, index: Any) -> tuple[Tree, str]:
+    """One of a model's trees, and its caption."""
+    try:
+        plain = as_plain_model(model)
+    except TypeError:
         raise TypeError(
-            f"tree must be a Tree or a fitted tree estimator; got {type(tree).__name__}"
+            f"tree must be a Tree, a Forest or a fastsplit estimator; got {type(model).__name__}"
+        ) from None
+    trees = (plain,) if isinstance(plain, Tree) else plain.trees
+    if (place := whole_number("index", index, -len(trees))) >= len(trees):
+        raise ValueError(f"index must be below the number of trees, {len(trees)}; got {index}")
+    place %= len(trees)
+    return trees[place], "" if isinstance(plain, Tree) else label(_caption(plain, place), 90)
+
+
+def _colours(tree: Tree, nodes: list[int]) -> list[tuple[float, ...]]:
+    """A hue for the commonest class, deeper as it is purer. Numbers are deeper as they are higher,
+    or if they have both signs, further from zero. Only the first target counts."""
+    values = tree.nodes.value[nodes]
+    if tree.classes is not None:
+        shares = values[:, : len(each_target(tree.classes)[0])]
+        hues = [PALETTE[code % len(PALETTE)] for code in shares.argmax(1)]
+        depths = shares.max(1).clip(0, 1) ** 2
+    else:
+        numbers = values[:, 0]
+        has_both_signs = numbers.min() < 0 < numbers.max()
+        hues = [ORANGE if has_both_signs and x < 0 else BLUE for x in numbers]
+        sizes = np.abs(numbers) if has_both_signs else numbers - numbers.min()
+        depths = sizes / (sizes.max() or 1)
+    return [
+        tuple(1 - (0.05 + 0.35 * depth) * (1 - part) for part in to_rgb(hue))
+        for hue, depth in zip(hues, depths, strict=True)
+    ]
+
+
+class Picture:
+    """A tree down to some depth, below a caption. Its `size` is in font sizes."""
+
+    def __init__(
+        self, tree: Tree, max_depth: int, lines_of: Callable[[int, int], list[str]], caption: str
+    ) -> None:
+        font = FontProperties(size=100)
+
+        @cache
+        def width_of(line: str) -> float:
+            points: float = text_to_path.get_text_width_height_descent(line, font, False)[0]
+            return WIDTH_SLACK * points / 100
+
+        self.tree, self.caption, self.nodes = tree, caption, list(shown_nodes(tree, max_depth))
+        lines = {node: lines_of(node, parent) for node, parent, *_ in self.nodes}
+        top = LINE_HEIGHT * len(caption.splitlines()) + ROW_GAP * bool(caption)
+        self.layout = Layout(tree, lines, width_of, top)
+        right = self.layout.x[-1] - COLUMN_GAP / 2 + max(width_of(more) for *_, more in self.nodes)
+        width = max([right, *(2 + width_of(line) for line in caption.splitlines())])
+        self.size = np.array([width, self.layout.height])
+
+    def draw(self, ax: Axes, points: float) -> None:
+        style = {"size": points, "linespacing": 1.2, "in_layout": False, **LITERAL}
+        layout, colours = self.layout, _colours(self.tree, list(self.layout.lines))
+        for (node, parent, depth, more), colour in zip(self.nodes, colours, strict=True):
+            x, y = layout.x[depth], layout.y[node]
+            box = {"boxstyle": "round,pad=0.4", "fc": colour, "ec": GREY, "lw": points / 15}
+            text = "\n".join(layout.lines[node])
+            drawn = ax.text(x, y, text, bbox=box, color="black", va="center", **style)
+            if more:
+                beside = (1, 0.5), (1, 0), drawn, "offset fontsize"
+                ax.annotate(more, *beside, color=GREY, va="center", **style)
+            if node:
+                bend, start = x - COLUMN_GAP / 2, layout.y[parent]
+                xs = [layout.x[depth - 1], bend, bend, x]
+                ax.plot(xs, [start, start, y, y], c=GREY, lw=points / 11)
+        if self.caption:
+            ax.text(layout.x[0], 0.3, self.caption, va="top", **style)
+        ax.set(xlim=(0, self.size[0]), ylim=(self.size[1], 0))
+        ax.set_axis_off()
+
+
+def tree(
+    tree: Any,
+    *,
+    index: int = 0,
+    max_depth: int | None = None,
+    max_levels: int | None = MAX_LEVELS_SHOWN,
+    details: bool = True,
+    ax: Axes | None = None,
+) -> Axes:
+    """A tree from left to right. Each box starts with the rule that leads to it.
+
+    Parameters
+    ----------
+    tree : Tree, Forest, Booster or fitted estimator
+        The model.
+    index : int
+        Which of the model's `trees` to draw. A negative one counts from the end.
+    max_depth : int, optional
+        By default 4, or less if that would be too small to read in `ax`. Where a branch is cut
+        short, it says how many nodes follow.
+    max_levels : int or None
+        The most levels, or classes, that a box lists. None lists all, and abridges nothing.
+    details : bool
+        Show each node's class counts and impurity, and the gain of its own split.
+    ax : Axes, optional
+        Where to draw. By default, a new figure of the size that the tree needs.
+    """
+    pyplot()  # explains a missing matplotlib, before text is measured with it
+    chosen, caption = _chosen(tree, index)
+    limit = level_limit(max_levels)
+    most = None if limit is None else LETTERS_PER_RULE + LETTERS_PER_LEVEL * limit
+    facts = Details(chosen, limit) if flag("details", details) else None
+
+    def lines_of(node: int, parent: int) -> list[str]:
+        is_left = node == parent + 1
+        rule = chosen.condition(parent, is_left, max_levels=limit) if node else "all rows"
+        texts = [rule, outcome(chosen, node), *(facts.of(node) if facts else ())]
+        return [line for text in texts for line in wrapped(text, most=most)]
+
+    room = np.full(2, MAX_INCHES)
+    if ax is not None:
+        room = np.array(axes_or_new(ax).bbox.size) / ax.figure.dpi
+    for depth in range(DEFAULT_DEPTH, 0, -1) if max_depth is None else [max_depth]:
+        picture = Picture(chosen, depth, lines_of, caption)
+        if (points := min(*(72 * room / picture.size), FONT_POINTS)) >= LEAST_READABLE_POINTS:
+            break
+    if points < LEAST_POINTS:
+        raise ValueError(
+            f"max_depth={depth} shows {len(picture.nodes):,} nodes, whose text does not fit the "
+            "picture. Lower it or max_levels, or use Tree.to_dot"
         )
-    layout = Layout(tree, DEFAULT_DEPTH if max_depth is None else max_depth)
-    wanted = (min(FONT_POINTS * x / 72 + 0.2, MAX_INCHES) for x in (layout.width, layout.height))
-    given, ax = ax, axes_or_new(ax, *wanted)
-    ax.set_axis_off()
-    inches = np.array((ax if given else ax.figure).bbox.size) / ax.figure.dpi
-    for depth in range(DEFAULT_DEPTH - 1, 0, -1):
-        if max_depth is None and layout.points_within(*inches) < LEAST_READABLE_POINTS:
-            layout = Layout(tree, depth)
-    style = {"size": max(layout.points_within(*inches), 1), "va": "center", **LITERAL}
-    for node, parent, depth, more in layout.nodes:
-        x, y = layout.x[depth], layout.y[node]
-        box = {"boxstyle": "round,pad=0.4", "fc": _colour(tree, node), "ec": GREY, "lw": 0.6}
-        label = ax.text(x, y, layout.labels[node], bbox=box, color="black", **style)
-        label.set_in_layout(False)
-        if more:
-            note = ax.annotate(
-                more, (1, 0.5), (1, 0), label, "offset fontsize", color=GREY, **style
-            )
-            note.set_in_layout(False)
-        if node:
-            bend, start = x - GAP / 2, layout.y[parent]
-            ax.plot([layout.x[depth - 1], bend, bend, x], [start, start, y, y], c=GREY, lw=0.8)
-    ax.set(xlim=(0, layout.width), ylim=(layout.height, 0))
+    ax = axes_or_new(ax, *(points * picture.size / 72 + 2 * MARGIN_INCHES))
+    picture.draw(ax, points)
     return ax
