@@ -87,6 +87,11 @@ def test_speed_ratios():
     assert [text.get_text().strip() for text in ax.texts] == ["40", "0.5", "2"]
 
 
+def test_agreement_says_when_there_is_no_split():
+    ax = drawn(compare_criteria([1] * 4, [0, 1] * 2, n_repeats=2).plot())
+    assert "no split" in ax.texts[0].get_text()
+
+
 def test_agreement():
     report = compare_criteria(*make_sample(300), n_repeats=2)
     tops = [bar.get_y() + bar.get_height() for bar in drawn(report.plot()).containers[1]]
@@ -98,7 +103,6 @@ def test_agreement():
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (lambda: compare_criteria([1] * 4, [0, 1] * 2, n_repeats=2).plot(), "report"),
         (lambda: plot.impurity_curves(ax=3), "ax"),
         (lambda: plot.gain_curves([1, 1], [0, 1]), "x"),
         (lambda: plot.gain_curves([1, 2], [0, 1], []), "criteria"),

@@ -248,9 +248,9 @@ def speed_ratios(
 def agreement(report: ComparisonReport, *, ax: Axes | None = None) -> Axes:
     """How often the criteria agree in a `compare_criteria` report, by node size."""
     bands = _figures_of(report, ComparisonReport, "compare_criteria")["agreement"]["by_size"]
-    if not bands:
-        raise ValueError("report has no split to draw")
     ax, places = axes_or_new(ax), range(len(bands))
+    if not bands:
+        ax.text(0.5, 0.5, "There is no split to compare", ha="center", transform=ax.transAxes)
     same = np.array([100 * band["n_same"] / band["n_nodes"] for band in bands])
     tied = np.array([100 * band["rate"] for band in bands]) - same
     lower = ax.bar(places, same, color=BLUE)
