@@ -1,10 +1,11 @@
-"""The timing harness: what it computes and says. No test judges how long anything took."""
+"""The timing harness: what it computes and says. No test judges how fast anything is."""
 
 import json
 import math
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pandas as pd
@@ -16,7 +17,7 @@ import fastsplit as fs
 from fastsplit._core import ISAS
 from fastsplit._study import stopwatch, sweep_costs
 from fastsplit._study.sample_data import make_sample
-from fastsplit._study.stopwatch import estimate, time_in_turn, times_as_long
+from fastsplit._study.stopwatch import estimate, time_in_turn, timer_of, times_as_long
 from fastsplit._study.sweep_costs import CLASS_COUNTS, VARIANTS, measure_sweeps, planted_column
 from fastsplit._study.sweeps import Trial
 from fastsplit._study.timing_report import TimingReport, time_criteria
@@ -107,6 +108,25 @@ def test_timers_warm_up_and_then_take_turns():
         assert seconds[key] == pytest.approx([key * 1e-7] * 8)
 
 
+def test_time_off_the_core_is_not_counted():
+    assert timer_of(lambda: time.sleep(0.2))(1) < 0.1
+
+
+def test_sweeps_leave_out_time_off_the_core():
+    class Interrupted:
+        def time(self, name, repeats):
+            time.sleep(0.2)
+            return 0.2, 7
+
+    assert sweep_costs._checked_seconds(Interrupted(), "scalar_gini", 7, 1) < 0.1
+
+
+def test_a_coarse_clock_gets_longer_samples(monkeypatch):
+    monkeypatch.setattr(stopwatch, "_clock_tick", lambda: 1 / 64)
+    seconds = time_in_turn({"call": lambda n: math.ceil(n * 1e-3 * 64) / 64}, range(6))
+    assert seconds["call"] == pytest.approx([1e-3] * 6, rel=0.05)
+
+
 def test_noise_is_admitted():
     assert "noise" in times_as_long({"median": 1.1, "low": 0.9, "high": 1.2})
     assert times_as_long({"median": 1.1, "low": 1.05, "high": 1.2}) == "1.10 times as long"
@@ -128,7 +148,8 @@ def test_report_holds_plain_figures(report):
 def test_report_shows_its_figures(report):
     for view in (str(report), report._repr_html_()):
         assert all(variant.label in view for variant in VARIANTS.values())
-    assert " ".join(str(report).split()).endswith(report.conclusion)
+    assert " ".join(str(report).split()).startswith(report.conclusion)
+    assert report._repr_html_().index("a threshold takes") < report._repr_html_().index("<table>")
     assert len(report.plot().get_yticklabels()) == len(VARIANTS)
 
 

@@ -50,7 +50,7 @@ class Section(NamedTuple):
 
 
 class Report(ABC):
-    """Figures that print as tables, and end with the `conclusion` that is drawn from them."""
+    """Figures that print as tables, after the `conclusion` that is drawn from them."""
 
     def __init__(self, figures: dict[str, Any]) -> None:
         self._figures = figures
@@ -72,19 +72,21 @@ class Report(ABC):
     def _heading(self) -> str:
         machine = self._figures["machine"]
         versions = ", ".join(map(" ".join, machine["versions"].items()))
-        return f"{machine['cpu']} ({machine['instruction_set']}), one thread; {versions}"
+        return (
+            f"{machine['cpu']} ({machine['instruction_set']}), CPU time of one thread; {versions}"
+        )
 
     def __repr__(self) -> str:
         tables = [section.as_text() for section in self._sections()]
         return "\n\n".join(
-            [fill(self._heading(), TEXT_WIDTH), *tables, fill(self.conclusion, TEXT_WIDTH)]
+            [fill(self.conclusion, TEXT_WIDTH), fill(self._heading(), TEXT_WIDTH), *tables]
         )
 
     def _repr_html_(self) -> str:
         tables = "".join(section.as_html() for section in self._sections())
         return (
-            f"<div><p>{html.escape(self._heading())}</p>{tables}"
-            f"<p><b>{html.escape(self.conclusion)}</b></p></div>"
+            f"<div><p><b>{html.escape(self.conclusion)}</b></p>"
+            f"<p>{html.escape(self._heading())}</p>{tables}</div>"
         )
 
 

@@ -1,8 +1,10 @@
 """Timing rivals in turn, and saying how sure the result is."""
 
 import math
+import time
 import timeit
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import cache
 from typing import Any, TypedDict
 
 import numpy as np
@@ -11,7 +13,8 @@ from fastsplit._base.arguments import Array
 
 type Timer = Callable[[int], float]  # from a number of repeats to the seconds that they take
 
-SAMPLE_SECONDS = 0.003  # long beside the clock's tick, and short beside the scheduler's
+SAMPLE_SECONDS = 0.003  # long beside the cost of a call, and short beside a slow spell
+SAMPLE_TICKS = 20  # where the clock is coarse, as on Windows, a sample is longer
 FEWEST_ROUNDS = 6  # fewer samples cannot bracket their median with 95% confidence
 
 
@@ -38,7 +41,17 @@ def estimate(samples: Array) -> Estimate:
 
 
 def timer_of(call: Callable[[], Any]) -> Timer:
-    return timeit.Timer(call).timeit
+    """By the thread's CPU time, which leaves out what other work takes of the core."""
+    return timeit.Timer(call, timer=time.thread_time).timeit
+
+
+@cache
+def _clock_tick() -> float:
+    """Measured, since a system may state a finer resolution than its clock has."""
+    start = time.thread_time()
+    while (now := time.thread_time()) == start:
+        pass
+    return now - start
 
 
 def time_in_turn[Key: Hashable](
@@ -63,7 +76,7 @@ def time_in_turn[Key: Hashable](
 def _warm_up(timer: Timer) -> int:
     """Runs a timer until it fills a sample, and returns the repeats that this takes."""
     repeats = 1
-    while timer(repeats) < SAMPLE_SECONDS:
+    while timer(repeats) < max(SAMPLE_SECONDS, SAMPLE_TICKS * _clock_tick()):
         repeats *= 2
     return repeats
 

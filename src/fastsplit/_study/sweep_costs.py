@@ -8,7 +8,7 @@ import numpy as np
 
 from fastsplit._base.arguments import Array
 from fastsplit._split.search import best_split
-from fastsplit._study.stopwatch import estimate, time_in_turn
+from fastsplit._study.stopwatch import estimate, time_in_turn, timer_of
 from fastsplit._study.sweeps import Trial
 
 CLASS_COUNTS = (2, 10, 100)
@@ -53,7 +53,10 @@ def planted_column(n_classes: int, n_rows: int) -> tuple[Array, Array]:
 
 
 def _checked_seconds(trial: Trial, name: str, expected: int, repeats: int) -> float:
-    variant, (seconds, n_left) = VARIANTS[name], trial.time(name, repeats)
+    # The trial's own seconds are wall time, which a busy core stretches.
+    found: list[int] = []
+    seconds = timer_of(lambda: found.append(trial.time(name, repeats)[1]))(1)
+    variant, [n_left] = VARIANTS[name], found
     if variant.criterion and n_left != expected:
         raise RuntimeError(
             f"{variant.label} put {n_left} rows on the left, but best_split puts {expected}"
