@@ -34,11 +34,15 @@ print(resident() - before)
 def test_shallow_trees(results, data):
     X, y = data_for(data)
     options = {"max_depth": 6, "n_jobs": 1}
-    ours = estimators.ExactGradientBoostingClassifier(max_leaf_nodes=None, early_stopping=False, **options)
+    ours = estimators.ExactGradientBoostingClassifier(
+        max_leaf_nodes=None, early_stopping=False, **options
+    )
     assert ours.fit(X, y).score(X, y) > 0.9
     if not find_spec("xgboost"):
         return
-    theirs = import_module("xgboost").XGBClassifier(learning_rate=0.1, enable_categorical=True, **options)
+    theirs = import_module("xgboost").XGBClassifier(
+        learning_rate=0.1, enable_categorical=True, **options
+    )
     theirs.fit(X, y)
     peer, own = best_times(lambda: theirs.predict_proba(X), lambda: ours.predict_proba(X), rounds=5)
     name = f"predict 100 trees of depth 6, {data} ({1e3 * own:.0f} ms): speed-up over XGBoost"
@@ -46,11 +50,15 @@ def test_shallow_trees(results, data):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize(("kind", "data", "most"), [("Classifier", "1e5", 16), ("Regressor", "regression", 25)])
+@pytest.mark.parametrize(
+    ("kind", "data", "most"), [("Classifier", "1e5", 16), ("Regressor", "regression", 25)]
+)
 def test_size(results, tmp_path, kind, data, most):
     X, y = (part[:30_000] for part in load(data)[:2])
     ours, theirs = (
-        getattr(module, f"RandomForest{kind}")(40, max_features=4, n_jobs=2, random_state=0).fit(X, y)
+        getattr(module, f"RandomForest{kind}")(40, max_features=4, n_jobs=2, random_state=0).fit(
+            X, y
+        )
         for module in (estimators, sklearn.ensemble)
     )
     start = time.perf_counter()
@@ -70,6 +78,11 @@ def test_size(results, tmp_path, kind, data, most):
     results.figures += [
         (f"{name}: bytes a node on disk", os.path.getsize(path) / n_nodes, "at most", most),
         (f"{name}: bytes a node in memory", memory / n_nodes, "at most", 50),
-        (f"{name}: saving and loading, speed-up over scikit-learn's pickle", peer / own, "at least", 1),
+        (
+            f"{name}: saving and loading, speed-up over scikit-learn's pickle",
+            peer / own,
+            "at least",
+            1,
+        ),
         (f"{name}: first prediction, ms", 1e3 * first, "at most", 20),
     ]

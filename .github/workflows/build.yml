@@ -15,6 +15,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-python@v6
         with:
+          python-version: "3.14"  # for onnxruntime
+      - uses: actions/setup-python@v6
+        with:
           python-version-file: .python-version
       - run: sudo -E env "PATH=$PATH" .ci/run  # it installs Debian packages
 

@@ -6,9 +6,11 @@
 
 /* Declares each build of a function or table, and picks the one for a usable fs_isa. */
 #define EACH_BUILD(name) name##_portable, name##_neon, name##_avx2, name##_avx512
-#if defined(FS_HAS_AVX2)
+#if defined(FS_HAS_AVX512)
 #define BUILD_FOR(isa, name)                                                                       \
     ((isa) == FS_AVX512 ? &name##_avx512 : (isa) == FS_AVX2 ? &name##_avx2 : &name##_portable)
+#elif defined(FS_HAS_AVX2)
+#define BUILD_FOR(isa, name) ((isa) == FS_AVX2 ? &name##_avx2 : &name##_portable)
 #elif defined(FS_HAS_NEON)
 #define BUILD_FOR(isa, name) ((isa) == FS_NEON ? &name##_neon : &name##_portable)
 #else

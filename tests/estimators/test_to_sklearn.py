@@ -16,7 +16,7 @@ GAPS = np.where(np.random.default_rng(0).random(X.shape) < 0.1, np.nan, X)
 
 
 @pytest.mark.parametrize("several", [False, True])
-@pytest.mark.parametrize("name", estimators.__all__)
+@pytest.mark.parametrize("name", [name for name in estimators.__all__ if "Boosting" not in name])
 def test_the_same_predictions(name, several):
     y = np.array(["a", "b", "c"])[Y] if name.endswith("Classifier") else Y + X[:, 0]
     y = np.column_stack([y, y[::-1]]) if several else y

@@ -1,6 +1,7 @@
 """A tree as DOT, and what Graphviz makes of it."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -11,7 +12,9 @@ import pytest
 
 import fastsplit as fs
 
-needs_graphviz = pytest.mark.skipif(not shutil.which("dot"), reason="Graphviz is not installed")
+needs_graphviz = pytest.mark.skipif(
+    not shutil.which("dot") and "CI" not in os.environ, reason="Graphviz is not installed"
+)
 
 
 @pytest.fixture(scope="module")

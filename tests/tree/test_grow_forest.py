@@ -93,3 +93,11 @@ def test_joining_trees():
         fs.Forest(trees)
     with pytest.raises(TypeError, match="trees must hold only trees"):
         fs.Forest([None])
+
+
+def test_trees_whose_times_have_different_units_each_read_their_own():
+    days = np.array(["2024-01-01", "2024-01-03"], "M8[D]")
+    trees = [
+        fs.grow_tree(days.astype(f"M8[{unit}]"), [0, 1], "squared_error") for unit in ("s", "ms")
+    ]
+    assert fs.Forest(trees).predict(days).tolist() == [0, 1]

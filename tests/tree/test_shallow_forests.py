@@ -26,7 +26,9 @@ def on_thresholds(rng, X, trees):
     for j in range(X.shape[1]):
         cuts = np.concatenate([tree.nodes.threshold[tree.nodes.feature == j] for tree in trees])
         cuts = rng.choice(cuts, len(X))
-        X[:, j] = np.nextafter(cuts, rng.choice([-np.inf, np.inf], len(X)), where=rng.random(len(X)) < 0.6, out=cuts)
+        X[:, j] = np.nextafter(
+            cuts, rng.choice([-np.inf, np.inf], len(X)), where=rng.random(len(X)) < 0.6, out=cuts
+        )
     return X
 
 
@@ -38,9 +40,14 @@ def test_a_forest(as_frame, n_classes, depth):
     X = table(rng, 1500, as_frame)
     y = rng.integers(n_classes, size=len(X)) if n_classes else rng.normal(size=len(X))
     criterion = "gini" if n_classes else "squared_error"
-    forest = fs.grow_forest(X, y, criterion, n_trees=43, max_depth=depth, max_features=1, random_state=0)
+    forest = fs.grow_forest(
+        X, y, criterion, n_trees=43, max_depth=depth, max_features=1, random_state=0
+    )
     assert forest._runs[0][-1].is_shallow()
-    for new in table(rng, 601, as_frame), X[:50] if as_frame else on_thresholds(rng, X, forest.trees):
+    for new in (
+        table(rng, 601, as_frame),
+        X[:50] if as_frame else on_thresholds(rng, X, forest.trees),
+    ):
         wanted = sum(tree.nodes.value[tree.apply(new)] for tree in forest.trees) / 43
         few = forest.predict_proba(new[:7]) if n_classes else forest.predict(new[:7])[:, None]
         np.testing.assert_array_equal(few, wanted[:7])

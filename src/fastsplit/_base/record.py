@@ -9,6 +9,8 @@ def are_same(a: Any, b: Any) -> bool:
     """Equality that reaches into arrays, and into lists of them."""
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(are_same, a, b, strict=True))
+    if isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and not a.size:
+        return a.shape == b.shape and (a.dtype == b.dtype or a.dtype.kind not in "mM")  # a unit
     has_array = isinstance(a, np.ndarray) or isinstance(b, np.ndarray)
     return bool(np.array_equal(a, b) if has_array else a == b)
 

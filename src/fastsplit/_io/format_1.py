@@ -35,7 +35,9 @@ NODE_FIELDS = (
 def upgrade_nodes(arrays: list[Array]) -> Nodes:
     """Its rules print as they did: with thresholds in full, and "or missing" on one side."""
     named = dict(zip(NODE_FIELDS, arrays, strict=True))
-    return Nodes(**named, precision=np.zeros(arrays[0].shape, np.uint8), saw_missing=named["left"] >= 0)
+    return Nodes(
+        **named, precision=np.zeros(arrays[0].shape, np.uint8), saw_missing=named["left"] >= 0
+    )
 
 
 class _OldNodes:

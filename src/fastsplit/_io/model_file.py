@@ -135,5 +135,12 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, Any], list[Array
         data = data if version < 2 else _decompress(data, size)
         header = json.loads(bytes(data[:header_size]))
         return header, _split_arrays(header.pop("arrays"), data[header_size:]), spare // 8
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError, zstd.ZstdError) as error:
+    except (
+        ValueError,
+        TypeError,
+        KeyError,
+        AttributeError,
+        RecursionError,
+        zstd.ZstdError,
+    ) as error:
         raise ValueError(f"{name!r} is damaged: {error}") from error

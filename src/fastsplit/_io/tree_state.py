@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import batched
 from contextlib import contextmanager
+from itertools import batched
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -189,7 +189,9 @@ def _read_block(arrays: list[Array], signature: Signature) -> _core.NodeBlock:
     return block.compact(None if is_old else arrays[1].tobytes())
 
 
-def read_nodes(arrays: list[Array], signatures: list[Signature], allowance: float = math.inf) -> list[_core.NodeBlock]:
+def read_nodes(
+    arrays: list[Array], signatures: list[Signature], allowance: float = math.inf
+) -> list[_core.NodeBlock]:
     """The arrays are not trusted. The nodes may have `allowance` values in all."""
     with reporting_damage():
         each = list(map(list, batched(arrays, len(arrays) // len(signatures), strict=True)))

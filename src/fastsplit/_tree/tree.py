@@ -21,7 +21,13 @@ from fastsplit._tree.decision_paths import Paths
 from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.signature import Signature
 lazy from fastsplit._io.model_file import read_model, write_model
-lazy from fastsplit._io.tree_state import count_values, header_of, packed_nodes, read_nodes, read_signature
+lazy from fastsplit._io.tree_state import (
+    count_values,
+    header_of,
+    packed_nodes,
+    read_nodes,
+    read_signature,
+)
 lazy from fastsplit._tree.nested import as_dict
 lazy from fastsplit._tree.views import as_dot, as_html, as_text
 
@@ -86,7 +92,9 @@ class Tree:
 
     def _impurity_removed(self) -> Array:
         nodes = self._unpacked()
-        return np.bincount(nodes.feature + 1, nodes.gain * self._shares(nodes), self.n_features + 1)[1:]
+        return np.bincount(
+            nodes.feature + 1, nodes.gain * self._shares(nodes), self.n_features + 1
+        )[1:]
 
     def _shares(self, nodes: Nodes) -> Array:
         """How much each node's gain and impurity count in the whole tree."""

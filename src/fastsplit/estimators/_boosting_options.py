@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import get_scorer_names
 
 from fastsplit._base.arguments import Array, amount, flag, is_integer, whole_number
 from fastsplit._base.threads import check_n_jobs
@@ -56,8 +57,13 @@ def check_options(model: Any) -> None:
         flag("early_stopping", model.early_stopping)
     if not isinstance(model.verbose, bool | np.bool_):
         whole_number("verbose", model.verbose, 0)
+    if isinstance(model.scoring, str) and model.scoring not in ("loss", *get_scorer_names()):
+        raise ValueError(f"scoring must be 'loss' or a scorer's name; got {model.scoring!r}")
     if not (model.scoring is None or isinstance(model.scoring, str) or callable(model.scoring)):
         raise TypeError(f"scoring must be a name, a function or None; got {model.scoring!r}")
+    for name in "quantile", "huber_delta", "tweedie_power":
+        if getattr(model, name, None) is not None:
+            amount(name, getattr(model, name))
     size = model.validation_fraction
     if (
         size is not None
