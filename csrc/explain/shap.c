@@ -2,7 +2,7 @@
 #include "base/per_isa.h"
 #include "explain/job.h"
 
-enum { MOST_ROWS = 64, LEAST_ROWS = 4, STACK_BYTES = 1 << 24, LEAST_WORK_PER_THREAD = 1 << 17 };
+enum { MOST_ROWS = 128, LEAST_ROWS = 4, STACK_BYTES = 1 << 24, LEAST_WORK_PER_THREAD = 1 << 17 };
 
 typedef void shap_kernel(void *job, int32_t index);
 shap_kernel EACH_BUILD(explain_blocks);

@@ -19,7 +19,7 @@
 #include "explain/block.h"
 #include "explain/job.h"
 
-enum { PAIR = 2 };
+enum { TILE = 4 };
 
 /* A finished branch. Most branches of a full tree hold few classes, and need no means for others.
  */
@@ -33,16 +33,18 @@ typedef struct {
     row_block block;
     vd *sums; /* by slot, then output */
     vd *stack;
+    double *factors;
     const fork_plan **path;
     branch *branches;
     int64_t work;
 } explainer;
 
-/* The vectors of one level of the path. Each holds all the block's rows. */
+/* One level of the path. Its vectors hold all the block's rows. */
 typedef struct {
     vbits *follows[2]; /* the rows that take each side here, and kept to the path on this feature */
     vd *sure, *pull;   /* the two terms of the chance of going left */
     vd *chances;       /* of reaching the node; by point */
+    double *doubts, *weights; /* for each point, (1 - t) / f and its weight over f^2 */
 } level;
 
 /* A trip through one tree, for some of its points and outputs. */
@@ -55,48 +57,45 @@ typedef struct {
 } pass;
 
 #define FOR_POINTS(q) for (int64_t q = 0; q < n_points; q++)
-/* Two vectors at a time share the loads of each point's factors. */
-#define FOR_TILE(i) _Pragma("GCC unroll 2") for (int i = 0; i < tile; i++)
+/* Several vectors at a time share the loads of each point's factors. */
+#define FOR_TILE(i) _Pragma("GCC unroll 4") for (int i = 0; i < tile; i++)
 
 INLINE level level_at(const explainer *e, const pass *p, int64_t depth, int64_t width) {
     vd *at = e->stack + depth * (4 + p->n_points) * width;
-    return (level){
-        {(vbits *)at, (vbits *)at + width}, at + 2 * width, at + 3 * width, at + 4 * width};
+    const int64_t per_factor = (p->n_points + HALF_LANES - 1) & -HALF_LANES;
+    double *factors = e->factors + 2 * depth * per_factor;
+    return (level){{(vbits *)at, (vbits *)at + width},
+                   at + 2 * width,
+                   at + 3 * width,
+                   at + 4 * width,
+                   factors,
+                   factors + per_factor};
 }
 
-/* For each point, (1 - t) / f and its weight over f^2. */
-typedef struct {
-    double doubts[MOST_POINTS], weights[MOST_POINTS];
-} factors;
-
-INLINE void find_factors(const pass *p, const fork_plan *fork, factors *out) {
+INLINE void find_factors(const pass *p, const fork_plan *fork, level own) {
     const double kept = fork->kept[0] + fork->kept[1];
     for (int64_t q = 0; q < p->n_points; q += HALF_LANES) {
         vd t, weight;
         memcpy(&t, p->points + q, sizeof t);
         memcpy(&weight, p->weights + q, sizeof weight);
-        const vd inverse = 1 / (t + (1 - t) * kept), doubt = (1 - t) * inverse;
-        weight *= inverse * inverse;
-        memcpy(out->doubts + q, &doubt, sizeof doubt);
-        memcpy(out->weights + q, &weight, sizeof weight);
+        const vd inverse = 1 / (t + (1 - t) * kept);
+        *(vd *)(own.doubts + q) = (1 - t) * inverse;
+        *(vd *)(own.weights + q) = weight * (inverse * inverse);
     }
 }
 
-INLINE void send_chances(const pass *p, const fork_plan *parent, level from, int side, vd *to,
-                         int64_t width, int tile) {
+INLINE void send_chances(const pass *p, level from, int side, vd *to, int64_t width, int tile) {
     const int64_t n_points = p->n_points;
-    factors f;
-    find_factors(p, parent, &f);
     const double sign = side ? -1 : 1;
     const vd *chances = from.chances;
     for (int64_t r = 0; r < width; r += tile) {
-        vd sure[PAIR], pull[PAIR];
+        vd sure[TILE], pull[TILE];
         FOR_TILE(i) {
             sure[i] = (double)side + sign * from.sure[r + i];
             pull[i] = sign * from.pull[r + i];
         }
         FOR_POINTS(q) {
-            const double doubt = f.doubts[q];
+            const double doubt = from.doubts[q];
             FOR_TILE(i) *to++ = *chances++ * (sure[i] - pull[i] * doubt);
         }
     }
@@ -105,9 +104,10 @@ INLINE void send_chances(const pass *p, const fork_plan *parent, level from, int
 INLINE void enter(explainer *e, const pass *p, const fork_plan *fork, int64_t width, int tile) {
     const level own = level_at(e, p, fork->depth, width);
     e->path[fork->depth] = fork;
+    find_factors(p, fork, own);
     if (fork->depth)
-        send_chances(p, e->path[fork->depth - 1], level_at(e, p, fork->depth - 1, width),
-                     fork->side, own.chances, width, tile);
+        send_chances(p, level_at(e, p, fork->depth - 1, width), fork->side, own.chances, width,
+                     tile);
     find_sides(&e->block, p->tree->tree, fork, own.follows[0], width);
     /* Without an earlier node, any mask will do. */
     const int64_t earlier = MAX(fork->earlier, 0);
@@ -130,18 +130,18 @@ typedef struct {
     double value;
 } child;
 
-INLINE void join(const pass *p, const factors *f, level own, child left, child right, vd *means,
-                 vd *sums, bool left_varies, bool right_varies, int64_t width, int tile) {
+INLINE void join(const pass *p, level own, child left, child right, vd *means, vd *sums,
+                 bool left_varies, bool right_varies, int64_t width, int tile) {
     const int64_t n_points = p->n_points;
     for (int64_t r = 0, at = 0; r < width; r += tile) {
-        vd sure[PAIR], pull[PAIR], sum[PAIR];
+        vd sure[TILE], pull[TILE], sum[TILE];
         FOR_TILE(i) {
             sure[i] = own.sure[r + i];
             pull[i] = own.pull[r + i];
             sum[i] = (vd){0};
         }
         FOR_POINTS(q) {
-            const double doubt = f->doubts[q], weight = f->weights[q];
+            const double doubt = own.doubts[q], weight = own.weights[q];
             FOR_TILE(i) {
                 const vd from = right_varies ? right.means[at] : all_lanes(right.value);
                 const vd gap = (left_varies ? left.means[at] : all_lanes(left.value)) - from;
@@ -169,8 +169,6 @@ INLINE void leave(explainer *e, pass *p, int64_t depth, int64_t width, int tile)
     const level own = level_at(e, p, depth, width);
     const int64_t first_output = p->tree->first_output + p->first_value;
     vd *sums = e->sums + (fork->slot * e->job->request->n_outputs + first_output) * width;
-    factors f;
-    find_factors(p, fork, &f);
     uint32_t varies = 0;
     for (int64_t v = 0; v < p->n_values; v++, sums += width) {
         vd *out = means[0] + v * per_output;
@@ -178,13 +176,13 @@ INLINE void leave(explainer *e, pass *p, int64_t depth, int64_t width, int tile)
         const child right = {means[1] + v * per_output, sides[1].values[v]};
         const bool left_varies = sides[0].varies >> v & 1, right_varies = sides[1].varies >> v & 1;
         if (left_varies && right_varies)
-            join(p, &f, own, left, right, out, sums, true, true, width, tile);
+            join(p, own, left, right, out, sums, true, true, width, tile);
         else if (left_varies)
-            join(p, &f, own, left, right, out, sums, true, false, width, tile);
+            join(p, own, left, right, out, sums, true, false, width, tile);
         else if (right_varies)
-            join(p, &f, own, left, right, out, sums, false, true, width, tile);
+            join(p, own, left, right, out, sums, false, true, width, tile);
         else if (left.value != right.value)
-            join(p, &f, own, left, right, out, sums, false, false, width, tile);
+            join(p, own, left, right, out, sums, false, false, width, tile);
         else
             continue;
         varies |= 1u << v;
@@ -221,7 +219,7 @@ static fs_status explain_tree(explainer *e, const tree_plan *tree) {
         for (int64_t v = e->job->plan->mirrors; v < n_values; v += tree->outputs_at_once) {
             const pass p = {tree,     v,      MIN(tree->outputs_at_once, n_values - v),
                             n_points, points, weights};
-            TRY(width == 1 ? run_pass(e, p, 1, 1) : run_pass(e, p, width, PAIR));
+            TRY(width == 1 ? run_pass(e, p, 1, 1) : run_pass(e, p, width, TILE));
         }
     }
     return FS_OK;
@@ -243,7 +241,7 @@ static void write_block(const explainer *e) {
 }
 
 static int64_t vectors_for(int64_t n_rows) {
-    return n_rows <= HALF_LANES ? 1 : ((n_rows - 1) / (PAIR * HALF_LANES) + 1) * PAIR;
+    return n_rows <= HALF_LANES ? 1 : ((n_rows - 1) / (TILE * HALF_LANES) + 1) * TILE;
 }
 
 static fs_status explain_block(explainer *e, int64_t first) {
@@ -265,19 +263,20 @@ void WITH_ISA(explain_blocks, FS_ISA)(void *argument, int32_t index) {
     shap_job *job = argument;
     const int64_t width = vectors_for(job->block_rows), n_cells = job->plan->n_slots * width;
     struct {
-        buffer numbers, level_bits, sums, stack, path, branches;
+        buffer numbers, level_bits, sums, stack, factors, path, branches;
     } memory = {0};
     explainer e = {job,
                    {job->rows, .numbers = RESERVE(memory.numbers, vd, n_cells),
                     .level_bits = RESERVE(memory.level_bits, vbits, n_cells)},
                    RESERVE(memory.sums, vd, n_cells * job->request->n_outputs),
                    RESERVE(memory.stack, vd, job->stacked * width),
+                   RESERVE(memory.factors, double, job->stacked + job->depth * LANES),
                    RESERVE(memory.path, const fork_plan *, job->depth),
                    RESERVE(memory.branches, branch, job->depth)};
-    fs_status status =
-        e.block.numbers && e.block.level_bits && e.sums && e.stack && e.path && e.branches
-            ? FS_OK
-            : FS_NO_MEMORY;
+    fs_status status = e.block.numbers && e.block.level_bits && e.sums && e.stack && e.factors &&
+                               e.path && e.branches
+                           ? FS_OK
+                           : FS_NO_MEMORY;
     for (int64_t first;
          status == FS_OK &&
          (first = atomic_fetch_add(&job->next_row, job->block_rows)) < job->rows->n_rows;)

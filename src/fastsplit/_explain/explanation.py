@@ -48,7 +48,7 @@ class ShapValues:
     def to_shap(self) -> Any:
         """The same as a `shap.Explanation`, for that package's plots."""
         try:
-            from shap import Explanation
+            from shap import Explanation  # type: ignore[import-untyped]
         except ImportError as error:
             raise ImportError("to_shap needs the package shap: run pip install shap") from error
         return Explanation(

@@ -69,9 +69,8 @@ def _shortened(text: str, width: int = LABEL_WIDTH) -> str:
 
 
 def _wrapped(name: str) -> str:
-    name = _shortened(name, 2 * LABEL_WIDTH)
-    lines = textwrap.wrap(name, LABEL_WIDTH)
-    return "\n".join(lines if len(lines) < 3 else [name[:LABEL_WIDTH], name[LABEL_WIDTH:]])
+    first = "".join(textwrap.wrap(name, LABEL_WIDTH, expand_tabs=False, drop_whitespace=False)[:1])
+    return f"{first.rstrip()}\n{_shortened(name[len(first) :].lstrip())}".rstrip()
 
 
 def _label_features(ax: Axes, labels: list[str]) -> None:
@@ -139,8 +138,8 @@ def _draw_swarms(ax: Axes, explained: ShapValues, values: Array, max_features: i
     rows = np.random.default_rng(0).permutation(len(values))[:MAX_DOTS]
     shown = values[np.ix_(rows, features)]
     edges = np.linspace(shown.min(), shown.max(), SWARM_BINS)
-    colours = LinearSegmentedColormap.from_list("rank", [BLUE, "#b58bc0", ORANGE])
-    colours = colours.with_extremes(bad=GREY)
+    scale = LinearSegmentedColormap.from_list("rank", [BLUE, "#b58bc0", ORANGE])
+    colours = scale.with_extremes(bad=GREY)
     ax.axvline(0, c=GREY, lw=0.8, zorder=0)
     for line, (j, own) in enumerate(zip(features, shown.T, strict=True)):
         shades = _shades(_cells(explained, rows, j), explained._schema.feature(j))
@@ -155,7 +154,7 @@ def _cell_text(cell: Any) -> str:
     if is_missing(cell):
         return "missing"
     if isinstance(cell, float | np.floating):
-        return f"{cell:.0f}" if cell.is_integer() and abs(cell) < 1e15 else f"{cell:.6g}"
+        return f"{cell:.0f}" if cell.is_integer() and abs(float(cell)) < 1e15 else f"{cell:.6g}"
     return _shortened(show(cell))
 
 
