@@ -21,6 +21,8 @@ from fastsplit._tree.grow import grow_tree
 from fastsplit._tree.nodes import Nodes
 from fastsplit._tree.tree import Tree
 lazy from fastsplit._boost.booster import Booster
+lazy from fastsplit._explain.explanation import ShapValues
+lazy from fastsplit._explain.shap import shap_values
 lazy from fastsplit._io.load import load
 lazy from fastsplit._io.onnx.export import to_onnx
 lazy from fastsplit._study.compare import ComparisonReport, compare_criteria
@@ -49,6 +51,7 @@ __all__ = [
     "NodeSummary",
     "Nodes",
     "Paths",
+    "ShapValues",
     "Split",
     "Splitter",
     "TimingReport",
@@ -66,6 +69,7 @@ __all__ = [
     "impurity",
     "information_gain",
     "load",
+    "shap_values",
     "show_config",
     "time_criteria",
     "to_onnx",
