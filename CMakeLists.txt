@@ -78,8 +78,8 @@ endif()
 
 # The Python package also builds trees from files, and walks many at once. It needs its own copy of
 # those private parts.
-add_library(trees STATIC csrc/base/buffer.c csrc/base/sort.c csrc/tree/faults.c csrc/tree/nodes.c csrc/predict/walk.c
-                         csrc/predict/walker.c)
+add_library(trees STATIC csrc/base/buffer.c csrc/base/sort.c csrc/tree/faults.c csrc/tree/nodes.c
+                         csrc/predict/walk.c csrc/predict/walker.c)
 target_compile_options(trees PRIVATE ${core_flags})
 target_link_libraries(trees PUBLIC fastsplit $<$<BOOL:${UNIX}>:m>)
 

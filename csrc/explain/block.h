@@ -14,14 +14,6 @@ typedef struct {
     vbits *level_bits; /* the bit that a mask has for the cell, or 0 */
 } row_block;
 
-static inline fs_column column_in(const walk_rows *rows, int32_t feature) {
-    if (rows->sparse) return rows->sparse->values;
-    if (rows->columns) return rows->columns[feature];
-    fs_column column = rows->first;
-    column.data = (const char *)column.data + feature * rows->column_stride;
-    return column;
-}
-
 INLINE int64_t row_of_lane(const row_block *b, int64_t lane) {
     return b->rows->start + b->first + MIN(lane, b->n_rows - 1);
 }
@@ -39,7 +31,7 @@ static void read_block(const row_block *b, const shap_plan *plan) {
     const walk_rows *rows = b->rows;
     for (int32_t slot = 0; slot < plan->n_slots; slot++) {
         const int32_t feature = plan->slots[slot].feature;
-        const fs_column column = column_in(rows, feature);
+        const fs_column column = column_of_rows(rows, feature);
         const uint8_t *missing = rows->masks ? rows->masks[feature] : NULL;
         double *numbers = (double *)(b->numbers + slot * b->width);
         uint64_t *bits = (uint64_t *)(b->level_bits + slot * b->width);
@@ -63,7 +55,7 @@ static void settle_ties(const row_block *b, const fs_tree *tree, const fork_plan
     for (int64_t i = 0; i < b->width * HALF_LANES; i++) {
         if (numbers[i] != fork->threshold) continue;
         const fs_split split = split_at(tree, fork->node);
-        const fs_column column = column_in(b->rows, split.feature);
+        const fs_column column = column_of_rows(b->rows, split.feature);
         const fs_value cell = cell_in(b->rows, &column, split.feature, row_of_lane(b, i));
         left[i] = -(uint64_t)goes_left(&split, cell, column.type);
     }

@@ -12,7 +12,8 @@ from fastsplit._data.features import Cut
 
 class Nodes(_core.NodeArrays):
     """Read-only arrays with an entry per node, in preorder: `left`, `right`, `feature`,
-    `missing_left`, `saw_missing`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and `value`."""
+    `missing_left`, `saw_missing`, `exact`, `n_samples`, `weight`, `impurity`, `gain` and
+    `value`."""
 
     __module__ = "fastsplit"
     __slots__ = ()
