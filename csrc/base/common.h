@@ -40,6 +40,17 @@ static inline row_set some_rows(row_set rows, int64_t start, int64_t count) {
     return (row_set){rows.list, rows.first + start, count, rows.count - start - count};
 }
 
+static inline void list_all_rows(row_set rows, uint32_t *out) {
+    typedef uint32_t four_rows __attribute__((vector_size(16), aligned(4), may_alias));
+    if (rows.list) {
+        memcpy(out, rows.list + rows.first, (size_t)rows.count * sizeof *out);
+        return;
+    }
+    four_rows next = (four_rows){0, 1, 2, 3} + (uint32_t)rows.first;
+    for (int64_t i = 0; i + 4 <= rows.count; i += 4, next += 4) *(four_rows *)(out + i) = next;
+    for (int64_t i = rows.count / 4 * 4; i < rows.count; i++) out[i] = (uint32_t)(rows.first + i);
+}
+
 /* Runs the statement with `row` each of a list. Eight are read before any is used, since a load may
  * have to wait until the places of all earlier stores are known. */
 #define FOR_LISTED_ROWS(list, count, ...)                                                          \

@@ -26,7 +26,6 @@
 typedef float vf __attribute__((vector_size(4 * LANES), may_alias));
 typedef int32_t vi __attribute__((vector_size(4 * LANES), may_alias));
 typedef uint32_t vu __attribute__((vector_size(4 * LANES), may_alias));
-typedef uint16_t vcode __attribute__((vector_size(2 * LANES), may_alias));
 
 /* Half a block, as doubles or as their bits. */
 typedef double vd __attribute__((vector_size(4 * LANES), may_alias));
@@ -88,11 +87,20 @@ INLINE vi load_ints(const void *from) {
     return x;
 }
 
+INLINE void store_ints(void *to, vi x) { memcpy(to, &x, sizeof x); }
+
 INLINE vi lane_numbers(void) {
     vi numbers;
     FOR_LANES(lane) numbers[lane] = lane;
     return numbers;
 }
+
+/* The numbers of a set's lanes, a byte apiece. */
+#define LANE_PLACE(m, j)                                                                           \
+    ((m) >> j & 1 ? (uint64_t)j << 8 * __builtin_popcount((m) & ((1 << j) - 1)) : 0)
+#define LANE_ORDER(m)                                                                              \
+    (LANE_PLACE(m, 1) | LANE_PLACE(m, 2) | LANE_PLACE(m, 3) | LANE_PLACE(m, 4) |                   \
+     LANE_PLACE(m, 5) | LANE_PLACE(m, 6) | LANE_PLACE(m, 7))
 
 typedef uint8_t byte_lanes __attribute__((vector_size(16)));
 typedef uint64_t four_sums __attribute__((vector_size(32), may_alias));
@@ -103,9 +111,8 @@ typedef uint64_t four_sums __attribute__((vector_size(32), may_alias));
  * shift_down        x >> counts for x >= 0, or something close that rises with x
  * with_sign_of      x, -x or 0, as `sign` is positive, negative or 0
  * fraction_bits     0 for an integer or NaN; for anything else, and perhaps a huge integer, not 0
- * to_codes          the lanes in 16 bits, which they must fit
  * widen             half a block, from floats to doubles
- * store_chosen      writes the lanes named in `bits` side by side, then anything, LANES in all
+ * chosen_lanes      the numbers of the lanes named in `bits`, side by side, and then any lanes'
  * load_lanes        reads the lanes of a mask, and takes the others from `rest`
  * widen_bytes       the first LANES bytes, one per lane
  * store_bytes       writes each lane's lowest byte
@@ -127,15 +134,14 @@ INLINE vi with_sign_of(vi x, vi sign) {
                                      _mm512_setzero_si512(), kept);
 }
 INLINE vi fraction_bits(vf x) { return (vi)_mm512_roundscale_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
-INLINE vcode to_codes(vi x) { return (vcode)_mm512_cvtepi32_epi16((__m512i)x); }
 INLINE vd min_doubles(vd a, vd b) { return _mm512_min_pd(a, b); }
 INLINE vd max_doubles(vd a, vd b) { return _mm512_max_pd(a, b); }
 INLINE vd widen(vhalf x) { return _mm512_cvtps_pd(x); }
 INLINE vi look_up(vi x, vi lanes) {
     return (vi)_mm512_permutexvar_epi32((__m512i)lanes, (__m512i)x);
 }
-INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
-    _mm512_storeu_si512(out, _mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)x));
+INLINE vi chosen_lanes(unsigned bits) {
+    return (vi)_mm512_maskz_compress_epi32((__mmask16)bits, (__m512i)lane_numbers());
 }
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm512_mask_loadu_epi32((__m512i)rest, (__mmask16)lane_bits(mask), from);
@@ -160,31 +166,22 @@ INLINE unsigned lane_bits(vi mask) { return (unsigned)_mm256_movemask_ps((__m256
 INLINE vi shift_down(vi x, vi counts) { return (vi)_mm256_srlv_epi32((__m256i)x, (__m256i)counts); }
 INLINE vi with_sign_of(vi x, vi sign) { return (vi)_mm256_sign_epi32((__m256i)x, (__m256i)sign); }
 INLINE vi fraction_bits(vf x) { return (vi)_mm256_round_ps(x, _MM_FROUND_NO_EXC) ^ (vi)x; }
-INLINE vcode to_codes(vi x) {
-    return (vcode)_mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
-                                   _mm256_extracti128_si256((__m256i)x, 1));
-}
 INLINE vd min_doubles(vd a, vd b) { return _mm256_min_pd(a, b); }
 INLINE vd max_doubles(vd a, vd b) { return _mm256_max_pd(a, b); }
 INLINE vd widen(vhalf x) { return _mm256_cvtps_pd(x); }
 INLINE vi look_up(vi x, vi lanes) {
     return (vi)_mm256_permutevar8x32_epi32((__m256i)x, (__m256i)lanes);
 }
-INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
-    /* For each set of lanes, their numbers in 4 bits apiece. */
-#define PLACE(m, j) ((m) >> j & 1 ? (uint32_t)j << 4 * __builtin_popcount((m) & ((1 << j) - 1)) : 0)
-#define ORDER(m)                                                                                   \
-    (PLACE(m, 1) | PLACE(m, 2) | PLACE(m, 3) | PLACE(m, 4) | PLACE(m, 5) | PLACE(m, 6) |           \
-     PLACE(m, 7))
-    static const uint32_t orders[256] = {EACH_OF_256(ORDER)};
-    vi order = shift_down(splat_int((int32_t)orders[bits]), 4 * lane_numbers());
-    _mm256_storeu_si256((__m256i *)out, (__m256i)look_up(x, order));
+INLINE vi chosen_lanes(unsigned bits) {
+    static const uint64_t orders[256] = {EACH_OF_256(LANE_ORDER)};
+    return (vi)_mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&orders[bits]));
 }
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     return (vi)_mm256_maskload_epi32(from, (__m256i)mask) | (~mask & rest);
 }
 INLINE void store_bytes(uint8_t *out, vi x) {
-    __m128i codes = (__m128i)to_codes(x);
+    const __m128i codes = _mm_packus_epi32(_mm256_castsi256_si128((__m256i)x),
+                                           _mm256_extracti128_si256((__m256i)x, 1));
     _mm_storel_epi64((__m128i *)out, _mm_packus_epi16(codes, codes));
 }
 INLINE vi widen_bytes(byte_lanes x) { return (vi)_mm256_cvtepu8_epi32((__m128i)x); }
@@ -223,7 +220,6 @@ INLINE unsigned lane_bits(vi mask) {
 #endif
 
 INLINE vi with_sign_of(vi x, vi sign) { return ((x ^ (sign >> 31)) - (sign >> 31)) & (sign != 0); }
-INLINE vcode to_codes(vi x) { return __builtin_convertvector(x, vcode); }
 INLINE vd min_doubles(vd a, vd b) { return (vd)select_floats((vi)(a < b), (vf)a, (vf)b); }
 INLINE vd max_doubles(vd a, vd b) { return (vd)select_floats((vi)(a > b), (vf)a, (vf)b); }
 INLINE vd widen(vhalf x) { return __builtin_convertvector(x, vd); }
@@ -231,11 +227,10 @@ INLINE vi look_up(vi x, vi lanes) {
     FOR_LANES(lane) lanes[lane] = x[lanes[lane] & (LANES - 1)];
     return lanes;
 }
-INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
-    FOR_LANES(lane) {
-        *out = x[lane];
-        out += bits >> lane & 1;
-    }
+INLINE vi chosen_lanes(unsigned bits) {
+    static const uint32_t orders[16] = {EACH_OF_16(LANE_ORDER, 0)};
+    return (vi){(int32_t)orders[bits] & 3, (int32_t)orders[bits] >> 8 & 3,
+                (int32_t)orders[bits] >> 16 & 3, (int32_t)orders[bits] >> 24};
 }
 INLINE vi load_lanes(const int32_t *from, vi mask, vi rest) {
     FOR_LANES(lane)
@@ -252,6 +247,18 @@ INLINE vi upper_halves(const int64_t *p) {
     return halves;
 }
 
+#endif
+
+/* Writes the lanes named in `bits` side by side, then anything, LANES in all. */
+INLINE void store_chosen(int32_t *out, vi x, unsigned bits) {
+    store_ints(out, look_up(x, chosen_lanes(bits)));
+}
+
+/* a - b of four doubles, with the same bits, where the adders are busy and the multipliers idle. */
+#if defined(FS_ISA_avx2) || defined(FS_ISA_avx512)
+#define MINUS_BY_MULTIPLIER(a, b) _mm256_fmadd_pd(b, _mm256_set1_pd(-1), a)
+#else
+#define MINUS_BY_MULTIPLIER(a, b) ((a) - (b))
 #endif
 
 INLINE vd all_lanes(double x) { return x - (vd){0}; }

@@ -42,7 +42,7 @@ static fs_status measure_medians(measurement *node, weights w, detail wanted) {
     item *items = RESERVE(node->per_row.limbs, item, 2 * n);
     if (!ranked || !ranks || !items) return FS_NO_MEMORY;
     target_scale s;
-    TRY(read_targets(node, w, &all, &spreads, &s));
+    TRY(read_targets(node, w, wanted, &all, &spreads, &s));
     double *medians = node->scratch.values.data, cost = 0, error = 0;
     target_scales scales = {0};
     stats->weight = w.values ? w.total / FIXED_ONE : (double)n;

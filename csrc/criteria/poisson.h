@@ -63,7 +63,7 @@ static fs_status measure_counts(measurement *node, weights w, detail wanted) {
     spread *spreads;
     target_scale s;
     if (!RESERVE(node->per_row.targets, cell, 2 * k * padded(n) + LANES)) return FS_NO_MEMORY;
-    TRY(read_targets(node, w, &centred, &spreads, &s));
+    TRY(read_targets(node, w, wanted, &centred, &spreads, &s));
     cell *raw = centred + k * padded(n);
     double highest = 0;
     memcpy(raw, centred, (size_t)(k * padded(n)) * sizeof *raw);

@@ -25,7 +25,7 @@ static fs_status measure_numbers(measurement *node, weights w, detail wanted) {
     cell *all;
     spread *spreads;
     target_scale s;
-    TRY(read_targets(node, w, &all, &spreads, &s));
+    TRY(read_targets(node, w, wanted, &all, &spreads, &s));
 
     target_scales squares = {0};
     double mass = 0, reach = 0, weight = w.values ? w.total : (double)n;

@@ -32,6 +32,14 @@ static int64_t divide_ranks(const ranked_column *column, int32_t last, bool miss
     return n_left;
 }
 
+static int64_t divide_sides(const uint8_t *goes_right, uint32_t *rows, int64_t n_rows,
+                            uint32_t *spare) {
+    const int64_t n_left = divide_by_codes(
+        (code_rule){goes_right, 1, 1, -1, .is_by_position = true}, rows, n_rows, rows, spare);
+    memcpy(rows + n_left, spare, (size_t)(n_rows - n_left) * sizeof *rows);
+    return n_left;
+}
+
 static void rescale_bins(void *given, const void *taken, int64_t n_bins,
                          const four_shifts *shifts) {
     const four_sums sign = {0, 0, UINT64_MAX, 0}, *from = taken; /* the third sum is negative */
@@ -51,4 +59,4 @@ const kernels WITH_ISA(fs_kernels, FS_ISA) = {criteria,       sizeof criteria / 
                                               measure,        search,
                                               are_rows_below, count_ranks,
                                               rescale_bins,   divide_ranks,
-                                              &binned_rows};
+                                              divide_sides,   &binned_rows};

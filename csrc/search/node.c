@@ -1,9 +1,8 @@
-/* Making a node, setting it to some rows, and summarising its children. */
+/* Making a node, and setting it to some rows. */
 #include "search/node.h"
 
 #include <stdlib.h>
 
-#include "search/binned/branch.h"
 #include "search/heritage.h"
 
 fs_node *fs_node_new(fs_isa cap) {
@@ -98,80 +97,5 @@ fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32
     node->n_given_rows = rows ? n_rows : objective->n_rows;
     TRY(node->kernels->measure(&node->own, rows, node->n_given_rows, STATISTICS_IF_IMPURE));
     if (summary) copy_summary(&node->own.summary, summary);
-    return FS_OK;
-}
-
-static void summarise_counts(const fs_node *node, const int64_t *left_counts, bool left,
-                             fs_summary *out, double *values) {
-    const statistics *stats = &node->own.stats;
-    if (stats->is_boosted) {
-        int64_t own[N_SUMS];
-        for (int s = 0; s < N_SUMS; s++)
-            own[s] = left ? left_counts[s] : stats->total[s] - left_counts[s];
-        summarise_sums(stats, own, out, values);
-        return;
-    }
-    side group = {0, values};
-    for (int32_t c = 0; c < stats->n_dims; c++) {
-        values[c] = (double)(left ? left_counts[c] : stats->total[c] - left_counts[c]);
-        group.weight += values[c];
-    }
-    double cost = stats->criterion->cost(stats->n_dims, group);
-    out->n_rows = (int64_t)group.weight;
-    out->weight = group.weight * stats->weight_unit;
-    out->impurity = stats->criterion->report(stats, cost, group.weight);
-    out->pure = values[commonest_class(stats->n_dims, values)] == group.weight;
-    for (int32_t c = 0; c < stats->n_dims; c++) values[c] /= group.weight;
-}
-
-/* A side is measured on its own scale, since it may be far lighter or narrower than its parent.
- * It borrows the parent's per-row memory, which would otherwise be needed twice. */
-static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, double *values) {
-    measurement *child = &node->child;
-    child->objective = node->own.objective;
-    child->stats.criterion = node->own.stats.criterion;
-    child->per_row = node->own.per_row;
-    fs_status status =
-        node->kernels->measure(child, rows.list + rows.first, rows.count, SUMMARY_ONLY);
-    node->own.per_row = child->per_row;
-    child->per_row = (struct per_row){0};
-    node->own.state = SUMMARISED;
-    TRY(status);
-
-    const fs_summary *own = &child->summary, *parent = &node->own.summary;
-    *out = *own;
-    for (int32_t v = 0, next = 0; v < parent->n_values; v++) {
-        bool has = next < own->n_values && (!own->labels || own->labels[next] == parent->labels[v]);
-        values[v] = has ? own->values[next++] : 0;
-    }
-    return FS_OK;
-}
-
-fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
-                           fs_summary children[2], double *values) {
-    if (!node || !children || !values) return FS_BAD_ARGUMENT;
-    if (index < 0 || index >= node->n_results) return FS_NODE_NOT_READY;
-    const result *found = (result *)node->scratch.results.data + index;
-    if (found->split.rule == FS_NO_SPLIT) return FS_NODE_NOT_READY;
-
-    row_set all = some_rows(node->own.stats.rows, 0, node->own.summary.n_rows), sides[2] = {{0}};
-    if (!found->left_counts) {
-        uint32_t *rows = RESERVE(node->scratch.divided_rows, uint32_t, all.count);
-        if (!rows) return FS_NO_MEMORY;
-        int64_t n_left;
-        TRY(divide_rows(table, &found->split, all, rows, rows + all.count - 1, -1, &n_left));
-        sides[0] = (row_set){rows, 0, n_left};
-        sides[1] = (row_set){rows, n_left, all.count - n_left};
-    }
-    for (int s = 0; s < 2; s++) {
-        double *own_values = values + s * node->own.summary.n_values;
-        if (found->left_counts)
-            summarise_counts(node, found->left_counts, s == 0, &children[s], own_values);
-        else
-            TRY(summarise_rows(node, sides[s], &children[s], own_values));
-        children[s].n_values = node->own.summary.n_values;
-        children[s].values = own_values;
-        children[s].labels = node->own.summary.labels;
-    }
     return FS_OK;
 }

@@ -29,6 +29,8 @@ typedef struct {
     bool heuristic;
 } winner;
 
+enum { MAX_KEPT_SLOTS = 256 }; /* past this, keeping each winner's sums would take real memory */
+
 /* What one search is asked to do. Its workers share this. */
 typedef struct {
     const statistics *stats;
@@ -38,7 +40,8 @@ typedef struct {
     const int32_t *features;
     const int32_t *places; /* by position, where the caller had each; NULL for the same */
     int32_t n_features, n_categorical; /* the first counts only the numeric ones */
-    bool each; /* every column wants its own best, so none may prune another */
+    bool each;       /* every column wants its own best, so none may prune another */
+    bool keeps_left; /* a winner's left sums, which spare its sides a measuring */
     fs_route forced, route;
     bool by_rank;       /* keys are the prepared table's ranks */
     uint64_t *constant; /* if not NULL, a route may set the bit of a feature that has one value */
@@ -125,6 +128,9 @@ typedef struct {
      * MOST_LANES more. Returns how many go left. */
     int64_t (*divide_ranks)(const ranked_column *column, int32_t last, bool missing_left,
                             uint32_t *rows, int64_t n_rows, uint32_t *spare);
+    /* The same by `find_sides`, after whose bytes MOST_LANES more can be read. */
+    int64_t (*divide_sides)(const uint8_t *goes_right, uint32_t *rows, int64_t n_rows,
+                            uint32_t *spare);
     const binned_kernels *binned;
 } kernels;
 
@@ -142,7 +148,7 @@ struct fs_node {
     boosted_rows boosted;
     int64_t root_total[ROWS];
     struct {
-        buffer features, winners, results, divided_rows, marks, sibling;
+        buffer features, winners, results, divided_rows, sides, marks, sibling;
         buffer amounts, tags, counts; /* boosting */
     } scratch;
 };
@@ -183,11 +189,9 @@ fs_status search_levels(worker *w, int32_t position);
 /* The public form of a cut. */
 void describe_cut(const query *q, int32_t feature, const cut *c, fs_split *split);
 
-/* Writes the rows that go left to `left`, which may be their own list, and the others to `right`.
- * Each needs room for all, unless `right_step` is -1: then they may be the two ends of one array.
- */
-fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
-                      uint32_t *right, int right_step, int64_t *n_left);
+/* Writes a byte for each row: 1 if it goes right, and else 0. */
+fs_status find_sides(const fs_table *table, const fs_split *split, row_set rows,
+                     uint8_t *goes_right);
 
 /* fs_partition, for rows that are known to be valid. */
 fs_status partition(fs_node *node, const fs_table *table, const fs_split *split, uint32_t *rows,

@@ -2,37 +2,24 @@
 #include "search/binned/branch.h"
 #include "search/heritage.h"
 
-typedef struct {
-    uint32_t *left, *right;
-    int64_t right_step;
-} places;
+#define FIND_SIDES(is_right) FOR_EACH_CELL(column, rows, goes_right[i] = (is_right))
 
-/* Each row is written to both sides, and only one moves on: no branch to mispredict. */
-#define PLACE_ROW(goes)                                                                            \
-    uint32_t row = (uint32_t)row_at(rows, i);                                                      \
-    int64_t is_left = (goes);                                                                      \
-    *to.left = *to.right = row;                                                                    \
-    to.left += is_left;                                                                            \
-    to.right += (is_left - 1) & to.right_step
-
-static uint32_t *divide_by_levels(const fs_column *column, const fs_split *split, row_set rows,
-                                  places to) {
+static void find_sides_of_levels(const fs_column *column, const fs_split *split, row_set rows,
+                                 uint8_t *restrict goes_right) {
     enum { MAX_MARKED_LEVELS = 1024 };
     /* Only the levels that go the other way than missing need looking for. */
-    bool usual = split->missing_left, others[MAX_MARKED_LEVELS + 1];
-    const int32_t *levels = split->levels + (usual ? split->n_left_levels : 0);
-    int32_t n = usual ? split->n_right_levels : split->n_left_levels, n_levels = column->n_levels;
+    const bool usual = !split->missing_left;
+    uint8_t sides[MAX_MARKED_LEVELS + 1];
+    const int32_t *levels = split->levels + (usual ? 0 : split->n_left_levels);
+    int32_t n = usual ? split->n_left_levels : split->n_right_levels, n_levels = column->n_levels;
     if (n_levels > MAX_MARKED_LEVELS) {
-        FOR_EACH_CELL(
-            column, rows,
-            PLACE_ROW(usual != contains(levels, n, value_to_level(value, type, n_levels))));
-        return to.left;
+        FIND_SIDES(usual != contains(levels, n, value_to_level(value, type, n_levels)));
+        return;
     }
-    memset(others, 0, (size_t)n_levels + 1);
+    memset(sides, usual, (size_t)n_levels + 1);
     for (int32_t i = 0; i < n; i++)
-        if (levels[i] >= 0 && levels[i] < n_levels) others[levels[i]] = true;
-    FOR_EACH_CELL(column, rows, PLACE_ROW(usual != others[value_to_level(value, type, n_levels)]));
-    return to.left;
+        if (levels[i] >= 0 && levels[i] < n_levels) sides[levels[i]] = !usual;
+    FIND_SIDES(sides[value_to_level(value, type, n_levels)]);
 }
 
 static fs_status find_column(const fs_table *table, const fs_split *split, const fs_column **out) {
@@ -42,35 +29,35 @@ static fs_status find_column(const fs_table *table, const fs_split *split, const
     return (split->rule == FS_LEVELS) == ((*out)->n_levels > 0) ? FS_OK : FS_WRONG_TABLE;
 }
 
-fs_status divide_rows(const fs_table *table, const fs_split *split, row_set rows, uint32_t *left,
-                      uint32_t *right, int right_step, int64_t *n_left) {
+fs_status find_sides(const fs_table *table, const fs_split *split, row_set rows,
+                     uint8_t *restrict goes_right) {
     const fs_column *column;
     TRY(find_column(table, split, &column));
-    places to = {left, right, right_step};
     const double threshold = split->threshold;
+    const float narrow = float_at_most(threshold);
+#define COMPARED(relation)                                                                         \
+    (type == FS_FLOAT32 ? (float)value.real relation narrow                                        \
+                        : value_to_double(value, type) relation threshold)
     if (split->rule == FS_LEVELS) {
-        to.left = divide_by_levels(column, split, rows, to);
+        find_sides_of_levels(column, split, rows, goes_right);
     } else if (is_sparse(table) || has_limit(split->rule)) {
-        for (int64_t i = 0; i < rows.count; i++) {
-            const fs_value cell = cell_of(table, split->feature, row_at(rows, i));
-            PLACE_ROW(goes_left(split, cell, column->type));
-        }
+        for (int64_t i = 0; i < rows.count; i++)
+            goes_right[i] =
+                !goes_left(split, cell_of(table, split->feature, row_at(rows, i)), column->type);
     } else if (split->missing_left) {
-        FOR_EACH_CELL(column, rows, PLACE_ROW(!(value_to_double(value, type) > threshold)));
+        FIND_SIDES(COMPARED(>));
     } else {
-        FOR_EACH_CELL(column, rows, PLACE_ROW(value_to_double(value, type) <= threshold));
+        FIND_SIDES(!COMPARED(<=));
     }
-    *n_left = to.left - left;
     return FS_OK;
 }
 
 fs_status fs_goes_left(const fs_table *table, const fs_split *split, int64_t row, int32_t *left) {
     if (!table || !left) return FS_BAD_ARGUMENT;
     if (row < 0 || row >= table->n_rows) return FS_BAD_ROW;
-    uint32_t sides[2];
-    int64_t n_left;
-    TRY(divide_rows(table, split, (row_set){NULL, row, 1}, sides, sides + 1, 1, &n_left));
-    *left = (int32_t)n_left;
+    uint8_t goes_right;
+    TRY(find_sides(table, split, (row_set){NULL, row, 1}, &goes_right));
+    *left = !goes_right;
     return FS_OK;
 }
 
@@ -83,19 +70,16 @@ static void mark_stored(const fs_table *table, const fs_split *split, bool *mark
         marks[p->row] = marking && goes_left(split, read_stored(table, *p), type) != usual;
 }
 
-/* For a prepared sparse table. Returns how many rows go left, or -1 without memory. */
-static int64_t divide_by_marks(fs_node *node, const fs_table *table, const fs_split *split,
-                               row_set rows, places to) {
+/* For a prepared sparse table. */
+static fs_status find_sides_by_marks(fs_node *node, const fs_table *table, const fs_split *split,
+                                     row_set rows, uint8_t *restrict goes_right) {
     bool *marks = reserve_zeros(&node->scratch.marks, (size_t)table->n_rows);
-    if (!marks) return -1;
+    if (!marks) return FS_NO_MEMORY;
     const bool usual = goes_left(split, (fs_value){0}, table->sparse.values.type);
-    const uint32_t *first = to.left;
     mark_stored(table, split, marks, true);
-    for (int64_t i = 0; i < rows.count; i++) {
-        PLACE_ROW(marks[row] != usual);
-    }
+    for (int64_t i = 0; i < rows.count; i++) goes_right[i] = marks[rows.list[i]] == usual;
     mark_stored(table, split, marks, false);
-    return to.left - first;
+    return FS_OK;
 }
 
 static fs_status divide_by_rank(fs_node *node, const ranked_column *column, int64_t last,
@@ -123,15 +107,15 @@ fs_status partition(fs_node *node, const fs_table *table, const fs_split *split,
                 end = middle;
         return divide_by_rank(node, ranked, n_below - 1, split->missing_left, rows, n_rows, n_left);
     }
-    uint32_t *right = RESERVE(node->scratch.divided_rows, uint32_t, n_rows);
-    if (!right) return FS_NO_MEMORY;
+    uint32_t *spare = RESERVE(node->scratch.divided_rows, uint32_t, n_rows + MOST_LANES);
+    uint8_t *goes_right = RESERVE(node->scratch.sides, uint8_t, n_rows + MOST_LANES);
+    if (!spare || !goes_right) return FS_NO_MEMORY;
     const row_set all = {rows, 0, n_rows};
     const int64_t *starts = table->column_starts;
-    if (!starts || starts[split->feature + 1] - starts[split->feature] > n_rows)
-        TRY(divide_rows(table, split, all, rows, right, 1, n_left));
-    else if ((*n_left = divide_by_marks(node, table, split, all, (places){rows, right, 1})) < 0)
-        return FS_NO_MEMORY;
-    memcpy(rows + *n_left, right, (size_t)(n_rows - *n_left) * sizeof *rows);
+    TRY(!starts || starts[split->feature + 1] - starts[split->feature] > n_rows
+            ? find_sides(table, split, all, goes_right)
+            : find_sides_by_marks(node, table, split, all, goes_right));
+    *n_left = node->kernels->divide_sides(goes_right, rows, n_rows, spare);
     return FS_OK;
 }
 

@@ -90,6 +90,10 @@ fs_status start_query(fs_node *node, const fs_table *table, const fs_search *sea
                  .seed = search->seed,
                  .monotone = search->monotone};
     TRY(read_bounds(&node->own.stats, search, q));
+    /* A tree measures its children in any case. */
+    q->keeps_left = q->stats->is_boosted ||
+                    (q->stats->classes && q->stats->n_labels == 1 &&
+                     q->stats->n_slots <= MAX_KEPT_SLOTS && (!node->known || search->monotone));
     if (q->stats->is_boosted) {
         q->boosted = &node->boosted;
         q->branch = &node->known->branch;

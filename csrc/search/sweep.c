@@ -2,10 +2,6 @@
 
 #include "screen/running_sums.h"
 
-enum {
-    MAX_KEPT_CLASSES = 256 /* past this, keeping each winner's counts would take real memory */
-};
-
 fs_status sweep_prepare(worker *w, const query *q) {
     size_t n = (size_t)q->stats->n_slots;
     int64_t *groups = RESERVE(w->scratch.groups, int64_t, 8 * n + 2 * (size_t)q->stats->n_scored);
@@ -91,7 +87,8 @@ INLINE void evaluate_inline(worker *w, cut candidate) {
     if (!s->has_missing) candidate.missing_left = v.left_is_heavier;
     s->best = candidate;
     s->best.saw_missing = s->has_missing;
-    for (int32_t i = 0; keeps_left(stats) && i < stats->n_slots; i++) s->best_left[i] = on_left[i];
+    for (int32_t i = 0; w->query->keeps_left && i < stats->n_slots; i++)
+        s->best_left[i] = on_left[i];
 }
 
 void evaluate_cut(worker *w, cut candidate) { evaluate_inline(w, candidate); }
@@ -212,7 +209,7 @@ fs_status sweep_end(worker *w) {
     const query *q = w->query;
     *added = (winner){s->best, q->places ? q->places[s->position] : s->position,
                       feature_at(q, s->position), w, -1};
-    if (keeps_left(stats) && stats->n_labels == 1 && stats->n_slots <= MAX_KEPT_CLASSES) {
+    if (w->query->keeps_left) {
         int64_t at = w->n_kept_counts;
         int64_t *counts = EXTEND(w->scratch.kept_counts, int64_t, at + stats->n_slots, at);
         if (!counts) return FS_NO_MEMORY;

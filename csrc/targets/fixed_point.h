@@ -20,14 +20,17 @@ typedef struct {
     four_doubles sum, error;
 } careful_sum;
 
-#define TWO_SUM(type, sum, error, addend)                                                          \
+#define TWO_SUM_BY(minus, type, sum, error, addend)                                                \
     do {                                                                                           \
         type x_ = (addend), new_ = (sum) + x_, taken_ = new_ - (sum);                              \
-        (error) += ((sum) - (new_ - taken_)) + (x_ - taken_);                                      \
+        (error) += minus(sum, minus(new_, taken_)) + minus(x_, taken_);                            \
         (sum) = new_;                                                                              \
     } while (0)
 
-#define ADD_CAREFULLY(s, addend) TWO_SUM(four_doubles, (s).sum, (s).error, addend)
+#define MINUS(a, b) ((a) - (b))
+#define TWO_SUM(...) TWO_SUM_BY(MINUS, __VA_ARGS__)
+#define ADD_CAREFULLY(s, addend)                                                                   \
+    TWO_SUM_BY(MINUS_BY_MULTIPLIER, four_doubles, (s).sum, (s).error, addend)
 
 INLINE double careful_total(const careful_sum *s) {
     double sum = s->sum[0], error = (s->error[0] + s->error[1]) + (s->error[2] + s->error[3]);
@@ -50,11 +53,22 @@ typedef int64_t four_masks __attribute__((vector_size(sizeof(four_doubles)), may
 #define SELECT_DOUBLES(mask, yes, no)                                                              \
     ((four_doubles)(((mask) & (four_masks)(yes)) | (~(mask) & (four_masks)(no))))
 
-/* The values from `i` on, with `filling` from `n` on. This spares short lists a loop for their end.
- */
-#define OWN_LANES(values, i, n, filling)                                                           \
-    SELECT_DOUBLES(((four_masks){0, 1, 2, 3} < (n) - (i)), *(const four_doubles *)&(values)[i],    \
-                   (filling) - (four_doubles){0})
+/* Runs the statements for each four values `x` from `i` on, with `filling` from `n` on. This spares
+ * short lists a loop for their end. */
+#define FOR_FOURS(values, n, filling, ...)                                                         \
+    do {                                                                                           \
+        int64_t i = 0;                                                                             \
+        for (; i + SUM_LANES < (n); i += SUM_LANES) {                                              \
+            const four_masks real = {-1, -1, -1, -1};                                              \
+            four_doubles x = *(const four_doubles *)&(values)[i];                                  \
+            (void)real;                                                                            \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+        const four_masks real = (four_masks){0, 1, 2, 3} < (n) - i;                                \
+        four_doubles x = SELECT_DOUBLES(real, *(const four_doubles *)&(values)[i],                 \
+                                        (filling) - (four_doubles){0});                            \
+        __VA_ARGS__;                                                                               \
+    } while (0)
 
 typedef struct {
     double low, high;
@@ -163,14 +177,12 @@ INLINE bool are_integers(const cell *values, int64_t n) {
 INLINE void round_values(cell *values, int64_t n, double least, int64_t totals[2]) {
     const four_doubles floor = least - (four_doubles){0};
     four_masks all = {0}, negative = {0};
-    for (int64_t i = 0; i < n; i += SUM_LANES) {
-        four_doubles x = OWN_LANES(values, i, n, 0.0);
-        if (least > -INFINITY)
-            x = SELECT_DOUBLES((x > floor) | ((four_masks){0, 1, 2, 3} >= n - i), x, floor);
+    FOR_FOURS(values, n, 0.0, {
+        if (least > -INFINITY) x = SELECT_DOUBLES((x > floor) | ~real, x, floor);
         const four_masks amounts = *(four_masks *)&values[i] = (four_masks)NEAREST_AMOUNTS(x);
         all += amounts;
         negative += amounts & (amounts < 0);
-    }
+    });
     all -= negative;
     totals[0] += (all[0] + all[1]) + (all[2] + all[3]);
     if (least < 0) totals[1] += (negative[0] + negative[1]) + (negative[2] + negative[3]);

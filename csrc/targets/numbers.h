@@ -20,17 +20,18 @@ typedef struct {
 
 #define DISTANCE(y, centre, s) (((y) * (s).halve - (centre) * (s).halve) * (s).scale)
 
-/* Sums w z, and sets `out` to the sums of w z^2 and w |z|. */
-INLINE double sum_distances(const cell *y, int64_t n, weights w, target_scale s, spread *out) {
+/* Sums w z, and sets `out` to the sums of w z^2 and, if that is wanted, of w |z|. */
+INLINE double sum_distances(const cell *y, int64_t n, weights w, target_scale s, bool wants_mass,
+                            spread *out) {
     careful_sum first = {0}, second = {0}, mass = {0};
     double centre = out->centre;
-    for (int64_t i = 0; i < n; i += SUM_LANES) {
-        four_doubles z = DISTANCE(OWN_LANES(y, i, n, centre), centre, s), wz = z;
+    FOR_FOURS(y, n, centre, {
+        four_doubles z = DISTANCE(x, centre, s), wz = z;
         if (w.values) wz *= *(four_doubles *)&w.values[i];
         ADD_CAREFULLY(first, wz);
         ADD_CAREFULLY(second, wz * z);
-        ADD_CAREFULLY(mass, (four_doubles)((four_masks)wz & INT64_MAX));
-    }
+        if (wants_mass) ADD_CAREFULLY(mass, (four_doubles)((four_masks)wz & INT64_MAX));
+    });
     out->squares = careful_total(&second);
     out->mass = careful_total(&mass);
     return careful_total(&first);
@@ -42,16 +43,17 @@ INLINE double sum_roughly(const cell *y, int64_t n, weights w, target_scale s, d
                           double weight) {
     const double shifter = 1.5 * power_of_two(exponent_of(weight) + 5);
     four_doubles sum = {0};
-    for (int64_t i = 0; i < n; i += SUM_LANES) {
-        four_doubles wz = DISTANCE(OWN_LANES(y, i, n, centre), centre, s);
+    FOR_FOURS(y, n, centre, {
+        four_doubles wz = DISTANCE(x, centre, s);
         if (w.values) wz *= *(four_doubles *)&w.values[i];
         sum += (wz + shifter) - shifter;
-    }
+    });
     return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 /* Fills `out` and returns the mean. */
-INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, spread *out) {
+INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, bool wants_mass,
+                          spread *out) {
     range r = out->range;
     double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
     *out = (spread){r, CLAMP(0, r.low, r.high)};
@@ -63,7 +65,7 @@ INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, spread 
         if (centred) return mean;
         bool moved = is_first || mean != out->centre;
         out->centre = mean;
-        offset = sum_distances(y, n, w, s, out) / weight;
+        offset = sum_distances(y, n, w, s, wants_mass, out) / weight;
         /* A centre far from the mean, for the spread, would make this subtraction cancel. */
         double excess = offset * offset * weight;
         centred = !moved || !(excess > 0.75 * out->squares);
@@ -76,8 +78,8 @@ INLINE double shift_of(const statistics *stats, int32_t t) {
 }
 
 /* Reads every target less its shift, and finds their spreads and means. */
-INLINE fs_status read_targets(measurement *node, weights w, cell **cells, spread **found,
-                              target_scale *s) {
+INLINE fs_status read_targets(measurement *node, weights w, detail wanted, cell **cells,
+                              spread **found, target_scale *s) {
     statistics *stats = &node->stats;
     int64_t n = stats->rows.count;
     stats->n_dims = node->objective.n_targets;
@@ -100,7 +102,8 @@ INLINE fs_status read_targets(measurement *node, weights w, cell **cells, spread
     if (isinf(widest)) s->halve = 0.5;
     s->scale = power_of_two(-exponent_of(widest));
     for (int32_t t = 0; t < stats->n_dims; t++)
-        means[t] = shift_of(stats, t) + find_spread(all + t * padded(n), n, w, *s, &spreads[t]);
+        means[t] = shift_of(stats, t) +
+                   find_spread(all + t * padded(n), n, w, *s, wanted != SUMMARY_ONLY, &spreads[t]);
     return FS_OK;
 }
 
@@ -118,11 +121,11 @@ INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
 /* Turns a target into w z times `scale`. Without weights, w is 1. */
 INLINE void scale_target(cell *y, int64_t n, const cell *w, double centre, target_scale s,
                          double scale) {
-    for (int64_t i = 0; i < n; i += SUM_LANES) {
-        four_doubles z = DISTANCE(OWN_LANES(y, i, n, centre), centre, s);
+    FOR_FOURS(y, n, centre, {
+        four_doubles z = DISTANCE(x, centre, s);
         if (w) z *= *(const four_doubles *)&w[i];
         *(four_doubles *)&y[i] = z * scale;
-    }
+    });
 }
 
 /* What bounds the effect of rounding on a gain made of squares. Weights are as `weights` has them,
@@ -202,7 +205,7 @@ static fs_status read_weighted(measurement *node, int32_t t, weights w, cell *ou
 static double sum_values(cell *values, int64_t n, range r, target_scale *s, spread *out) {
     *s = (target_scale){1, power_of_two(-exponent_of(MAX(r.high, -r.low)))};
     *out = (spread){r};
-    return sum_distances(values, n, (weights){0}, *s, out);
+    return sum_distances(values, n, (weights){0}, *s, true, out);
 }
 
 /* The `report` of a criterion on numbers: a mean over the weight and the targets. */

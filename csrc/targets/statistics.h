@@ -100,11 +100,6 @@ static inline double tie_tolerance(const statistics *stats, double gain) {
     return TIE_TOLERANCE * (gain < stats->tie_scale ? sqrt(gain) * sqrt(stats->tie_scale) : gain);
 }
 
-/* Whether a cut's left sums tell all about both sides, and so are worth keeping. */
-static inline bool keeps_left(const statistics *stats) {
-    return stats->counting || stats->is_boosted;
-}
-
 static inline int64_t one_row(const statistics *stats) { return stats->counting ? 1 : FIXED_ONE; }
 
 static inline int64_t addend_amount(const statistics *stats, const addend *c, int64_t i) {

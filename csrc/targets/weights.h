@@ -47,8 +47,7 @@ static bool are_whole(const measurement *node, const cell *w, int64_t n, range r
 
 static weights count_weights(measurement *node, cell *w, int64_t n, range r) {
     four_doubles sums = {0};
-    for (int64_t i = 0; i < n; i += SUM_LANES)
-        sums += *(four_doubles *)&w[i] = (double)FIXED_ONE * OWN_LANES(w, i, n, 0.0);
+    FOR_FOURS(w, n, 0.0, sums += *(four_doubles *)&w[i] = (double)FIXED_ONE * x);
     const double total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     node->summary.weight = total / FIXED_ONE;
     node->stats.weighted = true;

@@ -2,6 +2,7 @@
 set(sources trial.c scalar.c ../base/buffer.c ../base/sort.c)
 add_cython_module(_study.sweeps _study/sweeps.pyx $<$<BOOL:${UNIX}>:m>)
 target_sources(sweeps PRIVATE ${sources})
+target_compile_definitions(sweeps PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_DEFINITIONS>)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${core_flags}")
 set_property(SOURCE scalar.c APPEND PROPERTY COMPILE_OPTIONS -fno-tree-vectorize -Wno-unused)
 
@@ -12,5 +13,4 @@ foreach(isa ${isas})
   target_compile_definitions(timing_${isa} PRIVATE FS_ISA_${isa} VECTOR_SWEEP=sweep_${isa})
   target_compile_options(timing_${isa} PRIVATE ${flags} -Wno-unused)
   target_sources(sweeps PRIVATE $<TARGET_OBJECTS:timing_${isa}>)
-  target_compile_definitions(sweeps PRIVATE HAS_${isa})
 endforeach()

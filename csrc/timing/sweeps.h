@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/per_isa.h"
 #include "screen/running_sums.h"
 #include "timing/trial.h"
 
@@ -21,7 +22,7 @@ struct trial {
     buffer counts, screen;
 };
 
-sweeper sweep_scalar, sweep_portable, sweep_neon, sweep_avx2, sweep_avx512;
+sweeper sweep_scalar, EACH_BUILD(sweep);
 
 /* Makes the compiler keep counts that nothing reads. It emits no instruction. */
 #define KEEP_COUNTS(counts) __asm__ volatile("" : : "r"(counts) : "memory")

@@ -4,18 +4,6 @@
 #include "table/cells.h"
 #include "timing/sweeps.h"
 
-static sweeper *vector_sweeper(fs_isa isa) {
-    switch (isa) {
-#if defined(HAS_avx2)
-    case FS_AVX512: return sweep_avx512;
-    case FS_AVX2: return sweep_avx2;
-#elif defined(HAS_neon)
-    case FS_NEON: return sweep_neon;
-#endif
-    default: return sweep_portable;
-    }
-}
-
 static int32_t order(trial *t, variant v) {
     (void)v;
     memcpy(t->sorted, t->unsorted, (size_t)t->n_rows * sizeof(item));
@@ -39,7 +27,7 @@ trial *trial_new(const double *values, const int32_t *labels, int32_t n_rows, in
     t->n_classes = n_classes;
     t->sorted = t->unsorted + n;
     t->spare = t->sorted + n;
-    t->sweep_vector = vector_sweeper(isa);
+    t->sweep_vector = BUILD_FOR(isa, sweep);
     t->stats = (statistics){.rows.count = n_rows,
                             .classes = true,
                             .counting = true,

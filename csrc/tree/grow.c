@@ -61,13 +61,6 @@ static void grow_branches(void *argument, int32_t index) {
     }
 }
 
-static void count_up(uint32_t *rows, int64_t n) {
-    typedef uint32_t four_rows __attribute__((vector_size(16), aligned(4), may_alias));
-    four_rows next = {0, 1, 2, 3};
-    for (int64_t i = 0; i + 4 <= n; i += 4, next += 4) *(four_rows *)(rows + i) = next;
-    for (int64_t i = n / 4 * 4; i < n; i++) rows[i] = (uint32_t)i;
-}
-
 /* Lists the rows whose weight is not 0. The others fill the list from its end. */
 static fs_status list_rows(growth *shared) {
     const row_set given = {shared->options->rows, 0, shared->n_rows};
@@ -81,10 +74,8 @@ static fs_status list_rows(growth *shared) {
             rows[n] = rows[given.count - 1 - (i - n)] = (uint32_t)row_at(given, i);
             n += value_to_double(value, type) != 0;
         });
-    else if (given.list)
-        memcpy(rows, given.list, (size_t)(n = given.count) * sizeof *rows);
     else
-        count_up(rows, n = given.count);
+        list_all_rows(given, rows), n = given.count;
     return (shared->n_weighted = (int32_t)n) ? FS_OK : FS_NO_WEIGHT;
 }
 

@@ -13,6 +13,7 @@ enum { MAX_BINS = 4000, MAX_WANTED_BINS = 2048, MAX_SAMPLE = 64 };
  * A cell's *code* is bin * LANES + lane. */
 typedef struct {
     vf centre;
+    vf other;     /* with `has_two_values`, the second */
     vf linear;    /* the distance from the centre at which the logarithm takes over */
     vi shift;     /* a bin is 2^shift steps of `stretched` */
     vi middle;    /* the centre's bin */
@@ -20,7 +21,8 @@ typedef struct {
     vi integers;  /* the lanes with a bin per integer */
     vi fractions; /* not 0 in the lanes that turned out to hold something else */
     int32_t n_bins;
-    bool sparse; /* most cells seem to be at the centre */
+    bool sparse;         /* most cells seem to be at the centre */
+    bool has_two_values; /* so far, in every lane */
 } bin_map;
 _Static_assert((MAX_BINS + 2) * LANES <= UINT16_MAX, "codes have 16 bits");
 
@@ -73,9 +75,11 @@ static void plan_bins(bin_map *map, vf *sample, int32_t n, vi used, int32_t want
     vf centre = select_floats(from_low, low, select_floats(from_high, high, median));
     vi n_off = {0}, integers = (magnitude(low) < 0x1p22f) & (span * 1.25f + 8 <= (float)most);
     vf distances = {0};
+    vi has_third = {0};
     for (int32_t i = 0; i < n; i++) {
         integers &= fraction_bits(sample[i]) == 0;
         n_off -= sample[i] != centre;
+        has_third |= (sample[i] != low) & (sample[i] != high);
         distances += magnitude(sample[i] - centre);
     }
     vf linear = select_floats(from_low | from_high, magnitude(median - centre) / 8, q3 - q1);
@@ -92,7 +96,7 @@ static void plan_bins(bin_map *map, vf *sample, int32_t n, vi used, int32_t want
     vi shift = min_ints(((vi)steps_per_bin >> 23) - 127, splat_int(25));
 
     int32_t lean = 0;
-    FOR_LANES(lane) lean += used[lane] & (2 * n - 5 * n_off[lane]);
+    FOR_LANES(lane) lean += used[lane] & (n - 5 * n_off[lane]);
     vi margin = to_int(
         keep(integers, min_floats(span / 2 + (float)(wanted / 32), ((float)most - span) / 2 - 3)));
     below = select_ints(integers, to_int(keep(integers, centre - low)) + margin,
@@ -103,14 +107,19 @@ static void plan_bins(bin_map *map, vf *sample, int32_t n, vi used, int32_t want
     /* Both sides have two bins more: next to the centre, and for all that lies beyond. */
     vi needed = below + above + 5;
     int32_t n_bins = greatest_int(used & needed);
-    *map = (bin_map){.centre = centre,
-                     .linear = select_floats(integers, splat(INTEGER_STEP), linear),
-                     .shift = ~integers & shift,
-                     .middle = select_ints(used, 3 + below + (n_bins - needed) / 2, splat_int(1)),
-                     .common = common | (q1 == low) | (q3 == high),
-                     .integers = integers & used,
-                     .n_bins = n_bins,
-                     .sparse = lean > 0};
+    *map = (bin_map){
+        .centre = centre,
+        .linear = select_floats(integers, splat(INTEGER_STEP), linear),
+        .shift = ~integers & shift,
+        .middle = select_ints(used, 3 + below + (n_bins - needed) / 2, splat_int(1)),
+        .common = common | (q1 == low) | (q3 == high),
+        .integers = integers & used,
+        .n_bins = n_bins,
+        .sparse = lean > 0,
+        .other = select_floats(
+            centre > low, low,
+            select_floats(span > 0, high, centre + select_floats(centre > 0, -centre, splat(1)))),
+        .has_two_values = !any(used & has_third)};
 }
 
 /* A map in the form that the inner loop wants. */
@@ -148,6 +157,19 @@ INLINE vi encode(const encoder *e, vf x) {
     vi steps = shift_down((vi)(magnitude(offset) + e->linear) - e->origin, e->shift);
     steps = min_ints(max_ints(with_sign_of(steps, (vi)offset), e->first), e->last);
     return select_ints(x == x, steps, e->missing) * LANES + e->base;
+}
+
+/* Per lane, a value just below a bin (step -1) or just above it (1). NaN if none was found. */
+INLINE vf value_beside(const bin_map *map, vi bins, int step) {
+    const encoder e = encoder_for(map);
+    const vi steps = bins + step - map->middle, size = max_ints(steps, -steps);
+    const vf distance =
+        (vf)(((vu)size << (vu)e.shift) + ((vu)splat_int(1) << (vu)e.shift >> 1) + (vu)e.origin) -
+        e.linear;
+    const vf x = map->centre + keep(steps != 0, select_floats(steps < 0, -distance, distance));
+    /* Rounding may have spoilt it. The map rises, so one look settles that. */
+    const vi is_beside = (encode(&e, x) - (bins * LANES + lane_numbers())) * step > 0;
+    return select_floats(is_beside, x, splat(NAN));
 }
 
 /* The lanes in which `bin` can hold only one value. All rows must have been encoded. */

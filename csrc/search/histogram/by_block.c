@@ -8,7 +8,6 @@
 enum {
     MAX_BATCH_COLUMNS = 128,
     MAX_BATCH_BYTES = 1 << 19, /* of tables, which should stay in the second-level cache */
-    MAX_CODE_BYTES = 1 << 19,
 };
 
 /* Passes a survivor's cells. Those with its common key go as one group. */
@@ -158,22 +157,16 @@ static fs_status plan_batch(batch *b, int32_t first, int32_t count, row_set samp
         plan_bins(&h->map, t->floats, (int32_t)sample.count, h->block.used, wanted, most);
         /* Checking costs time, and can only help where a bin might hold one value. */
         h->block.lossy_zero |= h->block.lossy & ~h->map.common;
+        h->map.has_two_values &= stats->counting && stats->n_labels == 1 && stats->n_dims <= 9;
+        h->skips_centres = h->map.sparse || h->map.has_two_values;
         h->stride = (h->map.n_bins + 2) | 1; /* odd, so that slots do not share cache sets */
         h->start = b->n_entries;
-        b->n_entries += stats->n_slots * h->stride * LANES;
+        b->n_entries += (stats->n_slots + (counts_pairs(stats, &h->map) && !stats->classes)) *
+                        h->stride * LANES;
         first += h->block.n_lanes;
         count -= h++->block.n_lanes;
     } while (++b->n_histograms < MAX_BATCH_COLUMNS / LANES && count &&
              (size_t)b->n_entries * entry_size(stats) < MAX_BATCH_BYTES);
-
-    size_t n_codes = (size_t)stats->rows.count * (size_t)b->n_histograms;
-    vcode *codes = NULL;
-    if (n_codes * sizeof(vcode) <= MAX_CODE_BYTES &&
-        !(codes = RESERVE(w->scratch.codes, vcode, n_codes)))
-        return FS_NO_MEMORY;
-    for (int32_t i = 0; i < b->n_histograms; i++)
-        b->histograms[i].codes =
-            codes && !b->histograms[i].map.sparse ? codes + i * stats->rows.count : NULL;
     return FS_OK;
 }
 

@@ -23,18 +23,14 @@ typedef struct {
     survivor *survivors;
     uint16_t *numbers; /* per code: 1 + the index of its survivor, if that needs cells; else 0 */
     unsigned lanes;    /* those to fetch now */
+    vf below, above;   /* per lane, values that the cells to fetch lie between; NaN for no limit */
 } collection;
 _Static_assert(MAX_BINS *LANES < UINT16_MAX, "a survivor's number has 16 bits");
 
-static void recode(const histogram *h, row_set rows, tile *t, vcode *codes) {
+static lines read_again(const histogram *h, row_set rows, tile *t) {
     block p = h->block;    /* a copy, as other threads read it too */
     p.lossy_zero = p.used; /* the first pass has found the lossy lanes */
-    const encoder e = encoder_for(&h->map);
-    lines floats = read_floats(&p, rows, t);
-    for (int64_t i = 0; i < rows.count; i++) {
-        __builtin_prefetch(line_ahead(floats, i) + sizeof(vf) - 1);
-        codes[i] = to_codes(encode(&e, line_floats(floats, i)));
-    }
+    return read_floats(&p, rows, t);
 }
 
 /* Looks for a value that fills much of each survivor. */
@@ -42,9 +38,11 @@ static void find_common_keys(const collection *c, tile *t) {
     const histogram *h = c->histogram;
     row_set rows = c->worker->query->stats->rows;
     uint32_t list[KEY_SAMPLE];
-    vcode codes[KEY_SAMPLE];
+    vi codes[KEY_SAMPLE];
     row_set sample = sample_rows(rows, KEY_SAMPLE, list);
-    recode(h, sample, t, codes);
+    const encoder e = encoder_for(&h->map);
+    const lines floats = read_again(h, sample, t);
+    for (int64_t i = 0; i < sample.count; i++) codes[i] = encode(&e, line_floats(floats, i));
     FOR_SET_LANES(lane, c->lanes)
         for (int64_t i = 0; i < sample.count; i++) {
             int32_t number = c->numbers[codes[i][lane]];
@@ -57,6 +55,24 @@ static void find_common_keys(const collection *c, tile *t) {
         }
 }
 
+/* Lists and encodes the lines in which some cell is within its lane's range. */
+INLINE int64_t list_near(const collection *c, lines floats, uint32_t *near, vi *codes) {
+    const vf below = c->below, above = c->above;
+    int64_t n = 0;
+    for (int64_t first = 0; first < floats.count; first += 64) {
+        uint64_t found = 0;
+        _Pragma("GCC unroll 2") for (int64_t i = first; i < MIN(first + 64, floats.count); i++) {
+            prefetch_line(floats, i);
+            const vf x = line_floats(floats, i);
+            found |= (uint64_t)any(~(x <= below) & ~(x >= above) & (x == x)) << (i - first);
+        }
+        for (; found; found &= found - 1) near[n++] = (uint32_t)(first + __builtin_ctzll(found));
+    }
+    const encoder e = encoder_for(&c->histogram->map);
+    for (int64_t i = 0; i < n; i++) codes[i] = encode(&e, line_floats(floats, near[i]));
+    return n;
+}
+
 static fs_status collect_share(const collection *c, int32_t index) {
     worker *w = c->worker + index;
     const histogram *h = c->histogram;
@@ -66,25 +82,31 @@ static fs_status collect_share(const collection *c, int32_t index) {
     row_set rows = helper_rows(c->worker, index, &start);
     for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
         row_set some = some_rows(rows, at, TILE_ROWS);
-        vcode passing[TILE_ROWS];
-        const vcode *codes = h->codes ? h->codes + start + at : passing;
-        if (!h->codes) recode(h, some, w->scratch.tile.data, passing);
-        FOR_SET_LANES(lane, c->lanes) {
+        const lines floats = read_again(h, some, w->scratch.tile.data);
+        uint32_t near[TILE_ROWS];
+        vi codes[TILE_ROWS];
+        int64_t n_near;
+        WITH_LINES(floats, n_near = list_near(c, floats, near, codes));
+        FOR_SET_LANES(lane, n_near ? c->lanes : 0) {
             const fs_column *column = lane_column(&h->block, (int)lane);
-            const uint16_t *own = (const uint16_t *)codes + lane;
+            const int32_t *own = (const int32_t *)codes + lane;
             uint32_t hits[TILE_ROWS], hit_rows[TILE_ROWS];
             int64_t n_hits = 0;
-            _Pragma("GCC unroll 4") for (uint32_t i = 0; i < some.count; i++) {
-                hits[n_hits] = i;
-                n_hits += numbers[own[i * LANES]] != 0;
+            for (int64_t first = 0; first < n_near; first += 64) {
+                uint64_t found = 0;
+                for (int64_t i = MIN(first + 64, n_near); i-- > first;)
+                    found = 2 * found + (numbers[own[i * LANES]] != 0);
+                for (; found; found &= found - 1)
+                    hits[n_hits++] = (uint32_t)(first + __builtin_ctzll(found));
             }
             item *items = EXTEND(w->scratch.spare_items, item, n_items + n_hits, n_items);
             if (!items) return FS_NO_MEMORY;
-            for (int64_t i = 0; i < n_hits; i++) hit_rows[i] = (uint32_t)row_at(some, hits[i]);
+            for (int64_t i = 0; i < n_hits; i++)
+                hit_rows[i] = (uint32_t)row_at(some, near[hits[i]]);
             FOR_EACH_CELL(column, ((row_set){hit_rows, 0, n_hits}), {
                 uint32_t tag = numbers[own[hits[i] * LANES]] - 1u;
                 uint64_t key = value_to_key(value, type);
-                items[n_items] = (item){key, (uint32_t)(start + at + hits[i]), tag};
+                items[n_items] = (item){key, (uint32_t)(start + at + near[hits[i]]), tag};
                 n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
             });
         }
@@ -103,6 +125,15 @@ static void collect_task(void *argument, int32_t index) {
  */
 static fs_status collect_cells(collection *c, survivor *first, survivor *end) {
     worker *w = c->worker, *last_helper = w + w->n_helpers - 1;
+    vi lowest = splat_int(MAX_BINS + 1), highest = {0};
+    for (const survivor *s = first; s < end; s++) {
+        if (s->whole) continue;
+        highest[s->lane] = s->bin;
+        lowest[s->lane] = MIN(lowest[s->lane], s->bin);
+    }
+    c->below =
+        select_floats(highest > 0, value_beside(&c->histogram->map, lowest, -1), splat(INFINITY));
+    c->above = value_beside(&c->histogram->map, highest, 1);
     TRY(run_workers(w, w->n_helpers, collect_task, c));
     int64_t n_items = 0;
     for (const worker *helper = w; helper <= last_helper; helper++) {

@@ -1,7 +1,7 @@
 /* The bin route's first pass: each bin's statistics, for a batch of blocks at once. */
 #pragma once
 
-#include "search/histogram/bin_map.h"
+#include "search/histogram/count_tile.h"
 #include "search/screening.h"
 
 enum { CHUNK_BYTES = 1 << 17 }; /* a chunk of rows stays in cache from block to block */
@@ -10,13 +10,13 @@ enum { CHUNK_BYTES = 1 << 17 }; /* a chunk of rows stays in cache from block to 
 typedef struct {
     block block;
     bin_map map;
-    vf best;           /* the best estimates that the limits surely allow */
-    int64_t stride;    /* bins from one slot to the next */
-    int64_t start;     /* where the table starts among the batch's, in entries */
-    vcode *codes;      /* of every row, where the node is small enough to keep them; else NULL */
-    void *table;       /* once accumulated, each bin includes those before it */
-    vi *units;         /* the first limb in whole units; for counts, the table itself */
-    const vi *missing; /* within `units`, or NULL if nothing is missing */
+    vf best;            /* the best estimates that the limits surely allow */
+    bool skips_centres; /* some tiles may leave them to `fill_centres` */
+    int64_t stride;     /* bins from one slot to the next */
+    int64_t start;      /* where the table starts among the batch's, in entries */
+    void *table;        /* once accumulated, each bin includes those before it */
+    vi *units;          /* the first limb in whole units; for counts, the table itself */
+    const vi *missing;  /* within `units`, or NULL if nothing is missing */
     int64_t first_bound, n_bounds;
 } histogram;
 
@@ -37,91 +37,7 @@ static inline row_set helper_rows(const worker *first, int32_t index, int64_t *s
     return some_rows(rows, *start, share_start(rows.count, index + 1, first->n_helpers) - *start);
 }
 
-/* What one pass over a tile adds for each row. The last is the two addends of one target without
- * weights. */
-typedef enum { COUNT, ONE_ADDEND, TWO_ADDENDS, SUM_AND_ROWS } pass;
-
-/* Adds the row at position `i` to the bins that `codes` names. */
-INLINE void add_codes(const addend *c, int64_t i, const vcode *codes, void *table, int64_t plane,
-                      int n_lanes, pass kind) {
-    const uint16_t *code = (const uint16_t *)codes;
-    if (kind == COUNT) {
-        int32_t *counts = (int32_t *)table + c->slots[i] * plane;
-        _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes; lane++) counts[code[lane]]++;
-        return;
-    }
-    int64_t *sums[2], amounts[2];
-    if (kind == SUM_AND_ROWS) {
-        amounts[0] = c->amounts[i], amounts[1] = FIXED_ONE;
-        sums[0] = (int64_t *)table + (c->base + (amounts[0] < 0)) * plane, sums[1] = table;
-    }
-    for (int k = 0; kind != SUM_AND_ROWS && k <= (kind == TWO_ADDENDS); k++) {
-        sums[k] = (int64_t *)table + addend_slot(&c[k], i) * plane;
-        amounts[k] = c[k].amounts ? c[k].amounts[i] : FIXED_ONE;
-    }
-    _Pragma("GCC unroll 16") for (int lane = 0; lane < n_lanes;
-                                  lane++) for (int k = 0; k <= (kind >= TWO_ADDENDS); k++)
-        sums[k][code[lane]] += amounts[k];
-}
-
-INLINE void encode_line(const encoder *e, lines floats, int64_t i, vcode *codes, vi *fractions) {
-    __builtin_prefetch(line_ahead(floats, i) + sizeof(vf) - 1);
-    vf x = line_floats(floats, i);
-    codes[i] = to_codes(encode(e, x));
-    *fractions |= fraction_bits(x);
-}
-
-/* Packs the cells that are off the centre, then encodes and adds only those. `fill_centres` makes
- * up for the others. */
-static void count_sparse_tile(const statistics *stats, histogram *h, void *table, lines floats,
-                              int64_t start) {
-    const int64_t plane = h->stride * LANES;
-    const unsigned used = lane_bits(h->block.used);
-    const vf centre = h->map.centre;
-    const int32_t *classes =
-        stats->counting && stats->n_labels == 1 ? stats->addends->slots + start : NULL;
-    /* A cell starts as its lane, plus its class's place in the table or else its row << 16. */
-    _Alignas(vi) int32_t cells[(TILE_ROWS + 1) * LANES], values[(TILE_ROWS + 1) * LANES];
-    int32_t n = 0;
-    for (int64_t i = 0; i < floats.count; i++) {
-        __builtin_prefetch(line_ahead(floats, i) + sizeof(vf) - 1);
-        vf x = line_floats(floats, i);
-        unsigned chosen = used & lane_bits(x != centre);
-        store_chosen(values + n, (vi)x, chosen);
-        store_chosen(cells + n, lane_numbers() + (int32_t)(classes ? classes[i] * plane : i << 16),
-                     chosen);
-        n += __builtin_popcount(chosen);
-    }
-    memset(values + n, 0, sizeof(vi));
-    memset(cells + n, 0, sizeof(vi));
-
-    const encoder own = encoder_for(&h->map);
-    vi watched = h->map.integers & (h->map.fractions == 0);
-    for (int32_t i = 0; i < n; i += LANES) {
-        vi *at = (vi *)(cells + i), lanes = *at & (LANES - 1);
-        vf x = *(vf *)(values + i);
-        const encoder e = encoder_of_lanes(&own, lanes);
-        *at += encode(&e, x) - lanes;
-        FOR_SET_LANES(found, lane_bits(look_up(watched, lanes) & (fraction_bits(x) != 0))) {
-            h->map.fractions[lanes[found]] = 1;
-            watched = h->map.integers & (h->map.fractions == 0);
-        }
-    }
-    for (int32_t i = 0; classes && i < n; i++) ((int32_t *)table)[cells[i]]++;
-    for (int32_t index = 0; !classes && index < stats->n_addends; index++) {
-        const addend c = stats->addends[index];
-        for (int32_t i = 0; i < n; i++) {
-            int64_t row = start + (cells[i] >> 16);
-            const int64_t at = addend_slot(&c, row) * plane + (cells[i] & 0xffff);
-            if (stats->counting)
-                ((int32_t *)table)[at]++;
-            else
-                ((int64_t *)table)[at] += addend_amount(stats, &c, row);
-        }
-    }
-}
-
-/* Gives each lane's centre whatever the other bins lack of the node's total. */
+/* Gives each lane's centre whatever the bins lack of the node's total. */
 static void fill_centres(const statistics *stats, const histogram *h) {
     int64_t plane = h->stride * LANES;
     for (int32_t s = 0; s < stats->n_slots; s++) {
@@ -131,64 +47,11 @@ static void fill_centres(const statistics *stats, const histogram *h) {
         for (int64_t i = 0; i < plane; i += LANES)                                                 \
             FOR_LANES(lane) sums[lane] += entries[i + lane];                                       \
         for (int lane = 0; lane < h->block.n_lanes; lane++)                                        \
-            entries[h->map.middle[lane] * LANES + lane] = (type)stats->total[s] - sums[lane];      \
+            entries[h->map.middle[lane] * LANES + lane] += (type)stats->total[s] - sums[lane];     \
     }
         if (stats->counting) FILL(int32_t) else FILL(int64_t)
 #undef FILL
     }
-}
-
-/* Encoding is vector work and adding is scalar work. Done in one loop, with the adding a few rows
- * behind, they use the processor's two halves at once. */
-INLINE void count_lanes(const statistics *stats, histogram *h, void *table, lines floats,
-                        vcode *codes, int64_t start, int n_lanes, pass kind) {
-    const encoder e = encoder_for(&h->map);
-    const addend first[2] = {stats->addends[0], stats->addends[kind >= TWO_ADDENDS]};
-    const int64_t plane = h->stride * LANES, n = floats.count, lag = MIN(n, 8);
-    vi fractions = {0};
-    for (int64_t i = 0; i < lag; i++) encode_line(&e, floats, i, codes, &fractions);
-    for (int64_t i = lag; i < n; i++) {
-        encode_line(&e, floats, i, codes, &fractions);
-        add_codes(first, start + i - lag, codes + i - lag, table, plane, n_lanes, kind);
-    }
-    for (int64_t i = n - lag; i < n; i++)
-        add_codes(first, start + i, codes + i, table, plane, n_lanes, kind);
-    h->map.fractions |= fractions;
-    for (int32_t index = 1 + (kind >= TWO_ADDENDS); index < stats->n_addends; index++) {
-        const addend c = stats->addends[index];
-        for (int64_t i = 0; i < n; i++)
-            add_codes(&c, start + i, codes + i, table, plane, n_lanes,
-                      kind == COUNT ? COUNT : ONE_ADDEND);
-    }
-}
-
-INLINE void count_width(const statistics *stats, histogram *h, void *table, lines floats,
-                        vcode *codes, int64_t start, int n_lanes) {
-    if (stats->counting)
-        count_lanes(stats, h, table, floats, codes, start, n_lanes, COUNT);
-    else if (stats->n_addends == 1)
-        count_lanes(stats, h, table, floats, codes, start, n_lanes, ONE_ADDEND);
-    else if (stats->n_addends == 2 && !stats->weighted)
-        count_lanes(stats, h, table, floats, codes, start, n_lanes, SUM_AND_ROWS);
-    else
-        count_lanes(stats, h, table, floats, codes, start, n_lanes, TWO_ADDENDS);
-}
-
-/* Adds the rows from position `start` on, with the loop over lanes unrolled for each width. */
-static void count_tile(const statistics *stats, histogram *h, void *table, lines floats,
-                       vcode *codes, int64_t start) {
-    if (h->map.sparse) {
-        count_sparse_tile(stats, h, table, floats, start);
-        return;
-    }
-#define WIDTH(w)                                                                                   \
-    case w:                                                                                        \
-        if (w <= LANES) count_width(stats, h, table, floats, codes, start, w);                     \
-        break;
-#define FOUR_WIDTHS(w) WIDTH(w + 1) WIDTH(w + 2) WIDTH(w + 3) WIDTH(w + 4)
-    switch (h->block.n_lanes) { FOUR_WIDTHS(0) FOUR_WIDTHS(4) FOUR_WIDTHS(8) FOUR_WIDTHS(12) }
-#undef FOUR_WIDTHS
-#undef WIDTH
 }
 
 static fs_status count_share(const batch *b, int32_t index) {
@@ -209,9 +72,10 @@ static fs_status count_share(const batch *b, int32_t index) {
         for (histogram *h = own; h < own + b->n_histograms; h++) {
             for (int64_t at = chunk; at < MIN(chunk + chunk_rows, rows.count); at += TILE_ROWS) {
                 row_set some = some_rows(rows, at, TILE_ROWS);
-                vcode passing[TILE_ROWS], *codes = h->codes ? h->codes + start + at : passing;
-                count_tile(stats, h, tables + (size_t)h->start * entry_size(stats),
-                           read_floats(&h->block, some, t), codes, start + at);
+                const tile_table table = {tables + (size_t)h->start * entry_size(stats),
+                                          (int32_t)h->stride * LANES, h->block.n_lanes,
+                                          h->block.used};
+                count_tile(stats, &h->map, &table, read_floats(&h->block, some, t), start + at);
             }
         }
         TRY(count_work(w,
@@ -282,7 +146,9 @@ static fs_status count_batch(batch *b) {
     for (histogram *h = b->histograms; h < b->histograms + b->n_histograms; h++) {
         h->table = tables + (size_t)h->start * entry_size(stats);
         h->units = (vi *)(units + h->start);
-        if (h->map.sparse) fill_centres(stats, h);
+        if (h->skips_centres) fill_centres(stats, h);
+        if (counts_pairs(stats, &h->map))
+            separate_pairs(stats, h->table, h->stride * LANES, (int64_t *)h->units);
         accumulate(stats, h);
     }
     return FS_OK;

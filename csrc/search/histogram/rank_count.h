@@ -17,14 +17,28 @@ typedef struct {
 
 #define FOR_QUEUED(k, n) _Pragma("GCC unroll 4") for (int k = 0; k < (n); k++)
 
+/* Runs the statements for each row `i`, with `bin[k]` its bin in column k. Bins are read a row
+ * ahead, since a load may have to wait until the places of all earlier stores are known. */
+#define FOR_QUEUED_ROWS(q, n_columns, ...)                                                         \
+    do {                                                                                           \
+        int64_t bin[COUNTED_AT_ONCE], next_[COUNTED_AT_ONCE], last_ = q.n_rows - 1;                \
+        FOR_QUEUED(k, n_columns) next_[k] = q.bins[k][q.rows[0]];                                  \
+        for (int64_t i = 0, row_ = q.rows[last_ > 0]; i <= last_; i++) {                           \
+            FOR_QUEUED(k, n_columns) bin[k] = next_[k], next_[k] = q.bins[k][row_];                \
+            row_ = q.rows[MIN(i + 2, last_)];                                                      \
+            __VA_ARGS__;                                                                           \
+        }                                                                                          \
+    } while (0)
+
 INLINE void count_planes(count_queue q, int n_columns, addend a, int64_t plane, int32_t factor,
                          bool has_slots, bool has_amounts) {
-    for (int64_t i = 0; i < q.n_rows; i++) {
-        const uint32_t row = q.rows[i];
-        const int64_t start = (has_slots ? a.slots[i] : a.base) * plane;
+    int64_t next_start = (has_slots ? a.slots[0] : a.base) * plane;
+    FOR_QUEUED_ROWS(q, n_columns, {
+        const int64_t start = next_start;
+        if (has_slots) next_start = a.slots[MIN(i + 1, q.n_rows - 1)] * plane;
         const int32_t amount = has_amounts ? (int32_t)(a.amounts[i] >> 32) * factor : factor;
-        FOR_QUEUED(k, n_columns)((int32_t *)q.tables[k])[start + q.bins[k][row]] += amount;
-    }
+        FOR_QUEUED(k, n_columns)((int32_t *)q.tables[k])[start + bin[k]] += amount;
+    });
 }
 
 /* One addition covers a limb's weight and its positive or negative sum. `fixed` has what every row
@@ -35,15 +49,14 @@ INLINE void count_target(count_queue q, int n_columns, const int64_t *sums, cons
     typedef int64_t signed_sums __attribute__((vector_size(sizeof(four_sums))));
     typedef four_sums unaligned __attribute__((aligned(8)));
     const four_sums always = *fixed;
-    for (int64_t i = 0; i < q.n_rows; i++) {
-        const uint32_t row = q.rows[i];
+    FOR_QUEUED_ROWS(q, n_columns, {
         const signed_sums sum = sums[i] + (signed_sums){0};
         four_sums own = always | (four_sums)(sum & (((sum < 0) ^ (signed_sums){0, -1, 0, 0}) &
                                                     (signed_sums){0, -1, -1, 0}));
         if (has_weights) own |= (uint64_t)weights[i] & (four_sums){UINT64_MAX};
         FOR_QUEUED(k, n_columns) *
-            (unaligned *)((int64_t *)q.tables[k] + first + q.bins[k][row] * bin_step) += own;
-    }
+            (unaligned *)((int64_t *)q.tables[k] + first + bin[k] * bin_step) += own;
+    });
 }
 
 INLINE void count_limbs(const count_queue *q, int n_columns, const counting *what) {

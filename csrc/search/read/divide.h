@@ -14,20 +14,25 @@ typedef struct {
     bool (*decide)(const void *context, uint32_t row);
     const void *context;
     int32_t unsure_end;
+    bool is_by_position; /* the codes are bytes in the order of the rows, rather than by row */
 } code_rule;
 
-INLINE int32_t code_at(code_rule rule, uint32_t row) {
-    const int32_t code = rank_at(rule.codes, rule.width, row);
+INLINE int32_t code_at(code_rule rule, const uint32_t *rows, int64_t i) {
+    const int32_t code =
+        rank_at(rule.codes, rule.width, rule.is_by_position ? (uint32_t)i : rows[i]);
     return rule.recoded ? rule.recoded[code] : code;
 }
 
-INLINE unsigned lanes_going_left(code_rule rule, const uint32_t *rows) {
-#define CODE(lane) code_at(rule, rows[lane])
-    const vi found = {EACH_LANE(CODE)};
+INLINE unsigned lanes_going_left(code_rule rule, const uint32_t *rows, int64_t i) {
+#define CODE(lane) code_at(rule, rows, i + lane)
+    byte_lanes bytes = {0};
+    if (rule.is_by_position) memcpy(&bytes, (const uint8_t *)rule.codes + i, sizeof bytes);
+    vi found = widen_bytes(bytes);
+    if (!rule.is_by_position) found = (vi){EACH_LANE(CODE)};
     unsigned chosen = lane_bits((found < rule.end) | (found == rule.also));
     FOR_SET_LANES(lane,
                   rule.decide ? lane_bits((found >= rule.end) & (found < rule.unsure_end)) : 0)
-        chosen |= (unsigned)rule.decide(rule.context, rows[lane]) << lane;
+        chosen |= (unsigned)rule.decide(rule.context, rows[i + lane]) << lane;
     return chosen;
 }
 
@@ -43,7 +48,7 @@ INLINE int64_t divide_by_codes(code_rule rule, const uint32_t *rows, int64_t n_r
         const int64_t n = MIN(64, (n_rows - i) & -LANES);
         uint64_t going_left = 0;
         for (int64_t k = 0; k < n; k += LANES)
-            going_left |= (uint64_t)lanes_going_left(rule, rows + i + k) << k;
+            going_left |= (uint64_t)lanes_going_left(rule, rows, i + k) << k;
         for (const int64_t end = i + n; i < end; i += LANES, going_left >>= LANES) {
             const vi own = load_ints(rows + i);
             const unsigned chosen = going_left & ALL_LANES;
@@ -54,7 +59,7 @@ INLINE int64_t divide_by_codes(code_rule rule, const uint32_t *rows, int64_t n_r
     }
     unsigned going_left = 0;
     for (int64_t k = n_rows; k-- > i;) {
-        const int32_t found = code_at(rule, rows[k]);
+        const int32_t found = code_at(rule, rows, k);
         const bool is_unsure = rule.decide && found >= rule.end && found < rule.unsure_end;
         going_left = 2 * going_left + (is_unsure ? rule.decide(rule.context, rows[k])
                                                  : (found < rule.end) | (found == rule.also));

@@ -10,9 +10,9 @@ enum { TILE_ROWS = 256, PREFETCH_ROWS = 64 };
 typedef struct {
     const char *base;
     int64_t stride;
-    const uint32_t *rows;
+    const uint32_t *rows; /* NULL for one after another */
     int64_t count;
-    int64_t last; /* the last of `rows` that may be prefetched, which can lie past the tile */
+    int64_t beyond; /* how many rows after the tile may be prefetched */
 } lines;
 
 /* Scratch for one tile. */
@@ -21,15 +21,27 @@ typedef struct {
     double wide[TILE_ROWS * LANES];
 } tile;
 
-static const uint32_t consecutive[TILE_ROWS + PREFETCH_ROWS] = {EACH_OF_256((uint32_t)),
-                                                                EACH_OF_64((uint32_t), 256)};
-
-INLINE const char *line_at(lines l, int64_t i) { return l.base + l.rows[i] * l.stride; }
+INLINE const char *line_at(lines l, int64_t i) {
+    return l.base + (l.rows ? l.rows[i] : i) * l.stride;
+}
 
 /* The line to prefetch while at line `i`. */
 INLINE const char *line_ahead(lines l, int64_t i) {
-    return line_at(l, MIN(i + PREFETCH_ROWS, l.last));
+    return line_at(l, l.rows ? MIN(i + PREFETCH_ROWS, l.count - 1 + l.beyond)
+                             : i + MIN(TILE_ROWS, l.beyond));
 }
+
+INLINE void prefetch_line(lines l, int64_t i) {
+    __builtin_prefetch(line_ahead(l, i) + sizeof(vf) - 1);
+}
+
+/* Compiles a statement once for listed lines and once for the others. */
+#define WITH_LINES(l, ...)                                                                         \
+    if ((l).rows) {                                                                                \
+        __VA_ARGS__;                                                                               \
+    } else {                                                                                       \
+        __VA_ARGS__;                                                                               \
+    }
 
 INLINE vf line_floats(lines l, int64_t i) {
     vf floats;
@@ -38,7 +50,7 @@ INLINE vf line_floats(lines l, int64_t i) {
 }
 
 INLINE lines copied_lines(const void *copy, int cell_size, int64_t count) {
-    return (lines){copy, cell_size * LANES, consecutive, count, 0};
+    return (lines){copy, cell_size * LANES, NULL, count, 0};
 }
 
 /* Finds the rows in the table itself, unless a whole load would run past its end. */
@@ -46,13 +58,12 @@ INLINE bool find_lines(const block *p, row_set rows, lines *out) {
     if (!p->adjacent) return false;
     const table_column *column = &p->query->table->columns[feature_at(p->query, p->first)];
     const fs_column *cells = &column->cells;
-    *out = rows.list
-               ? (lines){cells->data, cells->stride, rows.list + rows.first, rows.count}
-               : (lines){cell_address(cells, rows.first), cells->stride, consecutive, rows.count};
-    out->last = rows.count - 1 + rows.beyond;
+    *out = rows.list ? (lines){cells->data, cells->stride, rows.list + rows.first, rows.count}
+                     : (lines){cell_address(cells, rows.first), cells->stride, NULL, rows.count};
+    out->beyond = rows.beyond;
     if (column->n_adjacent >= LANES) return true;
-    uint32_t low = UINT32_MAX, high = 0;
-    for (int64_t i = 0; i < rows.count; i++) {
+    uint32_t low = rows.list ? UINT32_MAX : 0, high = rows.list ? 0 : (uint32_t)rows.count - 1;
+    for (int64_t i = 0; rows.list && i < rows.count; i++) {
         low = MIN(low, out->rows[i]);
         high = MAX(high, out->rows[i]);
     }
