@@ -79,6 +79,8 @@ static inline fs_route choose_route(const query *q) {
     const bool has_many_slots = stats->n_slots > 256 && n < 16 * stats->n_slots;
     if (q->table->ranked && !has_many_slots) return route_for_ranks(q);
     if (n <= 2 && !q->each) return FS_SORT_ROUTE; /* the first column that parts them wins */
-    if (n <= 192 && can_use_network(q)) return FS_NETWORK_ROUTE;
+    /* Where each column wants its own best, every one would have bins to fetch. */
+    if (n <= (q->each && stats->n_slots <= 4 ? 640 : 192) && can_use_network(q))
+        return FS_NETWORK_ROUTE;
     return has_many_slots ? FS_SORT_ROUTE : FS_BUCKET_ROUTE;
 }

@@ -159,17 +159,21 @@ INLINE vi encode(const encoder *e, vf x) {
     return select_ints(x == x, steps, e->missing) * LANES + e->base;
 }
 
-/* Per lane, a value just below a bin (step -1) or just above it (1). NaN if none was found. */
-INLINE vf value_beside(const bin_map *map, vi bins, int step) {
+/* Per lane, a value at or a little beyond the lower end of a bin (step -1) or its upper end (1). */
+INLINE vf end_of_bin(const bin_map *map, vi bins, int step) {
     const encoder e = encoder_for(map);
     const vi steps = bins + step - map->middle, size = max_ints(steps, -steps);
     const vf distance =
         (vf)(((vu)size << (vu)e.shift) + ((vu)splat_int(1) << (vu)e.shift >> 1) + (vu)e.origin) -
         e.linear;
     const vf x = map->centre + keep(steps != 0, select_floats(steps < 0, -distance, distance));
-    /* Rounding may have spoilt it. The map rises, so one look settles that. */
-    const vi is_beside = (encode(&e, x) - (bins * LANES + lane_numbers())) * step > 0;
-    return select_floats(is_beside, x, splat(NAN));
+    /* That should lie in the next bin. The map rises, so one look settles it. */
+    const vi is_beside = (x == x) & ((encode(&e, x) - (bins * LANES + lane_numbers())) * step > 0);
+    /* The float after it leaves out that value itself, which may be a common one. */
+    const vi inner = (vi)x - with_sign_of(splat_int(step), (vi)x);
+    return select_floats(is_beside,
+                         select_floats(x == 0, splat((float)-step * 0x1p-149f), (vf)inner),
+                         splat((float)step * INFINITY));
 }
 
 /* The lanes in which `bin` can hold only one value. All rows must have been encoded. */

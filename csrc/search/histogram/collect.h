@@ -21,9 +21,9 @@ typedef struct {
     worker *worker;
     const histogram *histogram;
     survivor *survivors;
-    uint16_t *numbers; /* per code: 1 + the index of its survivor, if that needs cells; else 0 */
-    unsigned lanes;    /* those to fetch now */
-    vf below, above;   /* per lane, values that the cells to fetch lie between; NaN for no limit */
+    uint16_t *numbers;  /* per code: 1 + the index of its survivor, if that needs cells; else 0 */
+    unsigned lanes;     /* those to fetch now */
+    vf lowest, highest; /* per lane, a range that holds the cells to fetch */
 } collection;
 _Static_assert(MAX_BINS *LANES < UINT16_MAX, "a survivor's number has 16 bits");
 
@@ -55,22 +55,25 @@ static void find_common_keys(const collection *c, tile *t) {
         }
 }
 
-/* Lists and encodes the lines in which some cell is within its lane's range. */
-INLINE int64_t list_near(const collection *c, lines floats, uint32_t *near, vi *codes) {
-    const vf below = c->below, above = c->above;
-    int64_t n = 0;
-    for (int64_t first = 0; first < floats.count; first += 64) {
-        uint64_t found = 0;
-        _Pragma("GCC unroll 2") for (int64_t i = first; i < MIN(first + 64, floats.count); i++) {
+/* Gives each lane a bit per line whose cell is within its range, and encodes those lines. Returns
+ * the lanes that have any. */
+INLINE unsigned mark_near(const collection *c, lines floats, vu *near, vi *codes) {
+    const vf lowest = c->lowest, highest = c->highest;
+    const encoder e = encoder_for(&c->histogram->map);
+    vu all = {0};
+    for (int64_t first = 0; first < floats.count; first += 32) {
+        vu found = {0};
+        _Pragma("GCC unroll 2") for (int64_t i = MIN(first + 32, floats.count); i-- > first;) {
             prefetch_line(floats, i);
             const vf x = line_floats(floats, i);
-            found |= (uint64_t)any(~(x <= below) & ~(x >= above) & (x == x)) << (i - first);
+            found = found + found - (vu)((x >= lowest) & (x <= highest));
         }
-        for (; found; found &= found - 1) near[n++] = (uint32_t)(first + __builtin_ctzll(found));
+        all |= near[first / 32] = found;
     }
-    const encoder e = encoder_for(&c->histogram->map);
-    for (int64_t i = 0; i < n; i++) codes[i] = encode(&e, line_floats(floats, near[i]));
-    return n;
+    for (int64_t first = 0; first < floats.count; first += 32)
+        FOR_SET_LANES(i, union_of_lanes((vi)near[first / 32]))
+            codes[first + i] = encode(&e, line_floats(floats, first + i));
+    return lane_bits(all != 0);
 }
 
 static fs_status collect_share(const collection *c, int32_t index) {
@@ -83,30 +86,27 @@ static fs_status collect_share(const collection *c, int32_t index) {
     for (int64_t at = 0; at < rows.count; at += TILE_ROWS) {
         row_set some = some_rows(rows, at, TILE_ROWS);
         const lines floats = read_again(h, some, w->scratch.tile.data);
-        uint32_t near[TILE_ROWS];
+        vu near[TILE_ROWS / 32];
         vi codes[TILE_ROWS];
-        int64_t n_near;
-        WITH_LINES(floats, n_near = list_near(c, floats, near, codes));
-        FOR_SET_LANES(lane, n_near ? c->lanes : 0) {
+        unsigned lanes;
+        WITH_LINES(floats, lanes = mark_near(c, floats, near, codes));
+        FOR_SET_LANES(lane, lanes) {
             const fs_column *column = lane_column(&h->block, (int)lane);
             const int32_t *own = (const int32_t *)codes + lane;
             uint32_t hits[TILE_ROWS], hit_rows[TILE_ROWS];
             int64_t n_hits = 0;
-            for (int64_t first = 0; first < n_near; first += 64) {
-                uint64_t found = 0;
-                for (int64_t i = MIN(first + 64, n_near); i-- > first;)
-                    found = 2 * found + (numbers[own[i * LANES]] != 0);
-                for (; found; found &= found - 1)
-                    hits[n_hits++] = (uint32_t)(first + __builtin_ctzll(found));
-            }
+            for (uint32_t first = 0; first < some.count; first += 32)
+                for (uint32_t found = near[first / 32][lane]; found; found &= found - 1) {
+                    const uint32_t i = hits[n_hits] = first + (uint32_t)__builtin_ctz(found);
+                    n_hits += numbers[own[i * LANES]] != 0;
+                }
             item *items = EXTEND(w->scratch.spare_items, item, n_items + n_hits, n_items);
             if (!items) return FS_NO_MEMORY;
-            for (int64_t i = 0; i < n_hits; i++)
-                hit_rows[i] = (uint32_t)row_at(some, near[hits[i]]);
+            for (int64_t i = 0; i < n_hits; i++) hit_rows[i] = (uint32_t)row_at(some, hits[i]);
             FOR_EACH_CELL(column, ((row_set){hit_rows, 0, n_hits}), {
                 uint32_t tag = numbers[own[hits[i] * LANES]] - 1u;
                 uint64_t key = value_to_key(value, type);
-                items[n_items] = (item){key, (uint32_t)(start + at + near[hits[i]]), tag};
+                items[n_items] = (item){key, (uint32_t)(start + at + hits[i]), tag};
                 n_items += (survivors[tag].key != key) | !survivors[tag].has_key;
             });
         }
@@ -131,9 +131,8 @@ static fs_status collect_cells(collection *c, survivor *first, survivor *end) {
         highest[s->lane] = s->bin;
         lowest[s->lane] = MIN(lowest[s->lane], s->bin);
     }
-    c->below =
-        select_floats(highest > 0, value_beside(&c->histogram->map, lowest, -1), splat(INFINITY));
-    c->above = value_beside(&c->histogram->map, highest, 1);
+    c->lowest = select_floats(highest > 0, end_of_bin(&c->histogram->map, lowest, -1), splat(NAN));
+    c->highest = end_of_bin(&c->histogram->map, highest, 1);
     TRY(run_workers(w, w->n_helpers, collect_task, c));
     int64_t n_items = 0;
     for (const worker *helper = w; helper <= last_helper; helper++) {

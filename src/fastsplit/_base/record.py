@@ -26,11 +26,8 @@ class Record:
         )
 
     def __hash__(self) -> int:
-        return hash(
-            tuple(
-                x for name, x in vars(self).items() if name[0] != "_" and isinstance(x, int | float)
-            )
-        )
+        fields = vars(self).items()
+        return hash(frozenset((k, x) for k, x in fields if k[0] != "_" and isinstance(x, int | float)))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():

@@ -18,7 +18,6 @@ import sys
 from _thread import start_joinable_thread
 from collections import namedtuple
 from enum import IntEnum
-from time import sleep
 
 import numpy as np
 

@@ -134,11 +134,17 @@ cdef int is_cancelled(void *executor) noexcept with gil:
     return (<Executor>executor).error is not None
 
 
-cdef void pause(void *executor) noexcept with gil:
-    try:
-        sleep(1e-5)
-    except BaseException as error:
-        (<Executor>executor).fail(error)
+cdef extern from "pythread.h" nogil:
+    void *PyThread_allocate_lock()
+    int PyThread_acquire_lock_timed(void *lock, long long microseconds, int is_interruptible)
+
+# Waiting for a lock that is never released is the one portable sleep that needs no GIL.
+cdef void *held_lock = PyThread_allocate_lock()
+PyThread_acquire_lock_timed(held_lock, 0, False)
+
+
+cdef void pause(void *executor) noexcept nogil:
+    PyThread_acquire_lock_timed(held_lock, 10, False)
 
 
 cdef Executor new_executor(int32_t n_threads):

@@ -58,24 +58,23 @@ cdef object cut_of(const c.fs_split *split):
 
 
 cdef object new_object = object.__new__
+cdef object frombuffer = np.frombuffer
+cdef object ndarray = np.ndarray
+cdef object FLOAT64 = np.dtype(np.float64)
 
 
-cpdef object new_record(kind, dict fields):
-    """Many times quicker than a frozen dataclass's own constructor."""
+cdef int put(record, name, value) except -1:
+    """Fills a frozen dataclass many times sooner than its own constructor would."""
+    return PyObject_GenericSetAttr(record, name, value)
+
+
+cdef object summary_of(const c.fs_summary *summary, kind, value):
     record = new_object(kind)
-    PyObject_GenericSetAttr(record, "__dict__", fields)
+    put(record, "n_samples", summary.n_rows)
+    put(record, "weight", summary.weight)
+    put(record, "impurity", summary.impurity)
+    put(record, "value", value)
     return record
-
-
-cdef object summary_of(const c.fs_summary *summary, kind, read_values):
-    """`read_values` makes the value from the bytes of its doubles. With None, it is the first."""
-    if read_values is None:
-        value = <object>summary.values[0]
-    else:
-        value = read_values(
-            PyBytes_FromStringAndSize(<char *>summary.values, summary.n_values * sizeof(double)))
-    return new_record(kind, {"n_samples": summary.n_rows, "weight": summary.weight,
-                             "impurity": summary.impurity, "value": value})
 
 
 cdef struct curve_cut:
@@ -124,7 +123,6 @@ cdef class Node:
     cdef c.fs_summary summary
     cdef c.fs_search options
     cdef c.fs_split *splits
-    cdef int32_t n_splits
     cdef Table table
     cdef Objective objective
     cdef Executor executor
@@ -166,11 +164,17 @@ cdef class Node:
         return [self.summary.labels[i] for i in range(self.n_classes)]
 
     def parent(self, kind, read_values):
-        return summary_of(&self.summary, kind, read_values)
+        """`read_values` makes a summary's value from an array. With None, it is the first."""
+        cdef const double *values = self.summary.values
+        if read_values is None:
+            return summary_of(&self.summary, kind, values[0])
+        copy = PyBytes_FromStringAndSize(<char *>values, self.summary.n_values * sizeof(double))
+        return summary_of(&self.summary, kind, read_values(frombuffer(copy)))
 
-    def search(self, bint each):
-        """Find the best split, or one for each feature, and tell how many there are to describe."""
-        cdef int32_t n = self.options.n_features if each else 1
+    def search(self, bint each, kind, dict shared, read_values, names, coded, recode):
+        """The best split or None, or one for each feature. Each has the `shared` fields, and for a
+        feature in `coded` also those that `recode` gives."""
+        cdef int32_t i, s, n = self.options.n_features if each else 1
         cdef c.fs_status status
         self.splits = <c.fs_split *>allocate(n, sizeof(c.fs_split))
         with nogil:
@@ -179,30 +183,53 @@ cdef class Node:
         self.executor.finish(status)
         global taken_routes
         taken_routes |= c.fs_node_routes(self.node)
-        self.n_splits = n
-        return n
 
-    def describe(self, int32_t index, kind, read_values):
-        if not 0 <= index < self.n_splits or self.splits[index].rule == c.FS_NO_SPLIT:
-            return None
+        cdef Py_ssize_t width = self.summary.n_values
+        room = PyBytes_FromStringAndSize(NULL, 2 * width * n * sizeof(double))
+        cdef double *values = <double *><char *>room
+        memset(values, 0, len(room))
+        rows = None if read_values is None else ndarray((2 * <int64_t>n, width), FLOAT64, room)
+        cdef c.fs_summary[2] sides
+        summary_kind, fields = type(shared["parent"]), list(shared.items())
+        cdef list found = [None] * n
+        for i in range(n):
+            if self.splits[i].rule == c.FS_NO_SPLIT:
+                continue
+            with nogil:
+                status = c.fs_node_children(self.node, self.table.table, i, sides,
+                                            values + 2 * width * i)
+            check(status)
+            PyErr_CheckSignals()
+            found[i] = split = self.describe(i, kind)
+            for name, value in fields:
+                put(split, name, value)
+            for s in range(2):
+                value = (<object>sides[s].values[0] if rows is None
+                         else read_values(rows[2 * <int64_t>i + s]))
+                put(split, "right" if s else "left", summary_of(&sides[s], summary_kind, value))
+            put(split, "feature_name", names[self.splits[i].feature] if names else None)
+            if coded and split.feature in coded:
+                for name, value in recode(coded[split.feature], split._cut,
+                                          self.splits[i].lower.real).items():
+                    put(split, name, value)
+        return found
+
+    cdef object describe(self, int32_t index, kind):
         cdef const c.fs_split *split = &self.splits[index]
-        cdef c.fs_summary[2] children
         cdef c.fs_merit merit
         check(c.fs_node_merit(self.node, index, &merit))
         cdef c.fs_type type = self.table.columns.columns[
             0 if self.table.is_sparse else split.feature].type
-        cdef c.fs_status status
-        cdef double *values = <double *>allocate(2 * self.summary.n_values, sizeof(double))
-        try:
-            with nogil:
-                status = c.fs_node_children(self.node, self.table.table, index, children, values)
-            check(status)
-            return (split.feature, cut_of(split), split.lower.real, <bint>split.missing_left,
-                    split.gain, <bint>split.exact, summary_of(&children[0], kind, read_values),
-                    summary_of(&children[1], kind, read_values), (merit.gain, merit.tolerance),
-                    threshold_precision(split, type, gap_of(split, type)))
-        finally:
-            PyMem_Free(values)
+        record, cut = new_object(kind), cut_of(split)
+        put(record, "feature", split.feature)
+        put(record, "threshold", cut)
+        put(record, "missing_left", <bint>split.missing_left)
+        put(record, "gain", split.gain)
+        put(record, "exact", <bint>split.exact)
+        put(record, "_cut", cut)
+        put(record, "_precision", threshold_precision(split, type, gap_of(split, type)))
+        put(record, "_merit", (merit.gain, merit.tolerance))
+        return record
 
     def curve(self):
         """Every cut of the table's one column, as records of CURVE_CUT."""

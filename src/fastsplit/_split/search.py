@@ -1,6 +1,7 @@
 """Split search in one call."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ from fastsplit._base.limits import check_classes, check_shares, check_unique_lab
 from fastsplit._base.threads import thread_count
 from fastsplit._data.classes import Classes, shares_by_target
 from fastsplit._data.criteria import CriterionLike
-from fastsplit._data.features import NUMBER
+from fastsplit._data.features import NUMBER, Cut, Feature
 from fastsplit._data.table import Table
 from fastsplit._data.targets import Targets, read_targets
 from fastsplit._split.split import NodeSummary, Split
 
-type ValueReader = Callable[[bytes], Any] | None
+type ValueReader = Callable[[Array], Any] | None
 
 
 def open_node(
@@ -39,11 +40,20 @@ def open_node(
 def read_classes(node: _core.Node, targets: Targets) -> tuple[Classes | None, ValueReader]:
     """The classes that a node has, and how to read the values of its summaries."""
     if not node.n_classes:
-        return None, None if targets.has_one_value else np.frombuffer
+        return None, None if targets.has_one_value else np.asarray
     classes = targets.labels_of(node.labels())
     if isinstance(classes, list):
-        return classes, lambda values: shares_by_target(classes, np.frombuffer(values))
-    return classes, np.frombuffer
+        return classes, partial(shares_by_target, classes)
+    return classes, np.asarray
+
+
+def _recode(coded: Feature, cut: Cut, lower: float) -> dict[str, Any]:
+    """The fields of a split that differ for a column that is not plain numbers."""
+    feature, cut = coded.cut_at(cut, lower)
+    fields = {"_feature": feature, "_cut": cut, "threshold": feature.threshold(cut)}
+    if isinstance(cut, tuple):
+        fields["left_categories"], fields["right_categories"] = map(feature.values, cut)
+    return fields
 
 
 def find_splits(
@@ -56,42 +66,18 @@ def find_splits(
         check_shares(table.cells.n_columns if features is None else len(features), node.n_classes)
     if criterion == "misclassification":
         check_unique_labels(criterion, parent.n_samples, node.n_classes, table.cells.n_rows)
-    names, coded = table.schema.names, table.schema.features
+    schema = table.schema
+    shared = {
+        "left_categories": None,
+        "right_categories": None,
+        "criterion": criterion,
+        "parent": parent,
+        "classes": classes,
+        "_feature": NUMBER,
+        "_labels": schema.labels,
+    }
     with targets.criterion.watch():
-        described = [node.describe(at, NodeSummary, read_values) for at in range(node.search(each))]
-    splits: list[Split | None] = [None] * len(described)
-    for place, found in enumerate(described):
-        if not found:
-            continue
-        index, cut, lower, missing_left, gain, exact, left, right, merit, precision = found
-        feature, threshold, left_levels, right_levels = NUMBER, cut, None, None
-        if index in coded:
-            feature, cut = coded[index].cut_at(cut, lower)
-            threshold = feature.threshold(cut)
-            if isinstance(cut, tuple):
-                left_levels, right_levels = map(feature.values, cut)
-        fields = {
-            "feature": index,
-            "feature_name": names[index] if names else None,
-            "threshold": threshold,
-            "left_categories": left_levels,
-            "right_categories": right_levels,
-            "missing_left": missing_left,
-            "gain": gain,
-            "criterion": criterion,
-            "exact": exact,
-            "parent": parent,
-            "left": left,
-            "right": right,
-            "classes": classes,
-            "_feature": feature,
-            "_cut": cut,
-            "_precision": precision,
-            "_merit": merit,
-            "_labels": table.schema.labels,
-        }
-        splits[place] = _core.new_record(Split, fields)
-    return splits
+        return node.search(each, Split, shared, read_values, schema.names, schema.features, _recode)
 
 
 def best_split(
