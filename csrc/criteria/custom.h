@@ -50,11 +50,11 @@ static fs_status measure_dense(measurement *node, weights w, detail wanted, doub
         target_scale s;
         spread sizes;
         TRY(read_weighted(node, t, w, values, &r));
-        sums[places[t] = t] = sum_values(values, n, r, &s, &sizes) / s.scale;
+        sums[places[t] = t] = sum_values(stats, values, r, &s, &sizes) / s.scale;
         if (!needs_statistics(stats, wanted)) continue;
         double scale = fixed_scale(MAX(sizes.mass, 0x1p-100));
         sums[n_dims + t] = FIXED_ONE / scale / s.scale;
-        scale_target(values, n, NULL, 0, s, scale);
+        scale_target(stats, values, NULL, 0, s, scale);
     }
     return needs_statistics(stats, wanted)
                ? add_sums(node, w, all, n_dims, limbs_for_all_digits(all, n_dims, n, w))
@@ -118,7 +118,7 @@ static fs_status measure_sparse(measurement *node, weights w, double *sums, int6
     stats->n_dims = n_dims;
     TRY(lay_out(node, 1 + 2 * n_dims, n_limbs, width + 1));
     for (int32_t k = 0; k < width; k++, rest += (n_limbs - 1) * n) {
-        quantise(all + k * padded(n), n, n_limbs, rest, -INFINITY);
+        quantise(stats, all + k * padded(n), rest, -INFINITY);
         add_limbs(stats, slots + k * n, 0, all + k * padded(n), rest);
     }
     add_weights(stats, w, rest);

@@ -39,7 +39,8 @@ static fs_status measure_newton(measurement *node, weights w, detail wanted) {
 
     target_scale s;
     spread sizes;
-    double sum = sum_values(g, n, g_range, &s, &sizes), curvature = node->summary.weight + lambda;
+    double sum = sum_values(stats, g, g_range, &s, &sizes),
+           curvature = node->summary.weight + lambda;
     const double alpha = node->objective.reg_alpha;
     sum = shrunk(sum, alpha * s.scale);
     *value = curvature > 0 ? 0 - sum / s.scale / curvature : 0;
@@ -73,7 +74,7 @@ static fs_status measure_newton(measurement *node, weights w, detail wanted) {
     double typical =
         sizes.mass / ((w.values ? w.total : (double)n) + 2 * padding * one) * sizes.mass;
     sum_sizes z = {scale_for(sizes.mass), typical, squares, reach, share};
-    scale_target(g, n, NULL, 0, s, z.scale);
+    scale_target(stats, g, NULL, 0, s, z.scale);
     /* A side may weigh only half of its rows with their shares, which these factors allow for. */
     sum_sizes bounds = {z.scale, w.values ? typical / 2 : typical, 8 * typical, reach, share};
     stats->is_exact = are_integers(g, n) && (!w.values || (w.lightest >= 1 && are_integers(h, n)));

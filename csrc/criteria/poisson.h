@@ -33,10 +33,11 @@ static int32_t limbs_for_counts(const measurement *node, weights w, const cell *
     if (error > allowed && !is_narrow) {
         double actual = 0;
         for (const cell *y = raw; y < raw + k * padded(n); y += padded(n))
-            actual = hypot(actual, 4 * rounding_loss(y, n, 0, y, LIGHTEST_WEIGHT) / sqrt(z.scale));
+            actual = hypot(actual, 4 * rounding_loss(&node->stats, y, 0, y, LIGHTEST_WEIGHT) /
+                                       sqrt(z.scale));
         if (w.values)
             actual += MIN(by_share, sqrt(2 * (double)k * z.reach) *
-                                        rounding_loss(w.values, n, 1, w.values, 0));
+                                        rounding_loss(&node->stats, w.values, 1, w.values, 0));
         if (actual <= allowed) error = 0;
     }
     int32_t n_limbs = MAX(limbs_needed(error, allowed, n), limbs_needed(1, least, n));
@@ -71,7 +72,7 @@ static fs_status measure_counts(measurement *node, weights w, detail wanted) {
         range r = spreads[t].range;
         if (shift_of(stats, t)) {
             cell *y = raw + t * padded(n);
-            r = read_numbers(&node->objective.targets[t], stats->rows, y);
+            r = read_numbers(stats, &node->objective.targets[t], y);
             /* The two readings differ by more than rounding only if another thread wrote. */
             for (int64_t i = 0; i < n; i++)
                 r.finite &=
@@ -102,7 +103,8 @@ static fs_status measure_counts(measurement *node, weights w, detail wanted) {
         double own = scale_counts(raw + t * padded(n), n, w, s, sizes.scale);
         least = MIN(least, own);
         if (is_narrow)
-            scale_target(centred + t * padded(n), n, w.values, spreads[t].centre, s, sizes.scale);
+            scale_target(stats, centred + t * padded(n), w.values, spreads[t].centre, s,
+                         sizes.scale);
     }
     int32_t n_limbs = stats->pure ? 1 : limbs_for_counts(node, w, raw, sizes, least, is_narrow);
     TRY(add_sums(node, w, is_narrow ? centred : raw, (int32_t)(is_narrow ? 2 * k : k), n_limbs));

@@ -42,7 +42,7 @@ static fs_status measure_numbers(measurement *node, weights w, detail wanted) {
 
     const sum_sizes sizes = {scale_for(mass), joint_scale(squares), squares.sum, reach};
     for (int32_t t = 0; t < n_targets; t++)
-        scale_target(all + t * padded(n), n, w.values, spreads[t].centre, s, sizes.scale);
+        scale_target(stats, all + t * padded(n), w.values, spreads[t].centre, s, sizes.scale);
     TRY(add_sums(node, w, all, n_targets, limbs_for_squares(node, w, all, sizes)));
     stats->value_unit = per_z / convert_sizes(stats, w, sizes) / s.halve;
     stats->centre = shift_of(stats, 0) + spreads->centre;

@@ -284,6 +284,12 @@ FS_API void fs_node_free(fs_node *node);
 FS_API fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
                              int64_t n_rows, fs_summary *summary);
 
+/* The same, but `host` shares the measuring of many rows, and later that of their children. It may
+ * be NULL, and must last as long as `rows`. */
+FS_API fs_status fs_node_set_with(fs_node *node, const fs_objective *objective,
+                                  const uint32_t *rows, int64_t n_rows, const fs_host *host,
+                                  fs_summary *summary);
+
 /* ---- Splits ---- */
 
 typedef enum {

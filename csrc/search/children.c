@@ -1,5 +1,6 @@
 /* Summarising the two sides of a split: from the sums that the search kept, or else from their
  * rows. */
+#include "base/parts.h"
 #include "search/binned/branch.h"
 
 /* The most by which rounded weights may move a class's weight on one side, as a share of it. */
@@ -41,6 +42,7 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
     measurement *child = &node->child;
     child->objective = node->own.objective;
     child->stats.criterion = node->own.stats.criterion;
+    child->stats.executor = node->own.stats.executor;
     child->per_row = node->own.per_row;
     fs_status status =
         node->kernels->measure(child, rows.list + rows.first, rows.count, SUMMARY_ONLY);
@@ -56,6 +58,21 @@ static fs_status summarise_rows(fs_node *node, row_set rows, fs_summary *out, do
     }
     return FS_OK;
 }
+
+typedef struct {
+    const fs_table *table;
+    const fs_split *split;
+    row_set rows;
+    uint8_t *goes_right;
+} siding;
+
+static void find_part_sides(const void *arguments, int64_t first, int64_t n, void *status) {
+    const siding *a = arguments;
+    *(fs_status *)status =
+        find_sides(a->table, a->split, some_rows(a->rows, first, n), a->goes_right + first);
+}
+
+#define SAME_STATUS(first, other) ((void)0) /* only the split can be at fault */
 
 static fs_status measure_sides(fs_node *node, row_set all, const uint8_t *goes_right,
                                fs_summary children[2], double *values) {
@@ -87,7 +104,10 @@ fs_status fs_node_children(fs_node *node, const fs_table *table, int32_t index,
     if (!found->left_counts || !(stats->counting || stats->is_boosted)) {
         if (!(goes_right = RESERVE(node->scratch.sides, uint8_t, all.count + MOST_LANES)))
             return FS_NO_MEMORY;
-        TRY(find_sides(table, &found->split, all, goes_right));
+        const siding a = {table, &found->split, all, goes_right};
+        fs_status status;
+        WORK_IN_PARTS(stats->executor, find_part_sides, a, all.count, status, SAME_STATUS);
+        TRY(status);
         for (int64_t i = 0; found->left_counts && i < all.count; i++) n_right += goes_right[i];
     }
     if (!found->left_counts ||

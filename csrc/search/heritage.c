@@ -193,7 +193,8 @@ fs_status fs_node_set_branch(fs_node *node, const fs_objective *objective, const
                              const fs_host *host, fs_summary *summary) {
     if (!table || !rows) return FS_BAD_ARGUMENT;
     if (parent && parent->table != table) return FS_WRONG_TABLE;
-    TRY(fs_node_set(node, objective, rows, n_rows, summary));
+    TRY(fs_node_set_with(node, objective, rows, n_rows, host, summary));
+    node->own.stats.executor = NULL; /* it is lent for this call alone */
     TRY(start_heritage(node, table, n_rows));
     fs_heritage *own = node->known;
     own->constant[0] = parent ? parent->constant[0] : 0;

@@ -69,6 +69,7 @@ fs_status set_objective(fs_node *node, const fs_objective *objective) {
 
 void unset_node(fs_node *node) {
     node->own.state = UNSET;
+    node->own.stats.executor = NULL;
     node->n_results = 0;
     fs_heritage_free(node, node->known);
     node->known = NULL;
@@ -89,10 +90,16 @@ static void copy_summary(const fs_summary *from, fs_summary *to) {
 
 fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
                       int64_t n_rows, fs_summary *summary) {
+    return fs_node_set_with(node, objective, rows, n_rows, NULL, summary);
+}
+
+fs_status fs_node_set_with(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                           int64_t n_rows, const fs_host *host, fs_summary *summary) {
     if (!node) return FS_BAD_ARGUMENT;
     unset_node(node);
     TRY(set_objective(node, objective));
     if (rows && (n_rows < 1 || n_rows > FS_MAX_ROWS)) return FS_BAD_ARGUMENT;
+    node->own.stats.executor = host;
     node->given_rows = rows;
     node->n_given_rows = rows ? n_rows : objective->n_rows;
     TRY(node->kernels->measure(&node->own, rows, node->n_given_rows, STATISTICS_IF_IMPURE));

@@ -175,7 +175,7 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
     const double factor = stats->criterion->rounding_factor;
     const double loss =
         share > ROOT_ALLOWANCE && factor
-            ? factor * sqrt(stats->n_labels) * rounding_loss(w.values, n, 1, w.values, 0)
+            ? factor * sqrt(stats->n_labels) * rounding_loss(stats, w.values, 1, w.values, 0)
             : INFINITY;
     const double worst_loss =
         factor * worst_rounding(w) * sqrt((double)(n * stats->n_labels) / w.lightest);
@@ -183,7 +183,7 @@ static fs_status weigh_classes(measurement *node, const int32_t *slots, weights 
         int64_t *rest = RESERVE(node->per_row.limbs, int64_t, (n_limbs - 1) * n);
         if (!rest) return FS_NO_MEMORY;
         TRY(lay_out(node, stats->n_dims, n_limbs, stats->n_labels));
-        quantise(w.values, n, n_limbs, rest, 1);
+        quantise(stats, w.values, rest, 1);
         for (int32_t t = 0; t < stats->n_labels; t++)
             add_limbs(stats, slots + t * n, 0, w.values, rest);
         if (stats->pure || w.whole) return FS_OK;

@@ -1,6 +1,7 @@
 /* Real weights and sums as integers: scaling them, and cutting them into limbs. */
 #pragma once
 
+#include "base/parts.h"
 #include "base/simd.h"
 #include "table/cells.h"
 #include "targets/criterion.h"
@@ -31,6 +32,11 @@ typedef struct {
 #define TWO_SUM(...) TWO_SUM_BY(MINUS, __VA_ARGS__)
 #define ADD_CAREFULLY(s, addend)                                                                   \
     TWO_SUM_BY(MINUS_BY_MULTIPLIER, four_doubles, (s).sum, (s).error, addend)
+
+INLINE void join_sums(careful_sum *all, const careful_sum *part) {
+    ADD_CAREFULLY(*all, part->sum);
+    all->error += part->error;
+}
 
 INLINE double careful_total(const careful_sum *s) {
     double sum = s->sum[0], error = (s->error[0] + s->error[1]) + (s->error[2] + s->error[3]);
@@ -94,11 +100,34 @@ INLINE range range_of(const cell *values, int64_t n) {
     return (range){low + 0.0, high + 0.0, zero == 0};
 }
 
-/* Reads a column into doubles. A few rows are quicker in one pass than in vectors. */
-static inline range read_numbers(const fs_column *column, row_set rows, cell *out) {
+typedef struct {
+    const fs_column *column;
+    row_set rows;
+    cell *out;
+} reading;
+
+static void read_part(const void *arguments, int64_t first, int64_t n, void *found) {
+    const reading *a = arguments;
+    cell *out = a->out + first;
+    FOR_EACH_CELL(a->column, some_rows(a->rows, first, n),
+                  out[i].real = value_to_double(value, type));
+    *(range *)found = range_of(out, n);
+}
+
+INLINE void join_ranges(range *all, const range *part) {
+    *all =
+        (range){MIN(all->low, part->low), MAX(all->high, part->high), all->finite && part->finite};
+}
+
+/* Reads the node's cells of a column into doubles. A few rows are quicker in one pass than in
+ * vectors. */
+static inline range read_numbers(const statistics *stats, const fs_column *column, cell *out) {
+    const row_set rows = stats->rows;
     if (rows.count > 16 || !rows.list) {
-        FOR_EACH_CELL(column, rows, out[i].real = value_to_double(value, type));
-        return range_of(out, rows.count);
+        const reading a = {column, rows, out};
+        range r;
+        WORK_IN_PARTS(stats->executor, read_part, a, rows.count, r, join_ranges);
+        return r;
     }
     double low = INFINITY, high = -INFINITY, zero = 0;
     FOR_EACH_CELL(column, rows, {
@@ -137,15 +166,28 @@ static int32_t limbs_needed(double error, double allowed, int64_t n_rows) {
     return n_limbs;
 }
 
+typedef struct {
+    const cell *values, *sizes;
+    double least, share;
+} losing;
+
+INLINE void sum_losses(const void *arguments, int64_t first, int64_t n, void *sum) {
+    const losing a = *(const losing *)arguments;
+    double own = 0;
+    for (int64_t i = first; i < first + n; i++) {
+        double lost = a.values[i].real - rint(MAX(a.values[i].real, a.least));
+        own += lost * lost / ((a.sizes ? a.sizes[i].real : 1) + a.share);
+    }
+    *(double *)sum = own;
+}
+
 /* The root of the sum of d^2 / (size + share), where d is what rounding to one limb would take from
  * a value, none going below `least`. Without `sizes`, each is 1. */
-static double rounding_loss(const cell *values, int64_t n, double least, const cell *sizes,
-                            double share) {
-    double sum = 0;
-    for (int64_t i = 0; i < n; i++) {
-        double lost = values[i].real - rint(MAX(values[i].real, least));
-        sum += lost * lost / ((sizes ? sizes[i].real : 1) + share);
-    }
+static double rounding_loss(const statistics *stats, const cell *values, double least,
+                            const cell *sizes, double share) {
+    const losing a = {values, sizes, least, share};
+    double sum;
+    WORK_IN_PARTS(stats->executor, sum_losses, a, stats->rows.count, sum, ADD_PART);
     return sqrt(sum);
 }
 
@@ -172,9 +214,24 @@ INLINE bool are_integers(const cell *values, int64_t n) {
         ((four_sums)high_ << 32) + (four_sums)low_ - (four_sums)SHIFTER;                           \
     })
 
-/* Turns values, already scaled, into amounts of one limb, none smaller than `least`. Adds the
- * positive ones to `totals[0]`, and the negative to `totals[1]`. */
-INLINE void round_values(cell *values, int64_t n, double least, int64_t totals[2]) {
+typedef struct {
+    cell *values;
+    double least;
+    int32_t n_limbs;
+    int64_t n_rows, *rest;
+} quantising;
+
+typedef struct {
+    int64_t positive, negative;
+} signed_totals;
+
+INLINE void join_totals(signed_totals *all, const signed_totals *part) {
+    all->positive += part->positive, all->negative += part->negative;
+}
+
+INLINE void round_part(const void *arguments, int64_t first, int64_t n, void *totals) {
+    cell *values = ((const quantising *)arguments)->values + first;
+    const double least = ((const quantising *)arguments)->least;
     const four_doubles floor = least - (four_doubles){0};
     four_masks all = {0}, negative = {0};
     FOR_FOURS(values, n, 0.0, {
@@ -184,29 +241,44 @@ INLINE void round_values(cell *values, int64_t n, double least, int64_t totals[2
         negative += amounts & (amounts < 0);
     });
     all -= negative;
-    totals[0] += (all[0] + all[1]) + (all[2] + all[3]);
-    if (least < 0) totals[1] += (negative[0] + negative[1]) + (negative[2] + negative[3]);
+    *(signed_totals *)totals =
+        (signed_totals){(all[0] + all[1]) + (all[2] + all[3]),
+                        least < 0 ? (negative[0] + negative[1]) + (negative[2] + negative[3]) : 0};
 }
 
-/* The same for any number of limbs. Those after the first go to `rest`, `n` apiece, and share its
- * sign. `least` applies to the last. */
-static void quantise(cell *values, int64_t n, int32_t n_limbs, int64_t *rest, double least) {
-    if (n_limbs == 1) {
-        round_values(values, n, least, (int64_t[2]){0});
-        return;
-    }
-    double step = power_of_two(limb_bits(n));
-    for (int64_t i = 0; i < n; i++) {
-        double x = values[i].real, whole = trunc(x);
+/* Turns values, already scaled, into amounts of one limb, none smaller than `least`. */
+INLINE signed_totals round_values(const statistics *stats, cell *values, double least) {
+    const quantising a = {values, least};
+    signed_totals totals;
+    WORK_IN_PARTS(stats->executor, round_part, a, stats->rows.count, totals, join_totals);
+    return totals;
+}
+
+static void cut_into_limbs(const void *arguments, int64_t first, int64_t n, void *nothing_found) {
+    const quantising a = *(const quantising *)arguments;
+    const double step = power_of_two(limb_bits(a.n_rows));
+    for (int64_t i = first; i < first + n; i++) {
+        double x = a.values[i].real, whole = trunc(x);
         bool nothing = whole == 0;
-        values[i].amount = (int64_t)whole;
-        for (int32_t limb = 1; limb < n_limbs; limb++) {
+        a.values[i].amount = (int64_t)whole;
+        for (int32_t limb = 1; limb < a.n_limbs; limb++) {
             x = (x - whole) * step;
-            whole = limb + 1 < n_limbs ? trunc(x) : rint(nothing ? MAX(x, least) : x);
+            whole = limb + 1 < a.n_limbs ? trunc(x) : rint(nothing ? MAX(x, a.least) : x);
             nothing &= whole == 0;
-            rest[(limb - 1) * n + i] = (int64_t)whole;
+            a.rest[(limb - 1) * a.n_rows + i] = (int64_t)whole;
         }
     }
+    (void)nothing_found;
+}
+
+/* The same for the node's number of limbs. Those after the first go to `rest`, one after another,
+ * and share its sign. `least` applies to the last. */
+static void quantise(const statistics *stats, cell *values, int64_t *rest, double least) {
+    const quantising a = {values, least, stats->n_limbs, stats->rows.count, rest};
+    if (a.n_limbs == 1)
+        round_values(stats, values, least);
+    else
+        FOR_PARTS(stats->executor, cut_into_limbs, a, a.n_rows);
 }
 
 /* Sizes the slots and addends. The caller then adds `per_limb` addends for each limb. */
@@ -260,10 +332,12 @@ static void add_limbs(statistics *stats, const int32_t *slots, int32_t base, con
 /* Quantises values, and adds them as the addends of slot `base`. */
 INLINE void add_values(statistics *stats, int32_t base, cell *values, int64_t *rest, double least) {
     if (stats->n_limbs > 1) {
-        quantise(values, stats->rows.count, stats->n_limbs, rest, least);
+        quantise(stats, values, rest, least);
         add_limbs(stats, NULL, base, values, rest);
         return;
     }
-    round_values(values, stats->rows.count, least, stats->total + base);
+    const signed_totals totals = round_values(stats, values, least);
+    stats->total[base] += totals.positive;
+    if (least < 0) stats->total[base + 1] += totals.negative;
     stats->addends[stats->n_addends++] = (addend){NULL, &values->amount, base};
 }

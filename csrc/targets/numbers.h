@@ -20,52 +20,88 @@ typedef struct {
 
 #define DISTANCE(y, centre, s) (((y) * (s).halve - (centre) * (s).halve) * (s).scale)
 
-/* Sums w z, and sets `out` to the sums of w z^2 and, if that is wanted, of w |z|. */
-INLINE double sum_distances(const cell *y, int64_t n, weights w, target_scale s, bool wants_mass,
-                            spread *out) {
-    careful_sum first = {0}, second = {0}, mass = {0};
-    double centre = out->centre;
-    FOR_FOURS(y, n, centre, {
-        four_doubles z = DISTANCE(x, centre, s), wz = z;
-        if (w.values) wz *= *(four_doubles *)&w.values[i];
-        ADD_CAREFULLY(first, wz);
-        ADD_CAREFULLY(second, wz * z);
-        if (wants_mass) ADD_CAREFULLY(mass, (four_doubles)((four_masks)wz & INT64_MAX));
+/* A pass over one target's distances z. */
+typedef struct {
+    cell *y;
+    const cell *w; /* NULL for weights of 1 */
+    target_scale s;
+    double centre;
+    double factor; /* the pass's own */
+    bool wants_mass;
+} distances;
+
+/* Runs the statements for each four rows of a part, with `z` and `wz`. */
+#define FOR_DISTANCES(a, first, n, ...)                                                            \
+    FOR_FOURS((a).y + (first), n, (a).centre, {                                                    \
+        four_doubles z = DISTANCE(x, (a).centre, (a).s), wz = z;                                   \
+        if ((a).w) wz *= *(const four_doubles *)&(a).w[(first) + i];                               \
+        __VA_ARGS__;                                                                               \
+    })
+
+typedef struct {
+    careful_sum plain, squares, mass;
+} moments;
+
+INLINE void join_moments(moments *all, const moments *part) {
+    join_sums(&all->plain, &part->plain);
+    join_sums(&all->squares, &part->squares);
+    join_sums(&all->mass, &part->mass);
+}
+
+INLINE void sum_moments(const void *arguments, int64_t first, int64_t n, void *out) {
+    const distances a = *(const distances *)arguments;
+    moments m = {0};
+    FOR_DISTANCES(a, first, n, {
+        ADD_CAREFULLY(m.plain, wz);
+        ADD_CAREFULLY(m.squares, wz * z);
+        if (a.wants_mass) ADD_CAREFULLY(m.mass, (four_doubles)((four_masks)wz & INT64_MAX));
     });
-    out->squares = careful_total(&second);
-    out->mass = careful_total(&mass);
-    return careful_total(&first);
+    *(moments *)out = m;
+}
+
+/* Sums w z, and sets `out` to the sums of w z^2 and, if that is wanted, of w |z|. */
+INLINE double sum_distances(const statistics *stats, cell *y, weights w, target_scale s,
+                            bool wants_mass, spread *out) {
+    const distances a = {y, w.values, s, out->centre, .wants_mass = wants_mass};
+    moments m;
+    WORK_IN_PARTS(stats->executor, sum_moments, a, stats->rows.count, m, join_moments);
+    out->squares = careful_total(&m.squares);
+    out->mass = careful_total(&m.mass);
+    return careful_total(&m.plain);
+}
+
+INLINE void sum_shifted(const void *arguments, int64_t first, int64_t n, void *out) {
+    const distances a = *(const distances *)arguments;
+    four_doubles sum = {0};
+    FOR_DISTANCES(a, first, n, sum += (wz + a.factor) - a.factor);
+    *(double *)out = (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 /* Roughly the sum of w z, where no |z| exceeds 4. The terms are rounded so coarsely that they add
  * up exactly, in any order. */
-INLINE double sum_roughly(const cell *y, int64_t n, weights w, target_scale s, double centre,
-                          double weight) {
-    const double shifter = 1.5 * power_of_two(exponent_of(weight) + 5);
-    four_doubles sum = {0};
-    FOR_FOURS(y, n, centre, {
-        four_doubles wz = DISTANCE(x, centre, s);
-        if (w.values) wz *= *(four_doubles *)&w.values[i];
-        sum += (wz + shifter) - shifter;
-    });
-    return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+INLINE double sum_roughly(const statistics *stats, cell *y, weights w, target_scale s,
+                          double centre, double weight) {
+    const distances a = {y, w.values, s, centre, 1.5 * power_of_two(exponent_of(weight) + 5)};
+    double sum;
+    WORK_IN_PARTS(stats->executor, sum_shifted, a, stats->rows.count, sum, ADD_PART);
+    return sum;
 }
 
 /* Fills `out` and returns the mean. */
-INLINE double find_spread(cell *y, int64_t n, weights w, target_scale s, bool wants_mass,
-                          spread *out) {
+INLINE double find_spread(const statistics *stats, cell *y, weights w, target_scale s,
+                          bool wants_mass, spread *out) {
     range r = out->range;
-    double weight = w.values ? w.total : (double)n, per_z = 1 / s.scale;
+    double weight = w.values ? w.total : (double)stats->rows.count, per_z = 1 / s.scale;
     *out = (spread){r, CLAMP(0, r.low, r.high)};
     if (r.low == r.high) return r.low;
-    double offset = sum_roughly(y, n, w, s, out->centre, weight) / weight;
+    double offset = sum_roughly(stats, y, w, s, out->centre, weight) / weight;
     for (bool centred = false, is_first = true;; is_first = false) {
         out->offset = offset * per_z * (s.halve == 1 ? 1 : 2);
         double mean = CLAMP(out->centre + out->offset, r.low, r.high);
         if (centred) return mean;
         bool moved = is_first || mean != out->centre;
         out->centre = mean;
-        offset = sum_distances(y, n, w, s, wants_mass, out) / weight;
+        offset = sum_distances(stats, y, w, s, wants_mass, out) / weight;
         /* A centre far from the mean, for the spread, would make this subtraction cancel. */
         double excess = offset * offset * weight;
         centred = !moved || !(excess > 0.75 * out->squares);
@@ -92,7 +128,7 @@ INLINE fs_status read_targets(measurement *node, weights w, detail wanted, cell 
         const fs_column *target = &node->objective.targets[t];
         cell *y = all + t * padded(n);
         range r = shift_of(stats, t) ? read_shifted(target, stats->rows, shift_of(stats, t), y)
-                                     : read_numbers(target, stats->rows, y);
+                                     : read_numbers(stats, target, y);
         if (!r.finite) return FS_BAD_TARGET;
         stats->is_rounded |= has_long_integers(target) && MAX(r.high, -r.low) >= 0x1p53;
         spreads[t].range = r;
@@ -102,8 +138,8 @@ INLINE fs_status read_targets(measurement *node, weights w, detail wanted, cell 
     if (isinf(widest)) s->halve = 0.5;
     s->scale = power_of_two(-exponent_of(widest));
     for (int32_t t = 0; t < stats->n_dims; t++)
-        means[t] = shift_of(stats, t) +
-                   find_spread(all + t * padded(n), n, w, *s, wanted != SUMMARY_ONLY, &spreads[t]);
+        means[t] = shift_of(stats, t) + find_spread(stats, all + t * padded(n), w, *s,
+                                                    wanted != SUMMARY_ONLY, &spreads[t]);
     return FS_OK;
 }
 
@@ -118,14 +154,17 @@ INLINE void add_weights(statistics *stats, weights w, int64_t *rest) {
     stats->weight = parent.weight;
 }
 
+INLINE void scale_part(const void *arguments, int64_t first, int64_t n, void *nothing_found) {
+    const distances a = *(const distances *)arguments;
+    FOR_DISTANCES(a, first, n, *(four_doubles *)&a.y[first + i] = wz * a.factor);
+    (void)nothing_found;
+}
+
 /* Turns a target into w z times `scale`. Without weights, w is 1. */
-INLINE void scale_target(cell *y, int64_t n, const cell *w, double centre, target_scale s,
-                         double scale) {
-    FOR_FOURS(y, n, centre, {
-        four_doubles z = DISTANCE(x, centre, s);
-        if (w) z *= *(const four_doubles *)&w[i];
-        *(four_doubles *)&y[i] = z * scale;
-    });
+INLINE void scale_target(const statistics *stats, cell *y, const cell *w, double centre,
+                         target_scale s, double scale) {
+    const distances a = {y, w, s, centre, scale};
+    FOR_PARTS(stats->executor, scale_part, a, stats->rows.count);
 }
 
 /* What bounds the effect of rounding on a gain made of squares. Weights are as `weights` has them,
@@ -152,12 +191,12 @@ INLINE int32_t limbs_for_squares(const measurement *node, weights w, const cell 
     if (error > allowed) { /* That is the worst case. Many values round little or not at all. */
         double actual = 0;
         for (int64_t t = 0; t < k; t++)
-            actual =
-                hypot(actual, rounding_loss(all + t * padded(n), n, -INFINITY, w.values, z.share));
+            actual = hypot(actual,
+                           rounding_loss(stats, all + t * padded(n), -INFINITY, w.values, z.share));
         actual /= z.scale;
         if (w.values)
             actual += MIN(by_share, 1.5 * z.reach * sqrt((double)k) *
-                                        rounding_loss(w.values, n, 1, w.values, z.share));
+                                        rounding_loss(stats, w.values, 1, w.values, z.share));
         if (actual <= allowed) error = 0;
     }
     return MAX(limbs_needed(error, allowed, n), limbs_for_limit(node, w));
@@ -191,7 +230,7 @@ INLINE double scale_for(double mass) { return fixed_scale(MAX(mass, 0x1p-950)); 
 /* Reads target `t`, times the rows' weights. */
 static fs_status read_weighted(measurement *node, int32_t t, weights w, cell *out, range *r) {
     const statistics *stats = &node->stats;
-    *r = read_numbers(&node->objective.targets[t], stats->rows, out);
+    *r = read_numbers(stats, &node->objective.targets[t], out);
     if (r->finite && node->objective.weights) {
         for (int64_t i = 0; i < stats->rows.count; i++)
             out[i].real *= stats->weight_unit * (w.values ? w.values[i].real / FIXED_ONE : 1);
@@ -202,10 +241,11 @@ static fs_status read_weighted(measurement *node, int32_t t, weights w, cell *ou
 
 /* Sums values that lie in `r`, and sets `out->mass` to the sum of their sizes. Both are times
  * `s->scale`, which is chosen here. */
-static double sum_values(cell *values, int64_t n, range r, target_scale *s, spread *out) {
+static double sum_values(const statistics *stats, cell *values, range r, target_scale *s,
+                         spread *out) {
     *s = (target_scale){1, power_of_two(-exponent_of(MAX(r.high, -r.low)))};
     *out = (spread){r};
-    return sum_distances(values, n, (weights){0}, *s, true, out);
+    return sum_distances(stats, values, (weights){0}, *s, true, out);
 }
 
 /* The `report` of a criterion on numbers: a mean over the weight and the targets. */

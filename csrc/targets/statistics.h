@@ -88,6 +88,7 @@ typedef struct {
     const uint32_t *ranks;       /* per target, each row's place there */
 
     const fs_objective *objective;
+    const fs_host *executor; /* for measuring many rows; may be NULL */
     /* Custom: */
     void *score_context;
     const double *sum_units; /* per dimension, the caller's sum per unit */

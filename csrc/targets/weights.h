@@ -65,7 +65,7 @@ INLINE fs_status read_weights(measurement *node, row_set rows, weights *out) {
 
     cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count) + LANES);
     if (!w) return FS_NO_MEMORY;
-    range r = read_numbers(node->objective.weights, rows, w);
+    range r = read_numbers(stats, node->objective.weights, w);
     if (!r.finite || r.low < 0) return FS_BAD_WEIGHT;
     if (r.high == 0) return FS_NO_WEIGHT;
     int64_t n = rows.count;

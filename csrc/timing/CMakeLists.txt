@@ -1,5 +1,5 @@
 # The timing harness's own extension module. Its slow variants stay out of the library.
-set(sources trial.c scalar.c ../base/buffer.c ../base/sort.c)
+set(sources trial.c scalar.c ../base/buffer.c ../base/parts.c ../base/sort.c)
 add_cython_module(_study.sweeps _study/sweeps.pyx $<$<BOOL:${UNIX}>:m>)
 target_sources(sweeps PRIVATE ${sources})
 target_compile_definitions(sweeps PRIVATE $<TARGET_PROPERTY:fastsplit,COMPILE_DEFINITIONS>)

@@ -24,6 +24,8 @@ cdef extern from "fastsplit.h" nogil:
     void fs_node_free(fs_node *node)
     fs_status fs_node_set(fs_node *node, const fs_objective *objective, const uint32_t *rows,
                           int64_t n_rows, fs_summary *summary)
+    fs_status fs_node_set_with(fs_node *node, const fs_objective *objective, const uint32_t *rows,
+                               int64_t n_rows, const fs_host *host, fs_summary *summary)
     fs_status fs_node_search(fs_node *node, const fs_table *table, const fs_search *search,
                              fs_split *split)
     fs_status fs_node_search_each(fs_node *node, const fs_table *table, const fs_search *search,

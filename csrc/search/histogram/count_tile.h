@@ -13,22 +13,25 @@ typedef struct {
     vi used;
 } tile_table;
 
-/* Two addends are counted side by side where they can be, so that one addition covers both: a
- * target's weights and sums, or two limbs of a class's weights. Until `separate_pairs`, the table
- * is then [sign or class][bin][lane] of pairs. */
+/* Two addends are counted side by side where they can be, so that one addition covers both: the
+ * weights and the first target's sums, or two limbs of a class's weights. Until `separate_pairs`,
+ * the table then starts with [sign or class][bin][lane] of pairs. For a target that takes a plane
+ * more than its three slots would. */
 typedef uint64_t amount_pair __attribute__((vector_size(16), may_alias));
 
 INLINE bool counts_pairs(const statistics *stats, const bin_map *map) {
-    return stats->n_addends == 2 && !map->sparse &&
-           (stats->classes ? stats->n_limbs == 2 : stats->n_slots == 3);
+    return !map->sparse &&
+           (stats->classes ? stats->n_addends == 2 && stats->n_limbs == 2 : !stats->addends->slots);
 }
 
-/* Turns a table of pairs into one of slots. `room` holds half of it. */
+/* Turns a table with pairs into one of slots. `room` holds half of it. */
 static void separate_pairs(const statistics *stats, int64_t *table, int64_t plane, int64_t *room) {
     const int64_t n = (stats->classes ? stats->n_dims : 2) * plane;
     for (int64_t i = 0; i < n; i++) room[i] = table[2 * i + 1], table[i] = table[2 * i];
-    for (int64_t i = 0; !stats->classes && i < plane; i++) table[i] += table[plane + i];
-    memcpy(table + (stats->classes ? n : plane), room, (size_t)n * sizeof *room);
+    memcpy(table + n, room, (size_t)n * sizeof *room);
+    if (stats->classes) return;
+    for (int64_t i = 0; i < plane; i++) table[i] += table[plane + i];
+    memmove(table + plane, table + n, (size_t)((stats->n_slots - 1) * plane) * sizeof *table);
 }
 
 /* What one pass over a tile adds for each row. */
@@ -134,8 +137,10 @@ INLINE const int64_t *amounts_of_tile(const addend *c, int64_t start) {
 /* Adds the rows from position `start` on. */
 static void count_dense_tile(const statistics *stats, bin_map *map, const tile_table *table,
                              lines floats, int64_t start) {
-    const pass kind = stats->counting ? ONES : counts_pairs(stats, map) ? PAIRS : AMOUNTS;
-    const int32_t n_passes = kind == PAIRS ? 1 : stats->n_addends;
+    const addend *first = stats->addends, *partner = NULL;
+    if (counts_pairs(stats, map))
+        for (partner = first + 1; !stats->classes && partner->base;) partner++;
+    const int32_t n_passes = stats->n_addends - !!partner;
     const int64_t n = floats.count, n_first = MIN(n, LAG);
     const encoder e = encoder_for(map);
     adding a;
@@ -145,13 +150,15 @@ static void count_dense_tile(const statistics *stats, bin_map *map, const tile_t
         a.codes[i] = encode_line(&e, floats, i, &fractions);
     map->fractions |= fractions;
     for (int64_t i = n; i < n + LAG; i++) a.codes[i] = (vi){0}, a.starts[i] = 0;
-    for (const addend *c = stats->addends; c < stats->addends + n_passes; c++) {
-        /* A target's weights are its last addend, but its first slot. */
-        const bool is_swapped = kind == PAIRS && !stats->classes;
-        find_starts((addend){c->slots, c->amounts, is_swapped ? 0 : c->base}, start, n,
-                    table->plane << (kind == PAIRS), a.starts);
-        a.amounts = amounts_of_tile(c + is_swapped, start);
-        a.seconds = kind == PAIRS ? amounts_of_tile(c + !is_swapped, start) : NULL;
+    for (const addend *c = first; c < first + stats->n_addends; c++) {
+        if (c == partner) continue;
+        const pass kind = stats->counting ? ONES : partner && c == first ? PAIRS : AMOUNTS;
+        const int32_t base = kind == PAIRS ? 0 : c->base + !!partner;
+        find_starts((addend){c->slots, c->amounts, base}, start, n, table->plane << (kind == PAIRS),
+                    a.starts);
+        /* A pair has its lower slot first. */
+        a.amounts = amounts_of_tile(kind == PAIRS && !stats->classes ? partner : c, start);
+        a.seconds = kind != PAIRS ? NULL : amounts_of_tile(stats->classes ? partner : c, start);
         for (int64_t i = 0; i < n_first; i++) a.places[i] = place_of(&a, kind, i, a.codes[i]);
         add_tile(&a, kind, table->n_lanes, n_passes > 1 ? NULL : map, floats);
     }

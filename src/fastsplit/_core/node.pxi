@@ -150,9 +150,9 @@ cdef class Node:
         self.node = take_node()
         cdef c.fs_status status
         with nogil:
-            status = c.fs_node_set(self.node, &objective.objective, row_list, n_rows,
-                                   &self.summary)
-        check(status)
+            status = c.fs_node_set_with(self.node, &objective.objective, row_list, n_rows,
+                                        &self.options.host, &self.summary)
+        self.executor.finish(status)
         self.n_classes = self.summary.n_values if self.summary.labels else 0
 
     def __dealloc__(self):
@@ -198,7 +198,7 @@ cdef class Node:
             with nogil:
                 status = c.fs_node_children(self.node, self.table.table, i, sides,
                                             values + 2 * width * i)
-            check(status)
+            self.executor.finish(status)
             PyErr_CheckSignals()
             found[i] = split = self.describe(i, kind)
             for name, value in fields:
