@@ -56,8 +56,12 @@ def pytest_generate_tests(metafunc):
 
 
 @pytest.fixture
-def results():
-    return RESULTS
+def results(request):
+    """A test's figures go to the table that its module names as TABLE."""
+    yield RESULTS
+    while RESULTS.figures:
+        mark = getattr(request.module, "TABLE", "other figures")
+        RESULTS.figures_by_mark[mark].append(RESULTS.figures.pop(0))
 
 
 @pytest.fixture

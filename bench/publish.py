@@ -1,14 +1,13 @@
 """Writes a run's figures under their marks in the README and the manual, and draws the chart."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 from statistics import geometric_mean
 
 from peers import PEERS
 from report import (
-    BASELINE,
     US,
-    Race,
     Results,
     by_work,
     figure_rows,
@@ -24,44 +23,26 @@ from fastsplit.plot._canvas import save_picture
 ROOT = Path(__file__).parent.parent
 TARGET_HEADINGS = ("Must / goal", "Target")
 WORKS = {"split": "Split", "tree": "Full tree", "forest": "Forest"}
+KINDS = {"gini": "classes", "squared_error": "regression"}
+SUMMARIES = {"Weakest set": min, "Geometric mean": geometric_mean, "Strongest set": max}
 
 
-def peer_ratio(races: list[Race], exact: bool) -> float | None:
-    peers = [
-        name
-        for name, peer in PEERS.items()
-        if peer.exact == exact and all(name in r.seconds for r in races)
-    ]
-    return max((geometric_mean(race.ratio(name) for race in races) for name in peers), default=None)
-
-
-def headline(results: Results) -> dict[str, dict[str, float]]:
-    """For each work: the real classification sets, their best and worst, and the generated one."""
-    rows = {}
+def headline(results: Results) -> dict[str, list[float]]:
+    """For each work and kind of target, each real set's ratio to its fastest peer. That is an exact
+    one, except for boosting."""
+    rows = defaultdict(list)
     for work, title in WORKS.items():
-        races = {
-            case: race
-            for (case, criterion), race in by_work(results)[work].items()
-            if criterion == "gini"
-        }
-        real = sorted(
-            (case for case in races if races[case].real), key=lambda case: races[case].ratio()
-        )
-        groups = {
-            "real, geometric mean": real,
-            f"weakest real ({real[0]})": real[:1],
-            f"strongest real ({real[-1]})": real[-1:],
-            "100,000 by 20, generated": ["1e5"],
-        }
-        for name, cases in groups.items():
-            chosen = [races[case] for case in cases]
-            ratios = {
-                US: geometric_mean(race.ratio() for race in chosen),
-                "fastest exact peer": peer_ratio(chosen, exact=True),
-                "fastest binned peer": peer_ratio(chosen, exact=False),
-            }
-            rows[f"{title}: {name}"] = {who: ratio for who, ratio in ratios.items() if ratio}
-    return rows
+        for (_, criterion), race in by_work(results)[work].items():
+            if race.real and criterion in KINDS:
+                peers = [
+                    own for name, own in race.seconds.items() if name in PEERS and PEERS[name].exact
+                ]
+                rows[f"{title}, {KINDS[criterion]}"].append(min(peers) / race.seconds[US])
+    rows |= {f"Boosting, {KINDS[kind]}": own for kind, own in results.boosting.items()}
+    order = [
+        f"{title}, {kind}" for title in [*WORKS.values(), "Boosting"] for kind in KINDS.values()
+    ]
+    return {name: rows[name] for name in order}
 
 
 def fill(page: str, mark: str, rows: list[list[str]]) -> None:
@@ -83,23 +64,16 @@ def publish(results: Results) -> None:
         fill("docs/performance.md", work, race_rows(work, races))
     for mark, rows in results.tables.items():
         fill("docs/performance.md", mark, with_headings(rows.values()))
-    if results.figures:
-        fill("docs/performance.md", "other figures", figure_rows(results))
+    for mark, figures in results.figures_by_mark.items():
+        fill("docs/performance.md", mark, figure_rows(figures))
     if results.survey:
         fill("docs/performance.md", "survey", survey_rows(results))
-    if works.keys() >= WORKS.keys():
-        ratios = headline(results)
-        save_picture(
-            fastsplit.plot.speed_ratios(ratios, baseline=BASELINE), ROOT / "docs/figures/speed.png"
-        )
-        means = {case.partition(":")[0]: row for case, row in ratios.items() if "mean" in case}
-        weakest = [row[US] for case, row in ratios.items() if "weakest" in case]
-        rows = [
-            [work, f"{row[US]:.3g}", f"{least:.3g}", f"{row['fastest exact peer']:.2g}"]
-            for (work, row), least in zip(means.items(), weakest, strict=True)
-        ]
-        fill(
-            "README.md",
-            "headline",
-            [["", "fastsplit", "On its weakest set", "Fastest exact peer"], *rows],
-        )
+    if works.keys() >= WORKS.keys() and results.boosting:
+        ratios = {
+            name: {heading: summary(own) for heading, summary in SUMMARIES.items()}
+            for name, own in headline(results).items()
+        }
+        chart = fastsplit.plot.speed_ratios(ratios, baseline="the fastest peer")
+        save_picture(chart, ROOT / "docs/figures/speed.png")
+        rows = [[name, *(f"{x:.1f}" for x in own.values())] for name, own in ratios.items()]
+        fill("README.md", "headline", [["", *SUMMARIES], *rows])

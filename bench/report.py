@@ -44,6 +44,8 @@ LEAST_ON_ANY_SET = {
     ("extra trees", "real"): 2,
 }
 
+type Figure = tuple[str, float, str, float]
+
 
 @dataclass
 class Race:
@@ -60,7 +62,11 @@ class Results:
     # by work, case and criterion
     races: dict[tuple[str, str, str], Race] = field(default_factory=lambda: defaultdict(Race))
     # what was measured, the figure, and its target
-    figures: list[tuple[str, float, str, float]] = field(default_factory=list)
+    figures: list[Figure] = field(default_factory=list)
+    # the same, once it is known which table of the manual they belong to
+    figures_by_mark: dict[str, list[Figure]] = field(default_factory=lambda: defaultdict(list))
+    # by criterion, each real set's ratio for exact boosting
+    boosting: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
     # by its mark in the manual, a table's rows by their first cells
     tables: dict[str, dict[str, dict[str, str]]] = field(default_factory=lambda: defaultdict(dict))
     # entry point, input, our seconds, and each exact peer's
@@ -156,9 +162,9 @@ def survey_rows(results: Results) -> list[list[str]]:
     ]
 
 
-def figure_rows(results: Results) -> list[list[str]]:
+def figure_rows(figures: list[Figure]) -> list[list[str]]:
     rows = [["Measure", "Figure", "Target"]]
-    for name, figure, relation, target in results.figures:
+    for name, figure, relation, target in figures:
         met = figure >= target if relation == "at least" else figure <= target
         rows.append([name, f"{figure:.3g}", f"{relation} {target:g}" + ("" if met else MISSED)])
     return rows
@@ -183,6 +189,6 @@ def summary(results: Results) -> Iterator[str]:
     if results.survey:
         yield "\nsurvey: a ratio is the fastest exact peer's time over ours, on one thread\n"
         yield from table(survey_rows(results))
-    if results.figures:
-        yield ""
-        yield from table(figure_rows(results))
+    for mark, figures in results.figures_by_mark.items():
+        yield f"\n{mark}\n"
+        yield from table(figure_rows(figures))

@@ -76,6 +76,8 @@ def test_boosting(results, case, criterion, contender):
             mean[heading] = f"{(average := geometric_mean(REAL_RATIOS[max_bins])):.2f}"
             must, least, goal = TARGETS[max_bins]
             missed.append((against(ratio, least), against(average, must, goal)))
+    if case.endswith(".npz"):
+        results.boosting[load(case).criteria[0]].append(seconds[peer] / seconds[None])
     row["Two threads over one"] = f"{seconds[None] / seconds['two']:.2f}"
     rows[row["Case"]] = row | {"Must / goal": ", ".join(own for own, _ in missed)}
     if missed:

@@ -11,6 +11,8 @@ from timing import best_times
 import fastsplit as fs
 from fastsplit.estimators import ExactGradientBoostingClassifier
 
+TABLE = "serving"
+
 ROUNDS = 500
 
 

@@ -17,6 +17,8 @@ from timing import best_times
 
 from fastsplit import estimators
 
+TABLE = "serving"
+
 RESIDENT = """
 import ctypes, sys, numpy as np, fastsplit as fs
 def resident():

@@ -9,6 +9,8 @@ from timing import best_times
 import fastsplit as fs
 from fastsplit import estimators
 
+TABLE = "serving"
+
 
 def as_shap_model(booster):
     """The same trees in shap's own form, since scikit-learn cannot hold them."""

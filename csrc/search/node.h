@@ -150,6 +150,7 @@ struct fs_node {
     struct {
         buffer features, winners, results, divided_rows, sides, marks, sibling;
         buffer amounts, tags, counts; /* boosting */
+        buffer grown[5];              /* a tree's records, kept for the next tree */
     } scratch;
 };
 

@@ -22,18 +22,26 @@ static key_range read_floats(const fs_column *column, const uint32_t *rows, int6
     return extent;
 }
 
-/* The greatest rank from `low` on whose value's key is at most `key`. That of `high` is above it.
- */
-INLINE int32_t rank_at_most(const ranked_column *column, int32_t low, int32_t high, uint64_t key) {
+/* A rank that divides the `n` listed ones as `key` divides their values. The lowest of them is not
+ * above the key, and the highest is. */
+INLINE int32_t rank_at_most(const ranked_column *column, const int32_t *ranks, int64_t n,
+                            key_range extent, uint64_t key) {
     const fs_type type = column->values.type;
     const bool is_plain = is_floats(&column->values);
     const float threshold = (float)key_to_value(key, FS_FLOAT32).real;
-    for (int32_t n = high - low; n > 1; n -= n / 2) {
-        const bool is_below = is_plain
-                                  ? ((const float *)column->values.data)[low + n / 2] <= threshold
-                                  : value_to_key(value_of_rank(column, low + n / 2), type) <= key;
-        low += -is_below & n / 2;
+#define IS_BELOW(rank)                                                                             \
+    (is_plain ? ((const float *)column->values.data)[rank] <= threshold                            \
+              : value_to_key(value_of_rank(column, rank), type) <= key)
+    int32_t low = extent.low, span = extent.high - extent.low;
+    /* A bisection's reads wait for each other, and those of a few rows do not. */
+    if (n <= 2 * exponent_of(span)) {
+        for (int64_t i = 0; i < n; i++) {
+            const int32_t rank = MIN(ranks[i], extent.high); /* which passes over a missing one */
+            low = MAX(low, -IS_BELOW(rank) & rank);
+        }
+        return low;
     }
+    for (; span > 1; span -= span / 2) low += -IS_BELOW(low + span / 2) & span / 2;
     return low;
 }
 
@@ -95,7 +103,7 @@ static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows,
         return FS_OK;
     const int32_t last =
         ranked
-            ? rank_at_most(ranked, extent.low, extent.high, c.drawn)
+            ? rank_at_most(ranked, (const int32_t *)keys, n, extent, c.drawn)
             : keys_of_floats(splat((float)value_to_double(key_to_value(c.drawn, type), type)))[0];
     const int32_t also = !c.missing_left ? last : ranked ? ranked->n_values : INT32_MAX;
     vi lower = splat_int(extent.low), upper = splat_int(extent.high);

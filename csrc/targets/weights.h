@@ -54,6 +54,34 @@ static weights count_weights(measurement *node, cell *w, int64_t n, range r) {
     return (weights){w, total, r.low * FIXED_ONE, true};
 }
 
+/* Reads a bootstrap's weights in one pass. Returns false if they need the general way. */
+INLINE bool read_byte_weights(measurement *node, cell *w, weights *out) {
+    statistics *stats = &node->stats;
+    const row_set rows = stats->rows;
+    if (!rows.list || !is_packed_bytes(node->objective.weights) ||
+        !stats->criterion->takes_whole_weights ||
+        rows.count * stats->n_labels > MAX_WHOLE_WEIGHT / (UINT8_MAX + 1))
+        return false;
+    const uint8_t *bytes = node->objective.weights->data;
+    vi lows = splat_int(UINT8_MAX), totals = {0};
+    FOR_ROW_VECTORS(rows.list + rows.first, rows.count, {
+        const vi own = ranks_at(bytes, 1, list);
+        lows = min_ints(own, lows);
+        totals += own & real;
+        const vf amounts = to_float(own & real) * (float)FIXED_ONE;
+        for (int half = 0; half < 2; half++)
+            ((vd *)w)[2 * v + half] = widen(((const vhalf *)&amounts)[half]);
+    });
+    const int32_t low = least_int(lows), total = sum_of_lanes(totals);
+    if (!low) return false;
+    node->summary.weight = total;
+    stats->weighted = total != low * rows.count;
+    stats->weight_unit = stats->weighted ? 1 : low;
+    if (stats->weighted)
+        *out = (weights){w, (double)total * FIXED_ONE, (double)low * FIXED_ONE, true};
+    return true;
+}
+
 INLINE fs_status read_weights(measurement *node, row_set rows, weights *out) {
     statistics *stats = &node->stats;
     stats->rows.list = rows.list;
@@ -65,6 +93,7 @@ INLINE fs_status read_weights(measurement *node, row_set rows, weights *out) {
 
     cell *w = RESERVE(node->per_row.weights, cell, padded(rows.count) + LANES);
     if (!w) return FS_NO_MEMORY;
+    if (read_byte_weights(node, w, out)) return FS_OK;
     range r = read_numbers(stats, node->objective.weights, w);
     if (!r.finite || r.low < 0) return FS_BAD_WEIGHT;
     if (r.high == 0) return FS_NO_WEIGHT;

@@ -90,7 +90,7 @@ static void write_nodes(const grown_tree *tree, links *nodes, int32_t *starts, b
     FOR_EACH_RECORD(tree, {
         write_node(r, split_of(&tree->lists[list], r, nodes[at]), nodes, at, keeps_lower, out);
         const double *values = tree->lists[list].values.data;
-        const int32_t *labels = tree->lists[list].labels.data;
+        const int32_t *labels = tree->lists[list].has_labels ? tree->lists[list].labels.data : NULL;
         if (!index) passed = 0;
         for (int32_t v = 0; v < r->n_values; v++, passed++)
             out->value[nodes[at].number * out->n_values + (labels ? labels[passed] : v)] =

@@ -193,6 +193,18 @@ static fs_status check_growth(const fs_node *node, const fs_table *table, const 
     return are_valid && o->min_gain >= 0 && o->min_weighted_gain >= 0 ? FS_OK : FS_BAD_LIMIT;
 }
 
+/* The first list borrows the node's memory, as fresh pages would cost a fault each. */
+static void swap_records(node_list *list, fs_node *node) {
+    buffer *own[] = {&list->records, &list->splits, &list->values, &list->labels, &list->levels};
+    _Static_assert(sizeof own / sizeof *own == sizeof node->scratch.grown / sizeof(buffer),
+                   "one for each");
+    for (size_t i = 0; i < sizeof own / sizeof *own; i++) {
+        const buffer held = *own[i];
+        *own[i] = node->scratch.grown[i];
+        node->scratch.grown[i] = held;
+    }
+}
+
 static void free_growth(growth *shared, fs_node *given, int32_t n_threads) {
     free_pile(given, &shared->heap);
     for (grower *g = shared->growers; g && g < shared->growers + n_threads; g++) {
@@ -203,6 +215,7 @@ static void free_growth(growth *shared, fs_node *given, int32_t n_threads) {
     }
     unset_node(given);
     close_sides(&shared->sides);
+    if (shared->tree && shared->tree->n_lists) swap_records(shared->tree->lists, given);
     free_grown(shared->tree);
     free(shared->growers);
     free(shared->rows);
@@ -250,6 +263,7 @@ fs_status fs_tree_grow(fs_node *node, const fs_table *table, const fs_objective 
         status = start_grower(&shared.growers[i], &shared, i, node);
     if (status == FS_OK) {
         shared.tree->n_lists = n;
+        swap_records(shared.tree->lists, node);
         status = grow(&shared);
     }
     if (status == FS_OK) status = finish_tree(&shared, n_values, tree);

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     buffer records, splits, values, labels, levels; /* only classes have a label for each value */
     int64_t n_records, n_splits, n_values, n_levels;
-    bool has_limits;
+    bool has_labels, has_limits;
 } node_list;
 
 typedef struct {
@@ -52,7 +52,7 @@ static inline fs_status record_node(node_list *list, node_id parent, bool is_rig
     double *values = EXTEND(list->values, double, n_values + summary->n_values, n_values);
     if (!records || !values) return FS_NO_MEMORY;
     for (int32_t v = 0; v < summary->n_values; v++) values[n_values + v] = summary->values[v];
-    if (summary->labels) {
+    if ((list->has_labels = summary->labels)) {
         int32_t *labels = EXTEND(list->labels, int32_t, n_values + summary->n_values, n_values);
         if (!labels) return FS_NO_MEMORY;
         for (int32_t v = 0; v < summary->n_values; v++)

@@ -82,7 +82,7 @@ def test_hessians_near_zero():
 
 @pytest.mark.parametrize("seed", range(24))
 def test_the_same_bits_on_any_engine_layout_and_threads(seed):
-    model, X, y, weights = problem(seed, (300, 9000))
+    model, X, y, weights = problem(seed, (300, 12_000))
     model.set_params(random_state=0, n_jobs=1, max_bins=[None, 9, 255][seed % 3])
     wanted = model.fit(X, y, weights).booster_
     for isa in ISAS:

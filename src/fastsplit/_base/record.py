@@ -27,7 +27,9 @@ class Record:
 
     def __hash__(self) -> int:
         fields = vars(self).items()
-        return hash(frozenset((k, x) for k, x in fields if k[0] != "_" and isinstance(x, int | float)))
+        return hash(
+            frozenset((k, x) for k, x in fields if k[0] != "_" and isinstance(x, int | float))
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for value in state.values():

@@ -18,7 +18,7 @@ from fastsplit._tree.rules import GrowthRules
 from fastsplit._tree.tree import Tree
 
 LEAST_HESSIAN = 1e-3  # of a leaf, for rows of weight 1
-MIN_CELLS_PER_THREAD = 1 << 13  # of one round
+MIN_CELLS_PER_THREAD = 1 << 15  # of one round
 
 
 class Settings(NamedTuple):

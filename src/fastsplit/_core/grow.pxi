@@ -35,13 +35,14 @@ def grow(Table table not None, Objective objective not None, rules, seed,
         growth.plan = <c.fs_tree *>plan.fields()
     cdef c.fs_tree *tree = NULL
     cdef c.fs_status status
-    cdef c.fs_node *node = space.own_node() if table.is_binned else take_node()
+    cdef bint is_small = not table.is_binned and (
+        growth.n_rows * max(table.n_columns, objective.objective.n_targets) <= MAX_SPARE_TARGETS)
+    cdef c.fs_node *node = take_node() if is_small else space.own_node()
     with nogil:
         status = c.fs_tree_grow(node, table.table, &objective.objective, &growth, &tree)
     taken_routes |= c.fs_node_routes(node)
-    if not table.is_binned:
-        release_node(node, growth.n_rows * max(table.n_columns, objective.objective.n_targets)
-                     <= MAX_SPARE_TARGETS)
+    if is_small:
+        release_node(node, True)
     cdef NodeBlock nodes = own_tree(<tree_arrays *>tree) if status == c.FS_OK else None
     space.executor.finish(status)
     cdef int64_t i

@@ -121,15 +121,13 @@ class Bagging:
     def adjust_tree(self, tree: Tree) -> Tree:
         return tree
 
-    def grow_batch(
-        self, seeds: list[int], n_threads: int = 1, stop: Event | None = None
-    ) -> list[Tree]:
+    def grow_batch(self, seeds: list[int], space: _core.Workspace) -> list[Tree]:
         trees = []
         for seed in seeds:
             targets = self.targets
             if self.bootstrap.n_draws is not None:
                 targets = targets._replace(weights=self.bootstrap.counts(seed))
-            tree = self.grower.grow(self.adjust_sample(targets), seed, n_threads, stop)
+            tree = self.grower.grow(self.adjust_sample(targets), seed, space)
             tree = self.adjust_tree(tree)
             trees.append(Tree(tree._block.compact(), tree._signature))
         return trees
@@ -142,10 +140,9 @@ class Bagging:
         waiting, batches = iter(starts), {}
 
         def work() -> None:
+            space = _core.Workspace(max(n_threads // len(seeds), 1), stop)
             while not stop.is_set() and (at := next(waiting, None)) is not None:
-                batches[at] = self.grow_batch(
-                    seeds[at : at + size], max(n_threads // len(seeds), 1), stop
-                )
+                batches[at] = self.grow_batch(seeds[at : at + size], space)
                 report(len(batches[at]))
 
         n_workers = min(n_threads, len(starts), n_rows * len(seeds) // MIN_ROWS_PER_THREAD)

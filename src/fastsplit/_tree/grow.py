@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from fastsplit import _core
 from fastsplit._base.arguments import Array
 from fastsplit._base.threads import thread_count
 from fastsplit._data.criteria import CriterionLike
@@ -25,7 +26,7 @@ def grow_one(
     grower = Grower(table, targets, rules)
     n_threads = thread_count(n_jobs, grower.n_cells)
     grower.prepare(n_threads)
-    return grower.grow(targets, seed, n_threads, recount=True, leaves=leaves)
+    return grower.grow(targets, seed, _core.Workspace(n_threads), recount=True, leaves=leaves)
 
 
 def grow_tree(

@@ -1,7 +1,6 @@
 """Growing trees on one table."""
 
 from dataclasses import replace
-from threading import Event
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from fastsplit._tree.tree import Tree
 lazy from fastsplit._tree.level_scores import PLENTY_FOR_BOOSTING, PLENTY_OF_ROWS, ScoredTable
 
 SCATTERED_READ_COST = 4  # of a drawn feature's cell, beside one that is read with its neighbours
-MOST_RANDOM_PASSES = 8  # a random cut gains from the ranks of few values, but not of many
+MOST_RANDOM_PASSES = 11  # a random cut gains from the ranks of few values, but not of many
 
 
 def _settle_exact_features(tree: Tree, is_midway: bool) -> Tree:
@@ -116,20 +115,18 @@ class Grower:
         self,
         targets: Targets,
         seed: int,
-        n_threads: int,
-        stop: Event | None = None,
+        space: _core.Workspace,
         recount: bool = False,
         leaves: Array | None = None,
     ) -> Tree:
-        """Another thread may set `stop` to call the work off. With `recount`, the nodes describe
-        the rows that the finished rules send there, even where they were grown on held-out
-        scores. The rows' leaves are written to `leaves`."""
+        """With `recount`, the nodes describe the rows that the finished rules send there, even
+        where they were grown on held-out scores. The rows' leaves are written to `leaves`."""
         rules = self._rules
         arguments = (
             targets.objective(),
             rules,
             seed,
-            _core.Workspace(n_threads, stop),
+            space,
             targets.rows,
             leaves,
         )

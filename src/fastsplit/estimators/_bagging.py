@@ -6,6 +6,7 @@ import numpy as np
 from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 
+from fastsplit import _core
 from fastsplit._base.threads import joblib_settings, thread_count
 from fastsplit._data.targets import Targets
 from fastsplit._tree.bagging import Bagging, Report, progress
@@ -37,7 +38,7 @@ class EstimatorBagging(Bagging):
     def grow_in_worker(self, seeds: list[int]) -> list[Tree]:
         self.grower = self.grower or Grower(self.table, self.targets, self.rules)
         self.grower.prepare(1)
-        return self.grow_batch(seeds)
+        return self.grow_batch(seeds, _core.Workspace(1))
 
     def _in_workers(self, seeds: list[int], n_jobs: int, report: Report) -> list[Tree]:
         """A batch carries the data, so there is one for each worker."""
