@@ -112,21 +112,26 @@ def onedal_tree(method: str) -> Callable[..., Leaves]:
         import daal4py
 
         daal4py.daalinit(1)
-        n_classes = int(data.y.max()) + 1
-        trainer = daal4py.decision_forest_classification_training(
-            n_classes,
+        width, is_regression = data.X.shape[1], criterion == "squared_error"
+        task = "regression" if is_regression else "classification"
+        classes = [] if is_regression else [int(data.y.max()) + 1]
+        trainer = getattr(daal4py, f"decision_forest_{task}_training")(
+            *classes,
             fptype="float",
             method=method,
             nTrees=N_TREES if forest else 1,
             bootstrap=forest,
             minBinSize=1,
-            featuresPerNode=math.isqrt(data.X.shape[1]) if forest else data.X.shape[1],
+            featuresPerNode=math.isqrt(width) if forest and classes else width,
             maxTreeDepth=depth or 0,
             minObservationsInLeafNode=1,
         )
         model = trainer.compute(data.X, data.y.astype(np.float32).reshape(-1, 1)).model
+        if is_regression:
+            predictor = daal4py.decision_forest_regression_prediction(fptype="float")
+            return lambda Z: predictor.compute(Z, model).prediction[:, 0]
         predictor = daal4py.decision_forest_classification_prediction(
-            n_classes, fptype="float", resultsToEvaluate="computeClassProbabilities"
+            *classes, fptype="float", resultsToEvaluate="computeClassProbabilities"
         )
         return lambda Z: predictor.compute(Z, model).probabilities[:, 0]
 
@@ -138,16 +143,16 @@ class Peer(NamedTuple):
     fit: Callable[..., Leaves]
     exact: bool = True
     stumps_only: bool = False
+    regresses: bool = False
     most_columns: float = math.inf  # for whole trees
 
 
-# All but scikit-learn run only on plain Gini cases.
 _PEERS = {
-    "scikit-learn": Peer("sklearn", sklearn_tree),
+    "scikit-learn": Peer("sklearn", sklearn_tree, regresses=True),
     "NumPy sweep": Peer("numpy", numpy_stump, stumps_only=True),
     "Numba sweep": Peer("numba", numba_stump, stumps_only=True),
-    "oneDAL": Peer("daal4py", onedal_tree("defaultDense")),
-    "oneDAL, binned": Peer("daal4py", onedal_tree("hist"), exact=False),
+    "oneDAL": Peer("daal4py", onedal_tree("defaultDense"), regresses=True),
+    "oneDAL, binned": Peer("daal4py", onedal_tree("hist"), exact=False, regresses=True),
     "Snap ML": Peer("snapml", snapml_tree(binned=False)),
     # Its forest on 784 columns and ten classes had not ended after six minutes.
     "Snap ML, binned": Peer("snapml", snapml_tree(binned=True), exact=False, most_columns=200),
@@ -155,8 +160,14 @@ _PEERS = {
 PEERS = {name: peer for name, peer in _PEERS.items() if find_spec(peer.module)}
 
 
+def split_peers(data: Data) -> list[str]:
+    """Those for Gini or squared error, without weights or missing cells."""
+    return [name for name, peer in PEERS.items() if peer.regresses or data.y.dtype.kind != "f"]
+
+
 def tree_peers(data: Data) -> list[str]:
+    peers = {name: PEERS[name] for name in split_peers(data)}
     width = data.X.shape[1]
     return [
-        name for name, peer in PEERS.items() if not peer.stumps_only and width <= peer.most_columns
+        name for name, own in peers.items() if not own.stumps_only and width <= own.most_columns
     ]

@@ -7,6 +7,7 @@ from statistics import geometric_mean
 
 from peers import PEERS
 from report import (
+    MISSED,
     US,
     Results,
     by_work,
@@ -51,6 +52,7 @@ def fill(page: str, mark: str, rows: list[list[str]]) -> None:
         zip(*(c for c in zip(*rows, strict=True) if c[0] not in TARGET_HEADINGS), strict=True)
     )
     path, start = ROOT / page, f"<!-- {mark} -->\n"
+    rows = [[cell.removesuffix(MISSED) for cell in row] for row in rows]
     lines = "".join(f"{line}\n" for line in table(rows))
     text, n = re.subn(f"{start}(\\|.*\n)*", lambda _: start + lines, path.read_text("utf-8"))
     assert n == 1, f"{page} has no {start}"
@@ -63,7 +65,8 @@ def publish(results: Results) -> None:
     for work, races in works.items():
         fill("docs/performance.md", work, race_rows(work, races))
     for mark, rows in results.tables.items():
-        fill("docs/performance.md", mark, with_headings(rows.values()))
+        page = "docs/limits.md" if mark == "scaling" else "docs/performance.md"
+        fill(page, mark, with_headings(rows.values()))
     for mark, figures in results.figures_by_mark.items():
         fill("docs/performance.md", mark, figure_rows(figures))
     if results.survey:

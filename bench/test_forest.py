@@ -5,7 +5,7 @@ import pytest
 import sklearn.ensemble
 from cases import load
 from peers import N_TREES, PEERS, tree_peers
-from report import BASELINE, US
+from report import US
 from sklearn.model_selection import train_test_split
 from timing import best_times
 
@@ -16,9 +16,8 @@ LARGE_CASES = ["1e5"]
 
 
 def contests(case):
-    criterion = load(case).criteria[0]
-    rivals = tree_peers(load(case))
-    return [(criterion, name) for name in [US, *(rivals if criterion == "gini" else [BASELINE])]]
+    data = load(case)
+    return [(data.criteria[0], name) for name in [US, *tree_peers(data)]]
 
 
 def forest_from(module, y, **options):

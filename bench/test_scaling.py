@@ -11,13 +11,15 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from report import MISSED
 
 import fastsplit as fs
-from fastsplit.estimators import RandomForestClassifier
+from fastsplit.estimators import ExactGradientBoostingClassifier, RandomForestClassifier
 
 pytestmark = [pytest.mark.large, pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")]
 
 DEPTH = 12
+ROUNDS = 3
 MOST_TIME_GROWTH = 20  # ten times the work, and some of it no longer fits in a cache
 MOST_MEMORY_GROWTH = 12
 LEAST_MEGABYTES = 4  # below this, the allocator decides the figure
@@ -94,22 +96,31 @@ def costs(X, y):
     labels, of_prediction = measure(lambda: forest.predict(X))
     assert tree.nodes.gain[0] == (split.gain if split else 0)
     assert (labels == y).mean() > 0.9 / len(tree.classes)
-    return {"split": of_split, "tree": of_tree, "forest": of_forest, "prediction": of_prediction}
+    found = {"Split": of_split, "Tree": of_tree, "Forest": of_forest, "Prediction": of_prediction}
+    if len(tree.classes) == 2:
+        booster = ExactGradientBoostingClassifier(max_iter=ROUNDS, early_stopping=False, n_jobs=1)
+        _, found["Boosting"] = measure(lambda: booster.fit(X, y))
+        some = X[: max(len(y) // 100, 10)]
+        values, found["SHAP"] = measure(lambda: fs.shap_values(booster, some, n_jobs=1))
+        assert np.isfinite(values.values).all()
+    return found
+
+
+def with_growth(large, small, most):
+    return f"{float(f'{large:.3g}'):g} (×{large / small:.0f})" + MISSED * (large > most * small)  # noqa: RUF001
 
 
 @pytest.mark.parametrize("scale", SCALES)
 def test_ten_times_the_size(results, scale):
     usual, make = SCALES[scale]
     small, large = (costs(*make(np.random.default_rng(0), n)) for n in (usual, 10 * usual))
-    for work, (seconds, peak) in large.items():
-        name = f"{work}, {10 * usual:,} {scale}"
-        memory_growth = peak / max(small[work][1], LEAST_MEGABYTES)
-        results.figures += [
-            (
-                f"{name}: {seconds:.3g} s, growth",
-                seconds / small[work][0],
-                "at most",
-                MOST_TIME_GROWTH,
-            ),
-            (f"{name}: {peak:.0f} MB, growth", memory_growth, "at most", MOST_MEMORY_GROWTH),
-        ]
+    size = f"{10 * usual:,} {scale}"
+    times = {
+        work: with_growth(seconds, small[work][0], MOST_TIME_GROWTH)
+        for work, (seconds, _) in large.items()
+    }
+    before, after = (
+        max(LEAST_MEGABYTES, *(mb for _, mb in own.values())) for own in (small, large)
+    )
+    memory = with_growth(round(after), before, MOST_MEMORY_GROWTH)
+    results.tables["scaling"][size] = {"Size": size, **times, "Most memory, MB": memory}

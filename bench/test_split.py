@@ -2,7 +2,7 @@
 
 import pytest
 from cases import FORMS, load
-from peers import PEERS
+from peers import PEERS, split_peers
 from report import BASELINE, READ, US
 from sweep import best_gain, gain_of
 
@@ -14,7 +14,7 @@ LARGE_CASES = ["1e6"]
 
 def contests(case):
     first, *others = load(case).criteria
-    rivals = list(PEERS) if first == "gini" and case not in FORMS else [BASELINE]
+    rivals = split_peers(load(case)) if case not in FORMS else [BASELINE]
     yield from ((criterion, US) for criterion in [first, *others])
     yield from ((first, contender) for contender in [READ, *rivals])
     yield from ((criterion, BASELINE) for criterion in others)

@@ -17,7 +17,7 @@ LARGE_CASES = ["1e5, 10 classes", "1e6", "float64", "Fortran order", "weights", 
 
 def contests(case):
     first, *others = load(case).criteria
-    plain = first == "gini" and case not in FORMS
+    plain = case not in FORMS
     rivals = tree_peers(load(case)) if plain else [BASELINE]
     yield from ((first, contender) for contender in [US, ESTIMATOR, *rivals])
     yield from (

@@ -22,7 +22,7 @@ static bool summarise_kept(const fs_node *node, const int64_t *left_sums, bool l
     const double step = stats->whole ? 0 : 0x1p-32 * pow(stats->limb_step, stats->n_limbs - 1);
     int32_t n_present = 0;
     for (int32_t c = 0; c < stats->n_dims; c++) {
-        if (values[c] &&
+        if (step && values[c] &&
             values[c] * SIDE_TOLERANCE < step * (double)MIN(n_rows, stats->class_sizes[c]))
             return false;
         n_present += values[c] > 0;

@@ -30,7 +30,7 @@ def frame(n=3000):
             "city": pd.Series(few).map("c{}".format).mask(rng.random(n) < 0.1),
             "x": np.where(rng.random(n) < 0.25, np.nan, X[:, 0]),
             "shop": pd.Series(many).map("s{}".format),
-            "day": np.datetime64("2024-01-01", "s") + (1e6 * X[:, 1]).astype(int),
+            "day": np.datetime64("2024-01-01") + (1e6 * X[:, 1]).astype("m8[s]"),
             "price": [Decimal(f"{x:.1f}") for x in X[:, 2]],
         }
     )

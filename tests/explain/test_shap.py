@@ -182,7 +182,7 @@ def test_integers_and_times_that_floats_cannot_tell_apart(rng):
         {
             "signed": steps[0] - 2**62,
             "unsigned": steps[1].astype(np.uint64) + np.uint64(2**63),
-            "time": np.datetime64("2024-01-01", "ns") + steps[2],
+            "time": np.datetime64("2024-01-01") + steps[2].astype("m8[ns]"),
             "exact": [Decimal(10**20 + int(step)) for step in steps[3]],
         }
     )

@@ -17,7 +17,7 @@ X = pd.DataFrame(
     {
         NOT_MATH: [np.nan, *RNG.normal(size=59)],
         "town": RNG.choice([NOT_MATH, "Oslo"], 60),
-        "long " * 40: np.datetime64("2024-01-01", "ns") + np.arange(60),
+        "long " * 40: np.datetime64("2024-01-01") + np.arange(60).astype("m8[ns]"),
         "grade": pd.Categorical(["low", "high"] * 30, ["low", "high"], ordered=True),
     }
 )

@@ -100,7 +100,7 @@ INLINE void sum_words(const paired_node *p, const paired_column *c, vi limit, in
 INLINE void unpack(packing how, const vi *words, int32_t n_slots, vi *group) {
     if (how == MASKED_WORDS)
         group[0] = words[0] >> MASKED_ROWS, group[1] = words[1], group[2] = (vi){0};
-    for (int32_t s = 0; how != MASKED_WORDS && s < n_slots; s++)
+    for (int32_t s = 0; how != MASKED_WORDS && s < MAX(n_slots, 1); s++)
         group[s] = how == BYTE_WORDS ? (vi)((vu)words[s / 4] >> 8 * (s % 4) & 255) : words[s];
 }
 
