@@ -6,12 +6,13 @@ With `forest=True` it grows N_TREES, and the function gives some prediction per 
 
 import math
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
 from cases import Data
+from other_python import PYTHON, interpreter
 
 Leaves = Callable[[Any], Any]
 
@@ -158,6 +159,12 @@ _PEERS = {
     "Snap ML, binned": Peer("snapml", snapml_tree(binned=True), exact=False, most_columns=200),
 }
 PEERS = {name: peer for name, peer in _PEERS.items() if find_spec(peer.module)}
+if PYTHON:
+    PEERS |= {
+        name: _PEERS[name]._replace(fit=partial(interpreter(PYTHON).fit, name))
+        for name in interpreter(PYTHON).names
+        if name not in PEERS
+    }
 
 
 def split_peers(data: Data) -> list[str]:

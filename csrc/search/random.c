@@ -3,6 +3,7 @@
 #include "search/draw.h"
 #include "search/kernels.h"
 #include "search/read/rows.h"
+#include "table/binned.h"
 
 /* A float's key in 32 bits, and back. */
 INLINE vi keys_of_floats(vf x) {
@@ -84,12 +85,67 @@ static void sum_chosen(const statistics *stats, const vi *chosen, int64_t *restr
     }
 }
 
+static fs_status finish_cut(worker *w, int32_t position, cut c, bool has_missing, vi *chosen) {
+    const int64_t n = w->query->stats->rows.count, last = vectors_for(n) - 1;
+    chosen[last] &= first_lanes(n - last * LANES);
+    sweep_begin(w, position);
+    w->sweep.has_missing = has_missing; /* `left` gets those that go there */
+    sum_chosen(w->query->stats, chosen, w->sweep.left);
+    evaluate_cut(w, c);
+    return sweep_end(w);
+}
+
+/* The lanes' greatest `low` and least `high`, or with `outer` the other way round. */
+INLINE key_pair join_lanes(vd low, vd high, bool outer, fs_type type) {
+    double a = low[0], b = high[0];
+    for (int lane = 1; lane < LANES / 2; lane++)
+        a = outer ? MIN(low[lane], a) : MAX(low[lane], a),
+        b = outer ? MAX(high[lane], b) : MIN(high[lane], b);
+    return (key_pair){double_to_key(a, type), double_to_key(b, type)};
+}
+
+/* For cells that a double holds and a float does not. The least and greatest pass over NaN. */
+static fs_status cut_doubles(worker *w, int32_t position, const uint32_t *rows, vi *chosen) {
+    const query *q = w->query;
+    const fs_column *column = column_at(q, position);
+    const int64_t n_vectors = 2 * (int64_t)vectors_for(q->stats->rows.count);
+    const row_set padded = {rows, 0, n_vectors * LANES / 2};
+    double *cells = RESERVE(w->scratch.items, double, padded.count);
+    if (!cells) return FS_NO_MEMORY;
+    FOR_EACH_CELL(column, padded, cells[i] = value_to_double(value, type));
+    const vd *const end = (vd *)cells + n_vectors;
+    vd low = all_lanes(INFINITY), high = -low;
+    vi gaps = {0};
+    for (const vd *x = (vd *)cells; x < end; x++)
+        low = min_doubles(*x, low), high = max_doubles(*x, high), gaps |= (vi)(*x != *x);
+    const key_pair extent = join_lanes(low, high, true, column->type);
+    cut c = {0};
+    if (!draw_cut(q, position, extent.low, extent.high, any(gaps), &c)) {
+        note_constant(q, position);
+        return FS_OK;
+    }
+#define NUMBER(key) value_to_double(key_to_value(key, column->type), column->type)
+    const double drawn = NUMBER(c.drawn);
+    vd lower = all_lanes(NUMBER(extent.low)), upper = all_lanes(NUMBER(extent.high));
+    for (const vd *x = (vd *)cells; x < end; x++) {
+        const vbits is_above = (vbits)(*x > drawn); /* its set lanes turn a number into NaN */
+        lower = max_doubles((vd)((vbits)*x | is_above), lower);
+        upper = min_doubles((vd)((vbits)*x | ~is_above), upper);
+    }
+    const key_pair gap = join_lanes(lower, upper, false, column->type);
+    c.lower = gap.low, c.upper = gap.high;
+    for (int64_t i = 0; i < padded.count; i++)
+        ((int32_t *)chosen)[i] = -(c.missing_left ? !(cells[i] > drawn) : cells[i] <= drawn);
+    return finish_cut(w, position, c, any(gaps), chosen);
+}
+
 static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows, vi *keys) {
     const query *q = w->query;
     const int64_t n = q->stats->rows.count;
     const ranked_column *ranked = q->by_rank ? ranks_of(q, position) : NULL;
     const fs_type type = column_at(q, position)->type;
-    if (!ranked && is_wide_type(type)) return sweep_column(w, position);
+    if (!ranked && (type == FS_INT64 || type == FS_UINT64)) return sweep_column(w, position);
+    if (!ranked && is_wide_type(type)) return cut_doubles(w, position, rows, keys);
     const key_range extent = ranked ? read_ranks(ranked, rows, n, keys)
                                     : read_floats(column_at(q, position), rows, n, keys);
     if (is_one_value(extent)) {
@@ -114,14 +170,9 @@ static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows,
         upper = min_ints(select_ints(is_above, key, upper), upper);
         keys[v] = ~is_above | (key == also);
     }
-    keys[n_vectors - 1] &= first_lanes(n - (n_vectors - 1) * LANES);
     c.lower = ranked ? (uint64_t)greatest_int(lower) : widen_key(greatest_int(lower), type);
     c.upper = ranked ? (uint64_t)least_int(upper) : widen_key(least_int(upper), type);
-    sweep_begin(w, position);
-    w->sweep.has_missing = extent.has_missing; /* `left` gets those that go there */
-    sum_chosen(q->stats, keys, w->sweep.left);
-    evaluate_cut(w, c);
-    return sweep_end(w);
+    return finish_cut(w, position, c, extent.has_missing, keys);
 }
 
 fs_status search_randomly(worker *w, int32_t first, int32_t count) {
