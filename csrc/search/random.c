@@ -144,7 +144,7 @@ static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows,
     const int64_t n = q->stats->rows.count;
     const ranked_column *ranked = q->by_rank ? ranks_of(q, position) : NULL;
     const fs_type type = column_at(q, position)->type;
-    if (!ranked && (type == FS_INT64 || type == FS_UINT64)) return sweep_column(w, position);
+    if (!ranked && type_size(type) == 8 && !is_float_type(type)) return sweep_column(w, position);
     if (!ranked && is_wide_type(type)) return cut_doubles(w, position, rows, keys);
     const key_range extent = ranked ? read_ranks(ranked, rows, n, keys)
                                     : read_floats(column_at(q, position), rows, n, keys);
