@@ -2,7 +2,9 @@
 
 import json
 import runpy
+import sys
 import time
+from unittest.mock import Mock
 
 import c_example
 import numpy as np
@@ -197,7 +199,9 @@ def fit_figs(cls, X, y):
 
 
 @pytest.mark.parametrize("n_rows", [1000, 20_000])
-def test_figs(results, n_rows):
+def test_figs(results, n_rows, monkeypatch):
+    # This part of imodels cannot be imported beside scikit-learn 1.10, and FIGS does not use it.
+    monkeypatch.setitem(sys.modules, "imodels.util.automl", Mock())
     figs = pytest.importorskip("imodels.tree.figs")
     X, y, _ = load("regression")
     X, y = X[:n_rows], y[:n_rows]

@@ -94,7 +94,10 @@ def costs(X, y):
     tree, of_tree = measure(lambda: fs.grow_tree(X, y, max_depth=DEPTH, n_jobs=1))
     _, of_forest = measure(lambda: forest.fit(X, y))
     labels, of_prediction = measure(lambda: forest.predict(X))
-    assert tree.nodes.gain[0] == (split.gain if split else 0)
+    if isinstance(X, pd.DataFrame) and X["text"].nunique() > 1000:
+        assert 0 < tree.nodes.gain[0] <= split.gain  # a tree orders so many levels by their scores
+    else:
+        assert tree.nodes.gain[0] == (split.gain if split else 0)
     assert (labels == y).mean() > 0.9 / len(tree.classes)
     found = {"Split": of_split, "Tree": of_tree, "Forest": of_forest, "Prediction": of_prediction}
     if len(tree.classes) == 2:
