@@ -158,9 +158,9 @@ static fs_status cut_randomly(worker *w, int32_t position, const uint32_t *rows,
     if (!draw_cut(q, position, FULL_KEY(extent.low), FULL_KEY(extent.high), extent.has_missing, &c))
         return FS_OK;
     const int32_t last =
-        ranked
-            ? rank_at_most(ranked, (const int32_t *)keys, n, extent, c.drawn)
-            : keys_of_floats(splat((float)value_to_double(key_to_value(c.drawn, type), type)))[0];
+        ranked ? rank_at_most(ranked, (const int32_t *)keys, n, extent, c.drawn)
+               : keys_of_floats(
+                     splat(float_at_most(value_to_double(key_to_value(c.drawn, type), type))))[0];
     const int32_t also = !c.missing_left ? last : ranked ? ranked->n_values : INT32_MAX;
     vi lower = splat_int(extent.low), upper = splat_int(extent.high);
     const int32_t n_vectors = vectors_for(n);

@@ -27,3 +27,8 @@ def test_rows_without_curvature_can_make_a_side_under_a_tiny_ridge(seed, reg_lam
     X, gradients, hessians = rng.random((40, 40)), rng.normal(size=40), rng.integers(2, size=40)
     split = on_every_engine(fs.best_split, X, np.c_[gradients, hessians], fs.Newton(reg_lambda))
     assert min(split.left.weight, split.right.weight) == 0
+
+
+def test_a_duration_too_long_for_microseconds_prints():
+    X = np.array([[2**50], [2**50 + 2]], "m8[D]")
+    assert f"{2**50 + 1} days" in str(fs.best_split(X, [0, 1]))

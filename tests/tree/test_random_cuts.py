@@ -19,3 +19,11 @@ def test_wide_cells(dtype):
     options = {"n_trees": 1, "splitter": "random", "bootstrap": False, "random_state": 0}
     forest = on_every_engine(fs.grow_forest, X, y, max_depth=3, **options)
     assert forest.trees[0].n_leaves > 4
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_a_cut_below_infinity_leaves_it_on_the_right(dtype):
+    X, y = np.array([[0], [1], [np.inf]], dtype), [0, 0, 1]
+    options = {"n_trees": 5, "splitter": "random", "bootstrap": False, "random_state": 0}
+    forest = on_every_engine(fs.grow_forest, X, y, **options)
+    assert forest.predict_proba(X)[:, 1].tolist() == y

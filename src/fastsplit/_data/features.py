@@ -234,7 +234,9 @@ class Feature(Record):
         """A time of day or an aware datetime, if the column held those and Python's type can."""
         if self.is_clock:
             return (np.datetime64(0, "us") + time).item().time()
-        moment = time.astype("M8[us]").item() if self.time_zone else None
+        moment = None
+        with suppress(OverflowError):  # too far off to count in microseconds
+            moment = time.astype("M8[us]").item() if self.time_zone else None
         if not isinstance(moment, datetime.datetime) or np.datetime64(moment) != time:
             return time
         moment = moment.replace(tzinfo=datetime.UTC)

@@ -1,6 +1,7 @@
 """Splits in words."""
 
 import math
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,10 @@ FEWEST_DIGITS = 6
 
 def show(value: Any, precision: int = 0) -> str:
     """A value in full, or a float with as few digits as keep its first `precision` bits."""
-    if isinstance(value, np.timedelta64) and (whole := value.astype("m8[us]")) == value:
-        return str(whole.item())
+    if isinstance(value, np.timedelta64):
+        with suppress(OverflowError):  # too long to count in microseconds
+            if (whole := value.astype("m8[us]")) == value:
+                return str(whole.item())
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, "auto"))
     if precision and isinstance(value, float):
